@@ -1,0 +1,71 @@
+/*
+ * Capture by recording, for any source. The source fills in `snapshot`; this runs the filters' own
+ * walkers through the recorder, and writes what they read. The order of calls:
+ *
+ *   capture_init
+ *   capture_begin          for each snapshot; then fill in the header, mappings and modules
+ *   capture_prepare        while the target still runs
+ *   capture_refresh        each time that something was stopped
+ *   recorder_add_block     or recorder_copy_block, with each thread's capture_stack_extent
+ *   capture_walk           for each thread
+ *   capture_write          with nothing stopped
+ */
+#pragma once
+
+#include "memory/recorder.h"
+#include "options.h"
+#include "runtime/runtime.h"
+#include "stream/writer.h"
+
+/* What all the captures of a run share. */
+struct run {
+    const struct snapshot_options *options;
+    struct output output;
+    struct notices notices;
+    struct finder *finder;
+    uint64_t snapshots_written;
+};
+
+struct capture {
+    struct run *run;
+    struct snapshot snapshot;
+    /* From the main stack's AT_RANDOM bytes up lie the arguments and environment: never kept. */
+    uint64_t private_start;
+    struct recorder recorder;
+    struct target target;
+    struct unwinder *unwinder;
+    struct runtime_set runtimes;
+    struct arena scratch; /* frames, which last until the next snapshot begins */
+    struct stream_writer writer;
+    uint64_t chain_snapshots, chain_bytes; /* since the last full snapshot */
+};
+
+void capture_init(struct capture *capture, struct run *run, const struct arch *arch,
+                  struct memory *source);
+void capture_deinit(struct capture *capture);
+
+/*
+ * Starts a snapshot, and sets `snapshot.delta`. A full one is empty. A delta keeps the header,
+ * modules and mappings, and the threads, all marked `carried`: the source replaces those that ran
+ * and removes those that ended. It is granted only if this capture wrote the stream's last
+ * snapshot and no full one is due.
+ */
+void capture_begin(struct capture *capture, bool want_delta);
+/* Finds the runtimes and reads their layouts, and keeps the modules that have no file. */
+void capture_prepare(struct capture *capture);
+/* What was read before now is stale. */
+void capture_refresh(struct capture *capture);
+
+/* The used part of the thread's stack; sets `stack_top`. Empty if sp is in no known stack. */
+struct extent capture_stack_extent(const struct capture *capture, struct thread *thread);
+/* Whether the walk reads more than the stack copy, so that the thread must still be stopped. */
+bool capture_needs_pause(const struct capture *capture, const struct thread *thread);
+/* Records what the filters will read for this thread, and leaves the result in `thread->stack`. */
+void capture_walk(struct capture *capture, struct thread *thread);
+/* For --full: records all private writable memory. */
+void capture_keep_writable(struct capture *capture);
+
+bool capture_write(struct capture *capture, struct error *error);
+
+/* For a source that stands still: everything from capture_prepare to capture_write. */
+bool capture_still_target(struct capture *capture, struct error *error);

@@ -1,0 +1,68 @@
+/*
+ * An architecture is one table. lib/arch/machines/NAME.c defines `const struct arch arch_NAME`,
+ * and the build lists that folder, so nothing else names it.
+ */
+#pragma once
+
+#include "arch/step.h"
+
+enum { SYSCALL_ARGUMENT_COUNT = 6 };
+
+/* The answer of a check that may lack its bytes. */
+enum verdict { VERDICT_NO, VERDICT_YES, VERDICT_UNKNOWN };
+
+struct syscall_name {
+    uint16_t number;
+    const char *name;
+};
+
+/* The general registers as Linux lays them out, in NT_PRSTATUS and for PTRACE_GETREGSET alike. */
+struct linux_registers {
+    uint8_t word_count;
+    const uint8_t *word_of_slot; /* for each slot, its index among those words */
+    /* Word indexes, or REGISTER_NONE where another note holds the value. */
+    uint8_t thread_pointer, syscall_number, syscall_result;
+    uint8_t syscall_arguments[SYSCALL_ARGUMENT_COUNT];
+};
+
+struct arch {
+    const char *name;
+    const struct arch *variant; /* the next table of the same file: another width or byte order */
+    struct encoding encoding;
+    uint16_t elf_machine;
+
+    uint8_t register_count;
+    const char *const *register_names;
+    uint8_t pc, sp, fp;
+    uint8_t link;          /* where a call leaves the return address, or REGISTER_NONE: the stack */
+    uint64_t callee_saved; /* a bit for each slot */
+    uint16_t red_zone;     /* bytes below sp that a function may use */
+    /* The slot of a DWARF register, or REGISTER_NONE for one that unwinding does not need. */
+    uint8_t (*slot_of_dwarf)(uint64_t number);
+
+    struct linux_registers linux_registers;
+    const struct syscall_name *syscalls; /* those that can block; ends with a NULL name */
+
+    /* Crosses the kernel's signal trampoline, recognized by its code, where it has no tables. */
+    enum step_result (*step_signal)(struct step *step);
+    /* Optional. Works the frame out from the function's instructions. */
+    enum step_result (*step_instructions)(struct step *step);
+    enum step_result (*step_frame_pointer)(struct step *step);
+    /* Whether the instruction that ends at `address` is a call. */
+    enum verdict (*follows_call)(struct memory *memory, uint64_t address);
+    /* Optional. Removes a signature from a return address; `mask` is zero when unknown. */
+    uint64_t (*strip_return_address)(uint64_t address, uint64_t mask);
+};
+
+/* NULL for an architecture that btkit lacks. */
+const struct arch *arch_by_name(const char *name);
+const struct arch *arch_by_elf(uint16_t machine, struct encoding encoding);
+
+/* NULL for a call that the table does not list. */
+const char *arch_syscall_name(const struct arch *arch, uint64_t number);
+
+/* One word of Linux's register block, which the caller has checked to be whole. */
+uint64_t arch_linux_word(const struct arch *arch, struct bytes block, unsigned index);
+
+/* For a function that has not yet touched the stack, as after a call through a wild pointer. */
+enum step_result arch_step_at_entry(struct step *step);

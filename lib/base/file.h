@@ -1,0 +1,14 @@
+/* Whole-file reads and writes. On failure, errno says why. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Maps a regular file read-only. Never blocks on, or opens, a FIFO or a device. */
+bool file_map(const char *path, struct bytes *contents);
+bool file_map_descriptor(int descriptor, struct bytes *contents);
+void file_unmap(struct bytes *contents);
+
+/* Replaces the buffer's contents with a file that need not know its size, as in /proc. */
+bool file_read_at(int directory, const char *path, struct buffer *contents);
+
+bool file_write_all(int descriptor, const void *data, size_t size);

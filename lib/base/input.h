@@ -1,0 +1,25 @@
+/* A file or standard input, read in order and decompressed if it is gzip, xz, zstd, lz4 or bzip2.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+enum { INPUT_PEEK_SIZE = 16 };
+
+struct input {
+    const char *name; /* for messages */
+    int descriptor;
+    bool seekable; /* a plain regular file at offset 0: `descriptor` may be mapped or read anywhere
+                    */
+    uint8_t head[INPUT_PEEK_SIZE]; /* the first bytes, after decompression; still to be read */
+    size_t head_size, head_used;
+    struct decompressor *decompressor;
+};
+
+/* "-" is standard input. */
+bool input_open(struct input *input, const char *path, struct error *error);
+/* The number of bytes read, 0 at the end, or -1. */
+ssize_t input_read(struct input *input, void *buffer, size_t size, struct error *error);
+void input_close(struct input *input);

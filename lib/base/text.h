@@ -1,0 +1,22 @@
+/* Names from a target are arbitrary bytes. These make them safe to show. */
+#pragma once
+
+#include "base/buffer.h"
+
+bool text_is_utf8(struct bytes text);
+
+/*
+ * Appends `text` as valid UTF-8 that no terminal acts on: each byte of a control character, a
+ * direction override or an invalid sequence becomes \xNN.
+ */
+void text_append_printable(struct buffer *buffer, struct bytes text);
+
+/* Appends one code point as UTF-8. */
+void text_append_code_point(struct buffer *buffer, uint32_t code_point);
+/* Appends UTF-16 text as UTF-8. A lone surrogate becomes U+FFFD. */
+void text_append_utf16(struct buffer *buffer, struct bytes text, bool big_endian);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* What follows the last slash. */
+const char *text_base_name(const char *path);

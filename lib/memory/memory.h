@@ -1,0 +1,108 @@
+/*
+ * The one way to read a target: N bytes at an address, or a failure. A live process, a core, a
+ * stream and the recorder each embed a `struct memory` and supply `read`.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/cursor.h"
+
+/* The unit of fetching and indexing. It divides the page size of every target. */
+enum { MEMORY_PAGE_SIZE = 4096 };
+
+enum memory_status {
+    MEMORY_OK,
+    MEMORY_UNMAPPED,     /* the target could not have read it either */
+    MEMORY_NOT_CAPTURED, /* unknown: a sanity check that needs these bytes is skipped, not failed */
+};
+
+struct memory {
+    /* All or nothing. The range never wraps and is never empty. */
+    enum memory_status (*read)(struct memory *memory, uint64_t address, void *buffer, size_t size);
+    struct encoding encoding;
+    /* Optional: bytes that may be read without a call. `read` points it near its last answer. */
+    uint64_t window_address;
+    struct bytes window;
+};
+
+static inline enum memory_status memory_fetch(struct memory *memory, uint64_t address, void *buffer,
+                                              size_t size)
+{
+    uint64_t offset = address - memory->window_address;
+    if (offset < memory->window.size && size <= memory->window.size - offset) {
+        memcpy(buffer, memory->window.data + offset, size);
+        return MEMORY_OK;
+    }
+    if (size == 0) {
+        return MEMORY_OK;
+    }
+    return address + size < address ? MEMORY_UNMAPPED : memory->read(memory, address, buffer, size);
+}
+
+static inline bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    return memory_fetch(memory, address, buffer, size) == MEMORY_OK;
+}
+
+/* An integer of 1 to 8 bytes in the target's byte order; zero on failure. */
+static inline bool memory_read_unsigned(struct memory *memory, uint64_t address, size_t size,
+                                        uint64_t *value)
+{
+    uint8_t raw[sizeof(*value)];
+    bool ok = size > 0 && size <= sizeof(raw) && memory_read(memory, address, raw, size);
+    *value = ok ? decode_unsigned(raw, size, memory->encoding.big_endian) : 0;
+    return ok;
+}
+
+static inline bool memory_read_word(struct memory *memory, uint64_t address, uint64_t *value)
+{
+    /* Constant sizes let the compiler turn each branch into one load. */
+    return memory->encoding.word_size == 8 ? memory_read_unsigned(memory, address, 8, value)
+                                           : memory_read_unsigned(memory, address, 4, value);
+}
+
+/* Reads as much of the range as it can from the start, and returns how much that was. */
+size_t memory_read_prefix(struct memory *memory, uint64_t address, void *buffer, size_t size);
+
+/* Reads a range into `buffer` and returns a cursor over it, failed if the read was. */
+struct cursor memory_cursor(struct memory *memory, uint64_t address, void *buffer, size_t size);
+
+/* A copy in `arena`, or no bytes. Bound `size` first. */
+struct bytes memory_copy(struct memory *memory, struct arena *arena, uint64_t address, size_t size);
+
+/* A terminated string of under `limit` bytes, or NULL. Nothing past the terminator is recorded. */
+char *memory_read_string(struct memory *memory, struct arena *arena, uint64_t address,
+                         size_t limit);
+
+/* Reads a range only so that a recorder keeps it. */
+void memory_touch(struct memory *memory, uint64_t address, uint64_t size);
+
+/* Chases pointers with a sticky error, as a cursor does: a failed read yields zero. */
+struct probe {
+    struct memory *memory;
+    bool failed;
+};
+
+static inline uint64_t probe_unsigned(struct probe *probe, uint64_t address, size_t size)
+{
+    uint64_t value = 0;
+    probe->failed = probe->failed || !memory_read_unsigned(probe->memory, address, size, &value);
+    return value;
+}
+
+static inline uint64_t probe_word(struct probe *probe, uint64_t address)
+{
+    uint64_t value = 0;
+    probe->failed = probe->failed || !memory_read_word(probe->memory, address, &value);
+    return value;
+}
+
+static inline uint32_t probe_u32(struct probe *probe, uint64_t address)
+{
+    return (uint32_t)probe_unsigned(probe, address, 4);
+}
+
+static inline int32_t probe_i32(struct probe *probe, uint64_t address)
+{
+    return (int32_t)probe_u32(probe, address);
+}

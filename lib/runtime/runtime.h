@@ -1,0 +1,59 @@
+/*
+ * A runtime is one table. The folder lib/runtime/NAME/ defines `const struct runtime runtime_NAME`,
+ * and the build lists the folders, so nothing else names it.
+ *
+ * btsnap calls everything, to record what it reads; btunwind calls the hooks, and btruntime
+ * `describe`. So `describe` cannot count on what the hooks left in the state. A state serves one
+ * full snapshot and its deltas, and what it caches must be checked again when code can change.
+ * With --rolling and in sampling only the thread at hand is stopped: read what a thread changes
+ * only while walking or describing that thread.
+ */
+#pragma once
+
+#include "unwind/unwinder.h"
+
+struct describe_options {
+    bool variables; /* names and values: application data */
+    bool slots;
+};
+
+/* What `describe` fills in. Strings must last until the next snapshot begins. */
+struct description {
+    struct describe_options options;
+    struct arena *arena;                 /* lasts that long */
+    struct managed_thread *thread;       /* shared by all runtimes: set only what is known */
+    VECTOR(struct managed_frame) frames; /* append, innermost first */
+};
+
+struct runtime {
+    const char *name;
+    /* It only knows of locks: it has no frames, and is no reason to walk inside the pause. */
+    bool locks_only;
+    /*
+     * Finds the runtime and reads its layout, while the target runs. Returns the state and sets
+     * `module`, or returns NULL: silently if it is absent, with a notice if it cannot be read.
+     */
+    void *(*detect)(struct target *target, const struct module **module);
+    void (*release)(void *state);
+    /* Optional. The target has run since the last call: drop what may have changed. */
+    void (*refresh)(void *state);
+    struct unwind_hooks unwind;
+    /* Called for every thread, with its stack unwound. */
+    void (*describe)(void *state, const struct thread *thread, struct description *description);
+};
+
+/* The runtimes of one process. */
+struct runtime_set {
+    struct target *target;
+    VECTOR(struct runtime_instance) instances;
+    struct description description;
+};
+
+/* Detects them and lists them in the snapshot. `unwinder` gets their hooks, unless it is NULL. */
+void runtime_set_init(struct runtime_set *set, struct target *target, struct unwinder *unwinder);
+void runtime_set_deinit(struct runtime_set *set);
+bool runtime_set_has_frames(const struct runtime_set *set);
+void runtime_set_refresh(struct runtime_set *set);
+/* Replaces `thread->managed`, allocating in `arena`. */
+void runtime_set_describe(struct runtime_set *set, struct thread *thread,
+                          struct describe_options options, struct arena *arena);

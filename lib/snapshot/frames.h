@@ -1,0 +1,112 @@
+/* What the filters add to a snapshot: physical frames, managed frames and native symbols. */
+#pragma once
+
+#include "arch/registers.h"
+
+#define KIND_NATIVE "native"
+#define KIND_STUB "stub"
+
+enum frame_flag {
+    FRAME_INTERRUPTED = 1 << 0,       /* pc is the next instruction, not a return address */
+    FRAME_SIGNAL = 1 << 1,            /* a signal trampoline: the frames inside it are a handler */
+    FRAME_BAD_PC = 1 << 2,            /* pc is not in executable memory */
+    FRAME_BAD_FRAME_POINTER = 1 << 3, /* the chain broke here */
+    FRAME_AFTER_GAP = 1 << 4,         /* frames are missing between the previous one and this */
+};
+
+enum { CFA_UNKNOWN = REGISTER_NONE, CFA_EXPRESSION = 0xfe };
+
+/* A physical frame, from btunwind. */
+struct frame {
+    uint64_t pc, sp, fp; /* fp is zero when unknown */
+    const char *via;     /* how it was found: "registers", "cfi", "fp", a runtime's name... */
+    const char *kind;    /* KIND_NATIVE, KIND_STUB, or a runtime's word such as "java" */
+    uint64_t detail;     /* whatever the runtime that stepped it needs to describe it */
+    const struct registers *registers; /* NULL unless that runtime asked to keep them */
+    int32_t cfa_offset;
+    uint8_t cfa_register; /* a slot, CFA_EXPRESSION or CFA_UNKNOWN */
+    uint8_t flags;
+};
+
+/* The address whose function and line the frame is in: a return address may be past both. */
+static inline uint64_t frame_lookup_address(const struct frame *frame)
+{
+    return frame->flags & (FRAME_INTERRUPTED | FRAME_SIGNAL) ? frame->pc : frame->pc - 1;
+}
+
+struct stack {
+    struct frame *frames; /* innermost first */
+    size_t count;
+    const char *end; /* an END_ word; NULL until the thread is unwound */
+};
+
+/* A sentence on an END_ word, or NULL for a word from a later release. */
+const char *stack_end_explanation(const char *end);
+
+enum { OFFSET_UNKNOWN = -1 };
+
+/* A position in managed code. Unknown strings are NULL, and an unknown line is zero. */
+struct managed_site {
+    const char *kind; /* "java", "mono", "python", KIND_STUB */
+    const char *function, *signature, *file;
+    const char *module; /* the assembly */
+    const char *tier;   /* "interpreted", "c1", "c2", "jit", "aot"... */
+    const char *wrapper;
+    uint32_t line;
+    int32_t bytecode_offset, native_offset; /* or OFFSET_UNKNOWN */
+};
+
+enum managed_flag {
+    MANAGED_INLINED = 1 << 0,     /* inlined into the next frame */
+    MANAGED_APPROXIMATE = 1 << 1, /* the nearest known position, not the exact one */
+    /* Run by a native interpreter frame, which stays and follows it. Otherwise it names the frame.
+     */
+    MANAGED_HOSTED = 1 << 2,
+};
+
+enum value_role { VALUE_ARGUMENT, VALUE_LOCAL, VALUE_SLOT };
+
+struct managed_value {
+    enum value_role role;
+    const char *name, *type, *value; /* the last two may be NULL */
+};
+
+/* A managed frame, from btruntime. Several may belong to one physical frame. */
+struct managed_frame {
+    size_t physical; /* an index into the stack; its count, for frames beyond a cut-off stack */
+    unsigned flags;
+    struct managed_site site;
+    const struct managed_value *values;
+    size_t value_count;
+};
+
+/* What a thread is waiting for. */
+struct lock_wait {
+    const char *kind; /* "monitor", "lock", "mutex", "gil"...; NULL when it is not waiting */
+    const char *type; /* the class of the lock */
+    uint64_t address;
+    int64_t owner;          /* a thread id, or zero */
+    const char *owner_name; /* for an owner that is no listed thread */
+};
+
+struct managed_thread {
+    const char *name, *state; /* in the runtime's words */
+    const char *holds;        /* a runtime-wide lock that it holds: "gil" */
+    const char *end;          /* an END_ word when managed frames are missing from the stack */
+    struct lock_wait wait;
+    struct managed_frame *frames; /* innermost first */
+    size_t count;
+};
+
+/* One level of an inline chain. Unknown strings are NULL, and unknown numbers zero. */
+struct source_frame {
+    const char *function, *file;
+    uint32_t line, column;
+};
+
+/* What btsym knows of one native address. */
+struct symbol {
+    const struct source_frame *frames; /* innermost first; all but the last are inlined */
+    size_t count;                      /* zero when nothing is known */
+    uint64_t function_start;           /* of the last one, in the target; zero when unknown */
+};

@@ -1,0 +1,140 @@
+/*
+ * One moment of one process, as every program sees it. A delta updates the snapshot before it in
+ * place, so readers always see a whole one. Everything it points to lives in `arena`, or in the
+ * reader's buffers, until the next full snapshot. Modules change only with a full snapshot.
+ */
+#pragma once
+
+#include "arch/arch.h"
+#include "base/map.h"
+#include "snapshot/frames.h"
+
+/* The program that wrote a record, in pipeline order. */
+enum stage { STAGE_CAPTURE, STAGE_UNWIND, STAGE_RUNTIME, STAGE_SYMBOLS };
+
+enum module_flag {
+    MODULE_MAIN = 1 << 0,      /* the executable */
+    MODULE_IN_MEMORY = 1 << 1, /* has no file, as the vDSO: its whole image is in the snapshot */
+    MODULE_DELETED = 1 << 2,   /* `path` no longer led to it at capture */
+    MODULE_MACHO = 1 << 3,     /* otherwise ELF */
+    MODULE_LOADER = 1 << 4,    /* the dynamic linker */
+};
+
+struct extent {
+    uint64_t address, size;
+};
+
+struct module {
+    uint64_t start, end;
+    uint64_t bias; /* an address in the target, less the same address in the file */
+    const char *path;
+    unsigned flags;
+    struct bytes build_id;    /* or the Mach-O UUID */
+    struct bytes fingerprint; /* what identifies a file that has no build ID */
+    /* Addresses in the target; zero where the module has none. */
+    uint64_t entry, dynamic;
+    struct extent eh_frame_header, eh_frame, compact_unwind;
+};
+
+struct thread {
+    int64_t tid;
+    const char *name;
+    const char *state;   /* "running", "sleeping", "disk-sleep", "stopped"... */
+    const char *syscall; /* the system call it is blocked in */
+    const char *note;    /* why it was not stopped, or lacks registers */
+    uint64_t syscall_arguments[SYSCALL_ARGUMENT_COUNT];
+    struct registers registers;
+    uint64_t thread_pointer;
+    uint64_t stack_top; /* the end of the stack that sp is in; zero if that is no known stack */
+    bool crashed;       /* it took the snapshot's signal */
+    /* In a delta: unchanged since the base, frames and all. Writers and filters skip it. */
+    bool carried;
+
+    struct stack stack;
+    struct managed_thread managed;
+};
+
+/* A file that is no module but holds names, such as an assembly or its PDB. */
+struct companion {
+    const char *path;
+    const char *id;        /* what its runtime matches it by: hexadecimal digits */
+    uint64_t content_hash; /* bytes_hash of the file, so that it can be exported unparsed */
+};
+
+struct runtime_summary {
+    const char *name;
+    uint64_t module_start; /* the module that holds the runtime's own code */
+    bool has_frames;       /* false for one that only knows of locks */
+};
+
+struct snapshot {
+    struct arena arena;
+    const struct arch *arch; /* NULL if a later release added it */
+    const char *arch_name;
+    const char *os;      /* "linux" or "macos" */
+    const char *source;  /* "live", "core" or "minidump" */
+    const char *command; /* the process's name, with no arguments */
+    const char *reason;  /* "crash" or "timeout", when btsnap ran the command */
+    const char *signal;  /* "SIGSEGV" */
+    int64_t pid, parent_pid;
+    uint64_t
+        start_time;    /* when a live process began, as /proc counts: tells it from a reused pid */
+    uint64_t time;     /* nanoseconds since 1970 */
+    uint64_t period;   /* nanoseconds between samples; zero outside sampling */
+    uint64_t pause;    /* nanoseconds for which the target was stopped */
+    uint64_t sequence; /* counts the snapshots of a run */
+    uint64_t fault_address, pointer_signature_mask;
+    bool has_fault_address;
+    bool simultaneous; /* all threads were seen at one instant */
+    bool delta;        /* builds on snapshot `sequence` - 1 */
+    bool has_values;   /* btsnap --vars or --full */
+    bool memory_dropped;
+    unsigned stages; /* a bit for each stage that has run */
+
+    VECTOR(struct module) modules; /* sorted by address */
+    struct mappings mappings;
+    VECTOR(struct thread) threads;
+    VECTOR(struct companion) companions;
+    struct memory *memory;
+
+    struct interner fact_keys;
+    VECTOR(struct fact) facts;
+    size_t facts_in_base; /* how many of them an earlier snapshot wrote */
+
+    VECTOR(struct runtime_summary) runtimes;
+    struct map symbols;
+    VECTOR(uint64_t) new_symbols; /* the addresses added since the base */
+};
+
+/* Zero is a valid empty snapshot. */
+void snapshot_clear(struct snapshot *snapshot);
+void snapshot_deinit(struct snapshot *snapshot);
+
+static inline bool snapshot_has_stage(const struct snapshot *snapshot, enum stage stage)
+{
+    return snapshot->stages & (1U << stage);
+}
+
+const struct module *snapshot_find_module(const struct snapshot *snapshot, uint64_t address);
+/* Searches linearly. */
+struct thread *snapshot_find_thread(const struct snapshot *snapshot, int64_t tid);
+
+/* Fills in registers, thread pointer and system call from Linux's block. False if it is short. */
+bool thread_set_linux_registers(struct thread *thread, const struct arch *arch, struct bytes block);
+
+/* Something that has no address, kept under a module (or none) and a key. */
+struct fact {
+    uint64_t module_start;
+    const char *key;
+    struct bytes value; /* empty when the answer was "there is none" */
+};
+
+const struct fact *snapshot_find_fact(const struct snapshot *snapshot, uint64_t module_start,
+                                      const char *key);
+/* Copies key and value. A second value for a key replaces the first. */
+const struct fact *snapshot_add_fact(struct snapshot *snapshot, struct fact fact);
+
+/* Symbols are kept by frame_lookup_address. NULL if btsym has not looked there. */
+const struct symbol *snapshot_find_symbol(const struct snapshot *snapshot, uint64_t address);
+/* Borrows the frames and their strings, which must last until the next full snapshot. */
+void snapshot_add_symbol(struct snapshot *snapshot, uint64_t address, struct symbol symbol);

@@ -1,0 +1,36 @@
+/* Reads a stream snapshot by snapshot. docs/format.md describes the records. */
+#pragma once
+
+#include "base/input.h"
+#include "memory/ranges.h"
+#include "snapshot/snapshot.h"
+#include "stream/record.h"
+
+/* The costly parts of a snapshot, which are decoded only for a program that asks. */
+enum stream_part {
+    STREAM_MEMORY = 1 << 0, /* with facts */
+    STREAM_REGISTERS = 1 << 1,
+    STREAM_STACKS = 1 << 2,
+    STREAM_MANAGED = 1 << 3,
+    STREAM_SYMBOLS = 1 << 4,
+    STREAM_EVERYTHING = (1 << 5) - 1,
+};
+
+enum stream_status { STREAM_SNAPSHOT, STREAM_END, STREAM_FAILED };
+
+struct stream_reader {
+    struct snapshot snapshot;
+    /* The latest snapshot's records as they were stored, header first and end record last. */
+    VECTOR(struct record) records;
+    struct stream_reader_state *state;
+};
+
+/* Whether the input begins as a stream does. */
+bool stream_recognize(const struct input *input);
+
+void stream_reader_init(struct stream_reader *reader, struct input *input, unsigned parts);
+/* Borrows a stream that is already in memory. */
+void stream_reader_init_bytes(struct stream_reader *reader, struct bytes stream, unsigned parts);
+/* An input with no snapshot at all fails. */
+enum stream_status stream_reader_next(struct stream_reader *reader, struct error *error);
+void stream_reader_deinit(struct stream_reader *reader);

@@ -1,0 +1,66 @@
+/*
+ * The target as walkers see it: memory, and facts that have no address. At capture both are
+ * recorded; at replay both come from the stream, so the same code gives the same answers.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "object/finder.h"
+
+struct target {
+    struct snapshot *snapshot;
+    const struct arch *arch;
+    struct memory *memory;
+    struct notices *notices;
+
+    /* Capture only; NULL at replay. For searches whose result is then kept as a fact. */
+    struct memory *unrecorded;
+    /* Each is NULL in a program that may not open such files. */
+    struct finder *finder;
+    __typeof__(finder_open_module) *open_module, *open_debug;
+    __typeof__(finder_open_companion) *open_companion;
+};
+
+/* A target for replay, with no files. */
+struct target target_of_snapshot(struct snapshot *snapshot, struct notices *notices);
+
+static inline bool target_is_capturing(const struct target *target)
+{
+    return target->unrecorded != NULL;
+}
+
+/* Appends the fact to `value`, or leaves it empty if there is none. Called at capture only. */
+typedef void fact_finder(struct target *target, const struct module *module, void *context,
+                         struct buffer *value);
+
+/*
+ * The fact under `module` (which may be NULL) and `key`: found once at capture, looked up at
+ * replay. Empty when there is none. Keys and value layouts are part of the stream format.
+ */
+struct bytes target_fact(struct target *target, const struct module *module, const char *key,
+                         fact_finder *find, void *context);
+/* Integers in facts are little-endian: read them with a LITTLE_ENDIAN_64 cursor. */
+void fact_append_u64(struct buffer *value, uint64_t number);
+
+/* For fact finders. NULL if the file is not to be had. */
+struct object *target_open_module(struct target *target, const struct module *module);
+struct object *target_open_debug(struct target *target, const struct module *module);
+
+/* The address of a function or variable, or zero. Dynamic symbols need no file. */
+uint64_t target_symbol(struct target *target, const struct module *module, const char *name);
+/* The same from the dynamic symbols alone: cheap enough to ask of any module. */
+uint64_t target_exported_symbol(struct target *target, const struct module *module,
+                                const char *name);
+
+struct function {
+    uint64_t start, end;
+    const char *name;
+};
+
+/* The function around `address`, from the module's symbols. */
+bool target_function_at(struct target *target, const struct module *module, uint64_t address,
+                        struct function *function);
+
+/* Opens a companion file, and at capture lists it in the snapshot for `btsym --export`. */
+struct bytes target_open_companion(struct target *target, const char *path, const char *id,
+                                   companion_matcher *matches);

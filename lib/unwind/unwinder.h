@@ -1,0 +1,56 @@
+/* Walks a thread's stack, trying each method on each frame until one knows it. */
+#pragma once
+
+#include "target/target.h"
+
+enum { UNWIND_FRAME_LIMIT = 2 * 1024 * 1024 };
+
+enum unwind_method {
+    METHOD_RUNTIME = 1 << 0,
+    METHOD_CFI = 1 << 1,
+    METHOD_COMPACT = 1 << 2,
+    METHOD_SIGNAL = 1 << 3,
+    METHOD_INSTRUCTIONS = 1 << 4,
+    METHOD_FRAME_POINTER = 1 << 5,
+    METHOD_SCAN = 1 << 6,
+    METHODS_DEFAULT = METHOD_SCAN - 1,
+};
+
+struct unwind_options {
+    unsigned methods;
+    size_t max_frames;
+};
+
+#define UNWIND_DEFAULTS ((struct unwind_options){METHODS_DEFAULT, UNWIND_FRAME_LIMIT})
+
+/* Parses a comma-separated list of method names. */
+bool unwind_parse_methods(const char *list, unsigned *methods, struct error *error);
+
+/* How a runtime takes part in the walk. Each is optional. */
+struct unwind_hooks {
+    /* Called before each walk. */
+    void (*begin_thread)(void *state, const struct thread *thread);
+    /*
+     * Asked first about every frame, so declining must be cheap. For a frame of its own it sets
+     * `kind`, and may set `detail` or correct `pc`. To keep the registers for describing, it points
+     * `registers` at `step->callee`.
+     */
+    enum step_result (*step)(void *state, struct step *step, struct frame *frame);
+    /*
+     * Native unwinding cannot go on, or cannot start (then `callee` is empty). Sets `caller` to the
+     * next frame that the runtime knows of; the walker marks the gap. Asked before any guessing.
+     */
+    bool (*resume)(void *state, struct step *step);
+};
+
+struct unwinder;
+
+/* Caches what it reads, so it serves one full snapshot and its deltas, and no more. */
+struct unwinder *unwinder_new(struct target *target);
+void unwinder_free(struct unwinder *unwinder);
+void unwinder_add_hooks(struct unwinder *unwinder, const char *via,
+                        const struct unwind_hooks *hooks, void *state);
+
+/* The frames are allocated in `arena`. */
+struct stack unwinder_walk(struct unwinder *unwinder, const struct thread *thread,
+                           struct unwind_options options, struct arena *arena);

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Installs those of the Debian packages named that are missing, through sudo unless run as root.
+set -euo pipefail
+
+missing=()
+for package; do
+    dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+        missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes -o DPkg::Lock::Timeout=600)
+((EUID == 0)) || apt=(sudo "${apt[@]}")
+"${apt[@]}" update
+"${apt[@]}" install --no-install-recommends "${missing[@]}"

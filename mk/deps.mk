@@ -1,0 +1,12 @@
+BUILD_PACKAGES += gcc libc6-dev pkg-config libmsgpack-dev libiberty-dev libxxhash-dev \
+	libarchive-dev libzydis-dev
+
+.PHONY: deps test-deps
+deps: ## install what the build needs (Debian)
+	@mk/apt-install.sh $(BUILD_PACKAGES)
+
+test-deps: deps ## install what the tests and lint need
+	@set -e; for installer in tests/setup/*.sh; do $$installer; done
+
+# In `make -j deps all`, nothing may be built before the packages are in.
+$(BUILD)/compile-command test lint: | $(filter deps test-deps,$(MAKECMDGOALS))

@@ -1,0 +1,40 @@
+# tests/unit/NAME.c is a program that tests/unit.bats runs; tests/fuzz/NAME.c is a libFuzzer target.
+# Both link the library, and whichever parts of the five programs they call.
+UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+PROGRAM_PARTS := $(BUILD)/libprograms.a
+TESTS ?= tests
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?= $(notdir $(FUZZERS))
+
+$(PROGRAM_PARTS): $(filter-out %/main.o,$(foreach program,$(notdir $(wildcard cmd/*)), \
+		$(call program_objects,$(program))))
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/obj/tests/%.o: private PROJECT_CPPFLAGS += -Icmd -Itests
+
+$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/tests/%.o $(PROGRAM_PARTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $(if $(filter $@,$(FUZZERS)),-fsanitize=fuzzer)
+
+.PHONY: test test-programs test-sanitized fuzz bench
+test-programs: $(PROGRAMS) $(UNIT_TESTS)
+
+test: ## run the tests; TESTS=tests/NAME.bats picks some
+	@$(MAKE) $(PARALLEL) test-programs
+	@BTKIT_BUILD=$(abspath $(BUILD)) tests/run.sh $(TESTS)
+
+test-sanitized: ## the same under AddressSanitizer and UndefinedBehaviorSanitizer
+	@BTKIT_SANITIZED=1 $(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
+
+fuzz: ## run each of FUZZ_TARGETS for FUZZ_SECONDS
+	@$(MAKE) $(PARALLEL) all
+	@$(MAKE) $(PARALLEL) $(addprefix $(BUILD)/fuzzing/fuzz/,$(FUZZ_TARGETS)) BUILD=$(BUILD)/fuzzing \
+		CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link'
+	@BTKIT_BUILD=$(abspath $(BUILD)) tests/fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+bench: ## time btkit beside its peers; BENCHES=NAME picks some
+	@$(MAKE) $(PARALLEL) all
+	@BTKIT_BUILD=$(abspath $(BUILD)) python3 -B tests/bench/run.py $(BENCHES)
