@@ -1,0 +1,195 @@
+/* btsnap -c: what is the same for every format of dump. */
+#include "core.h"
+
+#include "../sources.h"
+
+static const struct core_format *const formats[] = {&elf_core_format};
+
+void core_begin(struct core *core, const struct arch *arch, const char *os, const char *source)
+{
+    core_memory_init(core, arch->encoding);
+    capture_init(&core->capture, core->run, arch, &core->memory);
+    capture_begin(&core->capture, false);
+    core->snapshot = &core->capture.snapshot;
+    core->snapshot->os = os;
+    core->snapshot->source = source;
+    core->snapshot->simultaneous = true;
+    core->snapshot->time = 0;
+}
+
+static uint64_t missing_size(const struct core *core)
+{
+    return core->expected_size > core->file.size ? core->expected_size - core->file.size : 0;
+}
+
+bool core_damaged(const struct core *core, const char *what, struct error *error)
+{
+    if (missing_size(core) > 0) {
+        return error_set(error,
+                         "cannot read %s: it is truncated, and %s: at least %" PRIu64 " of %" PRIu64
+                         " bytes are missing",
+                         core->file.name, what, missing_size(core), core->expected_size);
+    }
+    return error_set(error, "cannot read %s: %s", core->file.name, what);
+}
+
+bool core_refuse_architecture(const struct core *core, const char *name, struct error *error)
+{
+    return error_set(error, "cannot read %s: its architecture, %s, is not supported",
+                     core->file.name, name);
+}
+
+struct thread *core_add_thread(struct core *core, int64_t tid, struct error *error)
+{
+    if (core->snapshot->threads.count == CORE_THREAD_LIMIT) {
+        error_set(error, "cannot read %s: it has more than %d threads", core->file.name,
+                  CORE_THREAD_LIMIT);
+        return NULL;
+    }
+    VECTOR_PUSH(&core->snapshot->threads, (struct thread){.tid = tid});
+    return VECTOR_LAST(&core->snapshot->threads);
+}
+
+/* Keeps the threads that -t asks for, with the one that crashed first. */
+static bool select_threads(struct core *core, struct error *error)
+{
+    struct thread *threads = core->snapshot->threads.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < core->snapshot->threads.count; i++) {
+        struct thread thread = threads[i];
+        if (snapshot_options_want_thread(core->run->options, thread.tid)) {
+            size_t index = thread.crashed ? 0 : kept;
+            memmove(&threads[index + 1], &threads[index], (kept++ - index) * sizeof(thread));
+            threads[index] = thread;
+        }
+    }
+    core->snapshot->threads.count = kept;
+    return kept > 0 ||
+           error_set(error, "cannot select threads: %s has none that -t names", core->file.name);
+}
+
+/* The later filters have no -e, so the stream names the executable where it is now. */
+static void adopt_executable(struct core *core)
+{
+    const char *given = core->run->options->files.executable;
+    AUTO_FREE char *path = given ? realpath(given, NULL) : NULL;
+    for (size_t i = 0; path && i < core->snapshot->modules.count; i++) {
+        struct module *module = &core->snapshot->modules.items[i];
+        struct backing *backing = core_find_backing(core, module->start);
+        if ((module->flags & MODULE_MAIN) && backing && core_open_backing(core, backing)) {
+            AUTO_FREE char *found = realpath(backing->object->path, NULL);
+            if (found && strcmp(found, path) == 0) {
+                module->path = arena_string(&core->snapshot->arena, path);
+                module->flags &= ~(unsigned)MODULE_DELETED;
+            }
+        }
+    }
+}
+
+static void report_missing_file(struct core *core, const char *path, struct bytes build_id)
+{
+    const char *identity =
+        build_id.size > 0 ? arena_hex(&core->snapshot->arena, build_id) : "unknown";
+    notices_add(&core->run->notices,
+                "cannot find %s (build ID %s): stacks through it may be cut short; keep the core, "
+                "and give the file with -e, --sysroot or --debug-dir",
+                path, identity);
+    core->run->notices.finding = true;
+}
+
+/* A file is needed if a stack runs through it and the dump does not hold its code. */
+static void check_file_at(struct core *core, uint64_t address)
+{
+    struct backing *backing = core_find_backing(core, address);
+    const struct mapping *mapping = mappings_find(&core->snapshot->mappings, address);
+    if (backing ? core_open_backing(core, backing) != NULL
+                : !mapping || !mapping->path || !(mapping->flags & MAPPING_EXECUTE)) {
+        return;
+    }
+    uint8_t byte;
+    uint64_t page = align_down(address, MEMORY_PAGE_SIZE);
+    if (!memory_read(&core->stored, page, &byte, 1) ||
+        !memory_read(&core->stored, page + MEMORY_PAGE_SIZE - 1, &byte, 1)) {
+        report_missing_file(core, backing ? backing->module.path : mapping->path,
+                            backing ? backing->module.build_id : (struct bytes){0});
+    }
+}
+
+static void report_losses(struct core *core)
+{
+    if (missing_size(core) > 0) {
+        notices_add(&core->run->notices,
+                    "%s is truncated: %" PRIu64 " of %" PRIu64
+                    " bytes are missing, so stacks may be cut short",
+                    core->file.name, missing_size(core), core->expected_size);
+        core->run->notices.finding = true;
+    }
+    struct map checked CLEANUP(map_deinit) = {0};
+    for (size_t i = 0; i < core->snapshot->threads.count; i++) {
+        const struct stack *stack = &core->snapshot->threads.items[i].stack;
+        for (size_t j = 0; j < stack->count; j++) {
+            uint64_t address = frame_lookup_address(&stack->frames[j]);
+            void **seen = map_slot(&checked, address / MEMORY_PAGE_SIZE);
+            if (!*seen) {
+                *seen = core;
+                check_file_at(core, address);
+            }
+        }
+    }
+}
+
+static bool capture_core(struct core *core, const struct core_format *format, struct error *error)
+{
+    if (!format->read(core, error)) {
+        return false;
+    }
+    if (core->snapshot->threads.count == 0) {
+        return core_damaged(core, "it holds no threads", error);
+    }
+    for (size_t i = 0; i < core->snapshot->modules.count; i++) {
+        core_add_backing(core, &core->snapshot->modules.items[i], NULL);
+    }
+    adopt_executable(core);
+    /* Pages that could not be read before the modules were known may be readable now. */
+    recorder_refresh(&core->capture.recorder);
+    if (!select_threads(core, error) || !capture_still_target(&core->capture, error)) {
+        return false;
+    }
+    report_losses(core);
+    return true;
+}
+
+static void core_deinit(struct core *core)
+{
+    if (core->snapshot) {
+        capture_deinit(&core->capture);
+    }
+    VECTOR_DEINIT(&core->ranges);
+    VECTOR_DEINIT(&core->backings);
+    core_file_close(&core->file);
+}
+
+static bool snapshot_input(struct run *run, struct input *input, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (formats[i]->recognize((struct bytes){input->head, input->head_size})) {
+            struct core core CLEANUP(core_deinit) = {.run = run};
+            return core_file_open(&core.file, input, &run->notices, error) &&
+                   capture_core(&core, formats[i], error);
+        }
+    }
+    return error_set(error, "cannot read %s: %s", input->name,
+                     input->head_size == 0 ? "it is empty"
+                                           : "it is not a core file (ELF, Mach-O or minidump)");
+}
+
+bool snapshot_core(struct run *run, struct error *error)
+{
+    struct input input;
+    if (!input_open(&input, run->options->core_path, error)) {
+        return false;
+    }
+    bool ok = snapshot_input(run, &input, error);
+    input_close(&input);
+    return ok;
+}
