@@ -19,10 +19,24 @@ struct object_segment {
     unsigned flags; /* of enum mapping_flag */
 };
 
+enum symbol_flag {
+    SYMBOL_CODE = 1 << 0, /* a function, or a label among instructions */
+    SYMBOL_EXPORTED = 1 << 1,
+    SYMBOL_WEAK = 1 << 2,
+    SYMBOL_LABEL = 1 << 3, /* not declared to be a function */
+    /* The file gives no size, so `size` runs to the end of the section: the next symbol ends it. */
+    SYMBOL_UNSIZED = 1 << 4,
+};
+
 struct object_symbol {
     uint64_t address, size;
-    const char *name;
+    const char *name; /* as the compiler mangled it, less any prefix or version of the format's */
+    const char *file; /* the source of a local symbol, or NULL */
+    unsigned flags;
 };
+
+/* Returns false to end the iteration. The symbol's strings last until the object is closed. */
+typedef bool symbol_visitor(void *context, const struct object_symbol *symbol);
 
 struct object {
     const struct object_format *format;
@@ -32,14 +46,25 @@ struct object {
     struct bytes build_id;
     uint64_t entry;
     VECTOR(struct object_segment) segments; /* those that are loaded */
+
+    /* A format leaves these zero: object_open and object_close see to them. */
+    struct bytes mapped;
+    uint64_t stamp; /* changes whenever the file does */
+    struct function_table *functions;
+    struct arena arena; /* a format may allocate here too */
 };
 
 struct object_format {
     /* By ELF name: a format with other names translates. False if absent or damaged. */
     bool (*section)(struct object *object, const char *name, struct object_section *section);
+    /* Whether it has that section with contents, at no cost of inflating it. */
+    bool (*has_section)(struct object *object, const char *name);
     /* Defined functions and variables, from every symbol table that the file has. */
+    void (*each_symbol)(struct object *object, symbol_visitor *visit, void *context);
+    /* object/symbols.h implements these two for any format. */
     bool (*symbol_by_name)(struct object *object, const char *name, struct object_symbol *symbol);
     bool (*function_at)(struct object *object, uint64_t address, struct object_symbol *symbol);
+    /* Frees what the format allocated, and the object itself; object_close frees its members. */
     void (*close)(struct object *object);
 };
 
@@ -49,3 +74,8 @@ struct object *object_open(const char *path, const struct arch *arch, struct err
 struct object *object_open_bytes(struct bytes contents, const char *name, const struct arch *arch,
                                  struct error *error);
 void object_close(struct object *object);
+
+/* The file's bytes from `address` to the end of its segment, or none. */
+struct bytes object_bytes_at(const struct object *object, uint64_t address);
+/* The `stamp` that the file would have if it were opened now; zero if there is no such file. */
+uint64_t object_stamp_of_path(const char *path);

@@ -1,0 +1,224 @@
+#include "object/elf_file.h"
+
+#include "base/text.h"
+#include "object/inflate.h"
+#include "object/symbols.h"
+
+enum { COMPRESSED_WITH_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older headers lack */
+
+struct libelf libelf;
+
+static bool load_libelf(struct error *error)
+{
+    static bool loaded;
+    const struct library_function functions[] = {
+        LIBRARY_FUNCTION(libelf, elf_version),
+        LIBRARY_FUNCTION(libelf, elf_memory),
+        LIBRARY_FUNCTION(libelf, elf_end),
+        LIBRARY_FUNCTION(libelf, elf_getphdrnum),
+        LIBRARY_FUNCTION(libelf, elf_getshdrnum),
+        LIBRARY_FUNCTION(libelf, elf_getshdrstrndx),
+        LIBRARY_FUNCTION(libelf, elf_getscn),
+        LIBRARY_FUNCTION(libelf, elf_getdata),
+        LIBRARY_FUNCTION(libelf, elf_getdata_rawchunk),
+        LIBRARY_FUNCTION(libelf, gelf_getehdr),
+        LIBRARY_FUNCTION(libelf, gelf_getphdr),
+        LIBRARY_FUNCTION(libelf, gelf_getshdr),
+        LIBRARY_FUNCTION(libelf, gelf_getsym),
+        LIBRARY_FUNCTION(libelf, gelf_getrel),
+        LIBRARY_FUNCTION(libelf, gelf_getrela),
+        LIBRARY_FUNCTION(libelf, gelf_getnote),
+    };
+    if (!loaded && library_load("libelf.so.1", functions, COUNT_OF(functions), error)) {
+        libelf.elf_version(EV_CURRENT);
+        loaded = true;
+    }
+    return loaded;
+}
+
+bool elf_file_recognize(struct bytes contents)
+{
+    return contents.size >= EI_NIDENT && memcmp(contents.data, ELFMAG, SELFMAG) == 0;
+}
+
+const char *elf_file_string(const struct elf_file *file, size_t index, uint64_t offset)
+{
+    struct bytes table =
+        index < file->section_count ? file->sections[index].stored : (struct bytes){0};
+    bool terminated = offset < table.size && table.data[table.size - 1] == '\0';
+    return terminated ? (const char *)table.data + offset : "";
+}
+
+Elf_Data *elf_file_entries(struct elf_file *file, size_t index)
+{
+    bool present = index < file->section_count && file->sections[index].stored.data;
+    return present ? libelf.elf_getdata(libelf.elf_getscn(file->elf, index), NULL) : NULL;
+}
+
+struct elf_section *elf_file_find_section(struct elf_file *file, const char *name)
+{
+    for (size_t i = 0; i < file->section_count; i++) {
+        struct elf_section *section = &file->sections[i];
+        bool same = text_starts_with(section->name, ".zdebug")
+                        ? strcmp(section->name + 2, name + 1) == 0
+                        : strcmp(section->name, name) == 0;
+        if (same && section->stored.size > 0) {
+            return section;
+        }
+    }
+    return NULL;
+}
+
+static struct bytes inflate_section(const struct elf_file *file, const struct elf_section *section)
+{
+    struct cursor cursor = cursor_over(section->stored, file->object.encoding);
+    uint32_t method = ELFCOMPRESS_ZLIB;
+    uint64_t size = 0;
+    if (section->header.sh_flags & SHF_COMPRESSED) {
+        method = cursor_u32(&cursor);
+        cursor_seek(&cursor, cursor.encoding.word_size);
+        size = cursor_word(&cursor);
+        cursor_word(&cursor); /* the alignment */
+    } else {
+        cursor.encoding.big_endian = true;
+        cursor_skip(&cursor, strlen("ZLIB"));
+        size = cursor_u64(&cursor);
+    }
+    struct bytes input = cursor_bytes(&cursor, cursor_left(&cursor));
+    return inflate_exactly(method == COMPRESSED_WITH_ZSTD ? COMPRESSION_ZSTD : COMPRESSION_ZLIB,
+                           input, size);
+}
+
+static bool read_section(struct object *object, const char *name, struct object_section *result)
+{
+    struct elf_file *file = CONTAINER_OF(object, struct elf_file, object);
+    struct elf_section *section = elf_file_find_section(file, name);
+    if (!section) {
+        return false;
+    }
+    bool compressed =
+        (section->header.sh_flags & SHF_COMPRESSED) || text_starts_with(section->name, ".zdebug");
+    if (compressed && !section->inflated.data) {
+        section->inflated = inflate_section(file, section);
+    }
+    *result = (struct object_section){section->header.sh_addr,
+                                      compressed ? section->inflated : section->stored};
+    return result->contents.data != NULL;
+}
+
+static bool has_section(struct object *object, const char *name)
+{
+    return elf_file_find_section(CONTAINER_OF(object, struct elf_file, object), name) != NULL;
+}
+
+static void close_file(struct object *object)
+{
+    struct elf_file *file = CONTAINER_OF(object, struct elf_file, object);
+    object_close(file->mini_debug_info);
+    for (size_t i = 0; i < file->section_count; i++) {
+        inflated_free(file->sections[i].inflated);
+    }
+    libelf.elf_end(file->elf);
+    free(file);
+}
+
+static const struct object_format elf_format = {
+    .section = read_section,
+    .has_section = has_section,
+    .each_symbol = elf_symbols_each,
+    .symbol_by_name = symbols_find_name,
+    .function_at = symbols_find_function,
+    .close = close_file,
+};
+
+static void find_build_id(struct elf_file *file, Elf_Data *notes)
+{
+    GElf_Nhdr note;
+    size_t name = 0;
+    size_t body = 0;
+    size_t next = 0;
+    while (notes && (next = libelf.gelf_getnote(notes, next, &note, &name, &body)) > 0) {
+        const uint8_t *bytes = notes->d_buf;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+            memcmp(bytes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0) {
+            file->object.build_id = (struct bytes){bytes + body, note.n_descsz};
+            return;
+        }
+    }
+}
+
+static void read_section_headers(struct elf_file *file)
+{
+    size_t count = 0;
+    size_t names = 0;
+    if (libelf.elf_getshdrnum(file->elf, &count) != 0 ||
+        libelf.elf_getshdrstrndx(file->elf, &names) != 0 ||
+        count > file->object.contents.size / sizeof(Elf32_Shdr)) {
+        return;
+    }
+    file->sections = ARENA_NEW(&file->object.arena, struct elf_section, count);
+    file->section_count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct elf_section *section = &file->sections[i];
+        if (libelf.gelf_getshdr(libelf.elf_getscn(file->elf, i), &section->header) &&
+            section->header.sh_type != SHT_NOBITS) {
+            struct cursor cursor = cursor_over(file->object.contents, file->object.encoding);
+            cursor_seek(&cursor, section->header.sh_offset);
+            section->stored = cursor_bytes(&cursor, section->header.sh_size);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        file->sections[i].name = elf_file_string(file, names, file->sections[i].header.sh_name);
+        if (file->sections[i].header.sh_type == SHT_NOTE && !file->object.build_id.data) {
+            find_build_id(file, elf_file_entries(file, i));
+        }
+    }
+}
+
+static void read_program_headers(struct elf_file *file)
+{
+    size_t count = 0;
+    GElf_Phdr header;
+    libelf.elf_getphdrnum(file->elf, &count);
+    for (size_t i = 0; i < count && libelf.gelf_getphdr(file->elf, (int)i, &header); i++) {
+        if (header.p_type == PT_LOAD) {
+            unsigned flags = (header.p_flags & PF_R ? MAPPING_READ : 0U) |
+                             (header.p_flags & PF_W ? MAPPING_WRITE : 0U) |
+                             (header.p_flags & PF_X ? MAPPING_EXECUTE : 0U);
+            VECTOR_PUSH(&file->object.segments,
+                        (struct object_segment){header.p_vaddr, header.p_memsz, header.p_offset,
+                                                header.p_filesz, flags});
+        } else if (header.p_type == PT_NOTE && !file->object.build_id.data) {
+            Elf_Type type = header.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR;
+            find_build_id(file, libelf.elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset,
+                                                            header.p_filesz, type));
+        }
+    }
+}
+
+struct object *elf_file_open(struct bytes contents, const char *name, struct error *error)
+{
+    if (!load_libelf(error)) {
+        return NULL;
+    }
+    Elf *elf = libelf.elf_memory(bytes_unconst(contents), contents.size);
+    GElf_Ehdr header;
+    if (!libelf.gelf_getehdr(elf, &header)) {
+        libelf.elf_end(elf);
+        error_set(error, "cannot read %s: its ELF header is damaged", name);
+        return NULL;
+    }
+    struct elf_file *file = allocate_zeroed(1, sizeof(*file));
+    file->elf = elf;
+    file->machine = header.e_machine;
+    file->object = (struct object){
+        .format = &elf_format,
+        .contents = contents,
+        .encoding = {header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+                     header.e_ident[EI_DATA] == ELFDATA2MSB},
+        .entry = header.e_entry,
+    };
+    read_section_headers(file);
+    read_program_headers(file);
+    return &file->object;
+}

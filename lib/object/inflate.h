@@ -1,0 +1,28 @@
+/* Decompression of whole sections. Each library is loaded when it is first needed. */
+#pragma once
+
+#include "base/common.h"
+
+enum compression { COMPRESSION_ZLIB, COMPRESSION_ZSTD };
+
+/*
+ * No bytes unless the input inflates to exactly `size`. Several threads may call this at once.
+ * Release the result with inflated_free.
+ */
+struct bytes inflate_exactly(enum compression compression, struct bytes input, uint64_t size);
+/* The result may end in zeros that were not in the input. */
+struct bytes inflate_xz(struct bytes input);
+void inflated_free(struct bytes inflated);
+
+/* The checksum of a debug link. */
+bool checksum_crc32(struct bytes input, uint32_t *checksum);
+
+/* For library calls that take a plain pointer to what they only read. */
+static inline void *bytes_unconst(struct bytes bytes)
+{
+    union {
+        const void *readable;
+        void *plain;
+    } pointer = {bytes.data};
+    return pointer.plain;
+}

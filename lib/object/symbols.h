@@ -1,0 +1,21 @@
+/* Searches of symbol tables, for any format that can list its symbols. */
+#pragma once
+
+#include "object/object.h"
+#include "object/spans.h"
+
+/* Functions by address, each under the best known of its names. Zero is a valid empty table. */
+struct function_table {
+    VECTOR(struct object_symbol) symbols;
+    struct boundaries boundaries; /* values index `symbols` */
+};
+
+/* Borrows the names. */
+void function_table_add(struct function_table *table, struct object *object);
+/* Call once, after the last object has been added. */
+void function_table_finish(struct function_table *table);
+void function_table_deinit(struct function_table *table);
+
+/* For struct object_format. An exported symbol is preferred to a local one of the same name. */
+bool symbols_find_name(struct object *object, const char *name, struct object_symbol *symbol);
+bool symbols_find_function(struct object *object, uint64_t address, struct object_symbol *symbol);
