@@ -1,0 +1,186 @@
+#include "calls.h"
+
+/* The sites of one pc, as a frame of this kind and with these flags. */
+struct chain {
+    const struct chain *next;
+    const char *kind;
+    unsigned flags;
+    size_t count;
+    uint32_t sites[];
+};
+
+void merger_reset(struct merger *merger)
+{
+    map_clear(&merger->chains);
+    arena_reset(&merger->arena);
+}
+
+void merger_deinit(struct merger *merger)
+{
+    map_deinit(&merger->chains);
+    arena_deinit(&merger->arena);
+}
+
+const char *thread_name(const struct thread *thread)
+{
+    const char *name = thread->managed.name;
+    return name && *name ? name : thread->name;
+}
+
+const char *thread_end(const struct thread *thread)
+{
+    const char *end = thread->stack.end ? thread->stack.end : END_NO_REGISTERS;
+    return thread->managed.end && strcmp(end, END_COMPLETE) == 0 ? thread->managed.end : end;
+}
+
+bool thread_is_complete(const struct thread *thread)
+{
+    return strcmp(thread_end(thread), END_COMPLETE) == 0;
+}
+
+static unsigned flags_of_kind(const char *kind)
+{
+    return kind && strcmp(kind, KIND_NATIVE) != 0 && strcmp(kind, KIND_STUB) != 0 ? SITE_MANAGED : 0;
+}
+
+static unsigned flags_of_frame(const struct frame *frame)
+{
+    return (frame->flags & FRAME_SIGNAL ? SITE_SIGNAL : 0U) |
+           (frame->flags & FRAME_BAD_PC ? SITE_BAD_PC : 0U) |
+           (frame->flags & FRAME_BAD_FRAME_POINTER ? SITE_BAD_FRAME_POINTER : 0U);
+}
+
+static unsigned flags_of_module(const struct snapshot *snapshot, const struct module *module)
+{
+    for (size_t index = 0; index < snapshot->runtimes.count; index++) {
+        const struct runtime_summary *runtime = &snapshot->runtimes.items[index];
+        if (runtime->has_frames && runtime->module_start == module->start) {
+            return SITE_RUNTIME;
+        }
+    }
+    return module->flags & MODULE_MAIN ? SITE_PROGRAM : 0;
+}
+
+static struct chain *build_chain(struct merger *merger, const struct snapshot *snapshot,
+                                 const struct frame *frame)
+{
+    struct site_content content = {.source = {.kind = frame->kind,
+                                              .bytecode_offset = OFFSET_UNKNOWN,
+                                              .native_offset = OFFSET_UNKNOWN},
+                                   .address = frame->pc};
+    unsigned flags = flags_of_kind(frame->kind);
+    merger->saw_unnamed_managed_frame |= flags != 0;
+    uint64_t address = frame_lookup_address(frame);
+    const struct module *module = snapshot_find_module(snapshot, address);
+    if (module) {
+        content.source.module = module->path;
+        content.build_id = arena_hex(&merger->arena, module->build_id);
+        content.address -= module->bias;
+        flags |= flags ? 0 : flags_of_module(snapshot, module);
+    }
+
+    const struct symbol *symbol = snapshot_find_symbol(snapshot, address);
+    size_t known = symbol ? symbol->count : 0;
+    size_t count = max_u64(known, 1);
+    struct chain *chain = arena_allocate(&merger->arena, sizeof(*chain) + count * sizeof(uint32_t));
+    chain->count = count;
+    for (size_t level = 0; level < count; level++) {
+        if (level < known) {
+            content.source.function = symbol->frames[level].function;
+            content.source.file = symbol->frames[level].file;
+            content.source.line = symbol->frames[level].line;
+            content.column = symbol->frames[level].column;
+        }
+        content.flags = flags | (level + 1 < count ? SITE_INLINED : flags_of_frame(frame));
+        chain->sites[level] = sites_add(merger->sites, &content);
+    }
+    return chain;
+}
+
+static const struct chain *find_chain(struct merger *merger, const struct snapshot *snapshot,
+                                      const struct frame *frame)
+{
+    unsigned flags = frame->flags & ~(unsigned)FRAME_AFTER_GAP;
+    const char *kind = frame->kind ? frame->kind : KIND_NATIVE;
+    void **slot = map_slot(&merger->chains, frame->pc);
+    for (const struct chain *chain = *slot; chain; chain = chain->next) {
+        if (chain->flags == flags && strcmp(chain->kind, kind) == 0) {
+            return chain;
+        }
+    }
+    struct chain *chain = build_chain(merger, snapshot, frame);
+    chain->flags = flags;
+    chain->kind = arena_string(&merger->arena, kind);
+    chain->next = *slot;
+    *slot = chain;
+    return chain;
+}
+
+static void add_native(struct merger *merger, const struct snapshot *snapshot,
+                       const struct frame *frame, struct calls *calls)
+{
+    const struct chain *chain = find_chain(merger, snapshot, frame);
+    for (size_t level = 0; level < chain->count; level++) {
+        VECTOR_PUSH(calls, (struct call){.site = chain->sites[level],
+                                         .is_physical = level + 1 == chain->count,
+                                         .physical = frame});
+    }
+}
+
+static void add_managed(struct merger *merger, const struct managed_frame *managed,
+                        const struct frame *frame, bool is_physical, struct calls *calls)
+{
+    struct site_content content = {
+        .source = managed->site,
+        .flags = flags_of_kind(managed->site.kind) | (is_physical ? flags_of_frame(frame) : 0) |
+                 (managed->flags & MANAGED_INLINED ? SITE_INLINED : 0U) |
+                 (managed->flags & MANAGED_APPROXIMATE ? SITE_APPROXIMATE : 0U) |
+                 (managed->flags & MANAGED_HOSTED ? SITE_HOSTED : 0U)};
+    if (frame && !managed->site.function && !(managed->flags & MANAGED_HOSTED)) {
+        content.address = managed->site.module ? 0 : frame->pc;
+    }
+    VECTOR_PUSH(calls,
+                (struct call){sites_add(merger->sites, &content), is_physical, frame, managed});
+}
+
+static void add_mark(struct merger *merger, const char *end, unsigned flag, struct calls *calls)
+{
+    VECTOR_PUSH(calls, (struct call){.site = sites_add_named(merger->sites, KIND_MARK, end, flag)});
+}
+
+void merger_merge(struct merger *merger, const struct snapshot *snapshot,
+                  const struct thread *thread, struct calls *calls)
+{
+    const struct managed_frame *managed = thread->managed.frames;
+    size_t next = 0;
+    bool has_gap = false;
+    calls->count = 0;
+    for (size_t index = 0; index < thread->stack.count; index++) {
+        const struct frame *frame = &thread->stack.frames[index];
+        if (frame->flags & FRAME_AFTER_GAP) {
+            add_mark(merger, END_GAP, SITE_GAP, calls);
+            has_gap = true;
+        }
+        size_t end = next;
+        while (end < thread->managed.count && managed[end].physical <= index) {
+            end++;
+        }
+        bool named = end > next && !(managed[end - 1].flags & MANAGED_HOSTED);
+        for (; next < end; next++) {
+            add_managed(merger, &managed[next], frame, named && next + 1 == end, calls);
+        }
+        if (!named) {
+            add_native(merger, snapshot, frame, calls);
+        }
+    }
+    if (next < thread->managed.count && !thread_is_complete(thread)) {
+        add_mark(merger, END_GAP, SITE_GAP, calls);
+    }
+    for (; next < thread->managed.count; next++) {
+        add_managed(merger, &managed[next], NULL, false, calls);
+    }
+    /* A stack that goes on to its root after a gap is not cut at the root. */
+    if (!thread_is_complete(thread) && !(has_gap && strcmp(thread_end(thread), END_GAP) == 0)) {
+        add_mark(merger, thread_end(thread), SITE_CUT, calls);
+    }
+}

@@ -1,0 +1,69 @@
+/*
+ * Counts how often each thread was seen with each stack, over any number of snapshots. Memory
+ * follows the number of distinct stacks. Zero is a valid empty tally.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/map.h"
+
+/* Site numbers, innermost first. */
+struct site_stack {
+    const uint32_t *sites;
+    size_t count;
+};
+
+/* Strings are printable. The stacks of folded input have a thread that is all zeros. */
+struct tally_thread {
+    int64_t pid, tid;
+    const char *command, *name;
+    const char *signal; /* the one it crashed with */
+    const char *input;  /* the file that it crashed in */
+};
+
+struct tally_entry {
+    uint32_t thread, stack;
+    double count;
+    uint64_t nanoseconds; /* the sum of its samples' periods */
+};
+
+/* Consecutive samples of one thread with the same stack. */
+struct tally_run {
+    uint32_t entry, count;
+};
+
+struct tally {
+    struct interner stacks, thread_keys, strings;
+    VECTOR(struct tally_thread) threads;
+    VECTOR(struct tally_entry) entries;
+    struct map later_entries;         /* by thread and stack, for all but a stack's first thread */
+    VECTOR(uint32_t) first_entries;   /* by stack */
+    struct arena arena;
+    struct buffer scratch;
+
+    bool keeps_order;
+    VECTOR(struct tally_run) runs;
+    VECTOR(size_t) last_runs; /* by thread: its latest run, from 1 */
+
+    uint64_t snapshot_count;
+    uint64_t first_time, last_time, period; /* in nanoseconds, or zero */
+    bool has_untimed_samples;
+};
+
+/* Copies the strings, and makes them printable. */
+uint32_t tally_add_thread(struct tally *tally, struct tally_thread thread);
+uint32_t tally_add_entry(struct tally *tally, uint32_t thread, struct site_stack stack);
+/* `period` is zero when unknown. */
+void tally_count(struct tally *tally, uint32_t entry, double count, uint64_t period);
+void tally_deinit(struct tally *tally);
+
+static inline struct site_stack tally_stack(const struct tally *tally, uint32_t number)
+{
+    struct bytes bytes = tally->stacks.strings.items[number];
+    return (struct site_stack){(const void *)bytes.data, bytes.size / sizeof(uint32_t)};
+}
+
+/* Appends "name (tid)", or the name alone if there is one and `with_id` is false. */
+void tally_append_thread_label(struct buffer *out, const struct tally_thread *thread, bool with_id);
+/* Counts are whole, unless folded input had fractions. */
+void append_count(struct buffer *out, double count);

@@ -1,0 +1,2 @@
+BUILD_PACKAGES += libyajl-dev
+LIBRARIES += -lyajl
