@@ -1,2 +1,11 @@
-BUILD_PACKAGES += libyajl-dev
-LIBRARIES += -lyajl
+BUILD_PACKAGES += libyajl-dev libnanopb-dev libdeflate-dev
+LIBRARIES += -lyajl -lprotobuf-nanopb
+
+# The flame graph's style and script are compiled in, as lists of bytes.
+FLAME_ASSETS := $(addprefix $(BUILD)/generated/flame/,style.css.inc script.js.inc)
+
+$(FLAME_ASSETS): $(BUILD)/generated/%.inc: cmd/render/%
+	@mkdir -p $(@D)
+	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+$(BUILD)/obj/cmd/render/formats/flame.o $(BUILD)/lint/cmd/render/formats/flame.c.ok: $(FLAME_ASSETS)

@@ -40,7 +40,8 @@ bool thread_is_complete(const struct thread *thread)
 
 static unsigned flags_of_kind(const char *kind)
 {
-    return kind && strcmp(kind, KIND_NATIVE) != 0 && strcmp(kind, KIND_STUB) != 0 ? SITE_MANAGED : 0;
+    return kind && strcmp(kind, KIND_NATIVE) != 0 && strcmp(kind, KIND_STUB) != 0 ? SITE_MANAGED
+                                                                                  : 0;
 }
 
 static unsigned flags_of_frame(const struct frame *frame)
@@ -52,13 +53,12 @@ static unsigned flags_of_frame(const struct frame *frame)
 
 static unsigned flags_of_module(const struct snapshot *snapshot, const struct module *module)
 {
+    unsigned flags = module->flags & MODULE_MAIN ? SITE_PROGRAM : 0;
     for (size_t index = 0; index < snapshot->runtimes.count; index++) {
         const struct runtime_summary *runtime = &snapshot->runtimes.items[index];
-        if (runtime->has_frames && runtime->module_start == module->start) {
-            return SITE_RUNTIME;
-        }
+        flags |= runtime->has_frames && runtime->module_start == module->start ? SITE_RUNTIME : 0U;
     }
-    return module->flags & MODULE_MAIN ? SITE_PROGRAM : 0;
+    return flags;
 }
 
 static struct chain *build_chain(struct merger *merger, const struct snapshot *snapshot,

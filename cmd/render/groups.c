@@ -8,10 +8,10 @@ enum { SIGNATURE_DEPTH = 5, ABORT_SEARCH_DEPTH = 16 };
 static bool is_abort_function(const char *name)
 {
     static const char *const names[] = {
-        "raise",       "gsignal",          "abort",          "kill",
-        "tgkill",      "pthread_kill",     "assert_fail",    "assert_rtn",
-        "libc_message", "malloc_printerr", "fortify_fail",   "stack_chk_fail",
-        "chk_fail",    "cxa_throw",        "cxa_rethrow",    "std::terminate()",
+        "raise",        "gsignal",         "abort",        "kill",
+        "tgkill",       "pthread_kill",    "assert_fail",  "assert_rtn",
+        "libc_message", "malloc_printerr", "fortify_fail", "stack_chk_fail",
+        "chk_fail",     "cxa_throw",       "cxa_rethrow",  "std::terminate()",
     };
     name += text_starts_with(name, "__GI_") ? strlen("__GI_") : 0;
     name += strspn(name, "_");

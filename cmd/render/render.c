@@ -207,9 +207,11 @@ static void count_snapshot(struct render *render, const struct snapshot *snapsho
 {
     struct tally *tally = render_tally(render);
     tally->snapshot_count++;
+    tally->sampled_time += snapshot->period;
     tally->period = snapshot->period ? snapshot->period : tally->period;
     if (snapshot->time != 0) {
-        tally->first_time = min_u64(snapshot->time, tally->first_time ? tally->first_time : UINT64_MAX);
+        tally->first_time =
+            min_u64(snapshot->time, tally->first_time ? tally->first_time : UINT64_MAX);
         tally->last_time = max_u64(snapshot->time, tally->last_time);
     }
 

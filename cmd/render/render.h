@@ -65,7 +65,8 @@ struct format {
     bool accepts_unnamed; /* bare addresses are no sign of a forgotten btsym */
     size_t state_size;
     void (*release)(void *state);
-    /* Writes a snapshot as it arrives. A format without it is a profile: it reads folded text too. */
+    /* Writes a snapshot as it arrives. A format without it is a profile: it reads folded text too.
+     */
     void (*write_snapshot)(struct render *render, const struct stream_reader *reader);
     /* With --group, in its place: keeps what the tally does not, for `write_tally`. */
     void (*note_snapshot)(struct render *render, const struct snapshot *snapshot);

@@ -88,6 +88,15 @@ void tally_deinit(struct tally *tally)
     VECTOR_DEINIT(&tally->last_runs);
 }
 
+const char *tally_command(const struct tally *tally)
+{
+    const char *command = tally->threads.count > 0 ? tally->threads.items[0].command : NULL;
+    for (size_t index = 1; index < tally->threads.count; index++) {
+        command = tally->threads.items[index].command == command ? command : NULL;
+    }
+    return command;
+}
+
 void tally_append_thread_label(struct buffer *out, const struct tally_thread *thread, bool with_id)
 {
     buffer_append_string(out, thread->name ? thread->name : thread->tid ? "thread" : "all threads");

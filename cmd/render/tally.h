@@ -36,8 +36,8 @@ struct tally {
     struct interner stacks, thread_keys, strings;
     VECTOR(struct tally_thread) threads;
     VECTOR(struct tally_entry) entries;
-    struct map later_entries;         /* by thread and stack, for all but a stack's first thread */
-    VECTOR(uint32_t) first_entries;   /* by stack */
+    struct map later_entries;       /* by thread and stack, for all but a stack's first thread */
+    VECTOR(uint32_t) first_entries; /* by stack */
     struct arena arena;
     struct buffer scratch;
 
@@ -47,6 +47,7 @@ struct tally {
 
     uint64_t snapshot_count;
     uint64_t first_time, last_time, period; /* in nanoseconds, or zero */
+    uint64_t sampled_time;                  /* the sum of the snapshots' periods */
     bool has_untimed_samples;
 };
 
@@ -63,6 +64,8 @@ static inline struct site_stack tally_stack(const struct tally *tally, uint32_t 
     return (struct site_stack){(const void *)bytes.data, bytes.size / sizeof(uint32_t)};
 }
 
+/* The command that all threads share, or NULL. */
+const char *tally_command(const struct tally *tally);
 /* Appends "name (tid)", or the name alone if there is one and `with_id` is false. */
 void tally_append_thread_label(struct buffer *out, const struct tally_thread *thread, bool with_id);
 /* Counts are whole, unless folded input had fractions. */

@@ -88,8 +88,8 @@ static void write_name(struct pen pen, const struct site *site)
     unsigned flags = site->content.flags;
     bool is_dim = (flags & SITE_RUNTIME) || strcmp(source->kind, KIND_STUB) == 0;
     pen_begin(pen, flags & SITE_MANAGED   ? STYLE_MANAGED
-                   : flags & SITE_PROGRAM ? STYLE_PROGRAM
                    : is_dim               ? STYLE_DIM
+                   : flags & SITE_PROGRAM ? STYLE_PROGRAM
                                           : STYLE_PLAIN);
     buffer_append_string(pen.out, source->function ? source->function : site->label);
     pen_end(pen);
@@ -123,7 +123,8 @@ static void write_origin(struct pen pen, const struct site *site)
 static void write_location(struct pen pen, const struct site *site)
 {
     const struct managed_site *source = &site->content.source;
-    pen_begin(pen, source->line && !(site->content.flags & SITE_RUNTIME) ? STYLE_LOCATION : STYLE_DIM);
+    pen_begin(pen,
+              source->line && !(site->content.flags & SITE_RUNTIME) ? STYLE_LOCATION : STYLE_DIM);
     size_t start = pen.out->count;
     if (source->file) {
         buffer_append_string(pen.out, source->file);
@@ -168,7 +169,8 @@ static const struct cells *cells_of(struct layout *layout, size_t call)
 }
 
 /* The whole repeats, from `first` on, of the calls just before it. */
-static struct text_row find_repeats(const uint32_t *places, size_t count, size_t first, size_t floor)
+static struct text_row find_repeats(const uint32_t *places, size_t count, size_t first,
+                                    size_t floor)
 {
     struct text_row best = {.type = ROW_REPEAT, .first = first};
     size_t limit = min_u64(min_u64(PERIOD_LIMIT, first - floor), (count - first) / LEAST_REPEATS);
@@ -192,7 +194,8 @@ static struct text_row find_repeats(const uint32_t *places, size_t count, size_t
 
 static bool is_plain_runtime_frame(const struct render *render, size_t call)
 {
-    return (site_of(render, call)->content.flags & ~(unsigned)SITE_INLINED) == SITE_RUNTIME;
+    return (site_of(render, call)->content.flags & ~(unsigned)(SITE_INLINED | SITE_PROGRAM)) ==
+           SITE_RUNTIME;
 }
 
 static struct text_row find_runtime_frames(const struct render *render, size_t first)
@@ -210,7 +213,8 @@ static void list_places(struct text_stack *stack, const struct render *render)
     VECTOR_RESERVE(&stack->places, render->calls.count);
     for (size_t call = 0; call < render->calls.count; call++) {
         const struct site *site = site_of(render, call);
-        bool is_unique = has_values(&render->calls.items[call]) || (site->content.flags & SITE_MARK);
+        bool is_unique =
+            has_values(&render->calls.items[call]) || (site->content.flags & SITE_MARK);
         stack->places.items[call] = is_unique ? UINT32_MAX - (uint32_t)call : site->place;
     }
 }

@@ -277,8 +277,9 @@ static void write_process(struct json_writer *json, const struct snapshot *snaps
     const struct {
         const char *key;
         uint64_t value;
-    } times[] = {
-        {"time_ns", snapshot->time}, {"period_ns", snapshot->period}, {"pause_ns", snapshot->pause}};
+    } times[] = {{"time_ns", snapshot->time},
+                 {"period_ns", snapshot->period},
+                 {"pause_ns", snapshot->pause}};
     for (size_t index = 0; index < COUNT_OF(times); index++) {
         if (times[index].value) {
             json_unsigned(json, times[index].key, times[index].value);

@@ -13,7 +13,7 @@ struct text_state {
     /* With --group: */
     struct buffer first_heading, scratch;
     struct interner deadlocks;
-    struct interner lock_lines;          /* of the first snapshot: the waits with an owner */
+    struct interner lock_lines; /* of the first snapshot: the waits with an owner */
     VECTOR(uint32_t) lock_line_counts;
 };
 
@@ -71,9 +71,8 @@ static void write_deadlock(struct pen pen, const struct render *render,
                   snapshot->simultaneous ? "Deadlock" : "Possible deadlock", cycle.length,
                   plural((double)cycle.length), snapshot->pid);
     pen_end(pen);
-    buffer_append_string(pen.out, snapshot->simultaneous
-                                      ? "\n"
-                                      : " (the threads were not seen at one instant)\n");
+    buffer_append_string(
+        pen.out, snapshot->simultaneous ? "\n" : " (the threads were not seen at one instant)\n");
     const struct thread *thread = &snapshot->threads.items[cycle.first];
     for (size_t index = 0; index < cycle.length; index++) {
         buffer_append_string(pen.out, "  thread ");
@@ -319,7 +318,8 @@ static bool write_tally(struct render *render, struct error *error UNUSED)
         pen_begin(pen, STYLE_HEADING);
         buffer_printf(pen.out, "%" PRIu64 " snapshots", tally->snapshot_count);
         pen_end(pen);
-        buffer_printf(pen.out, "  %.0f stack%s, %zu distinct\n", total, plural(total), stacks.count);
+        buffer_printf(pen.out, "  %.0f stack%s, %zu distinct\n", total, plural(total),
+                      stacks.count);
     }
     for (size_t index = 0; index < state->deadlocks.strings.count; index++) {
         buffer_append_string(pen.out, interner_string(&state->deadlocks, index));
