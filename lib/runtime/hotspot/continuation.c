@@ -1,0 +1,84 @@
+#include "continuation.h"
+
+#include "heap.h"
+
+enum { FRAME_LIMIT = MIB };
+
+struct chunk_walk {
+    struct hotspot *vm;
+    java_frame_visitor *visit;
+    void *context;
+    size_t steps;
+};
+
+uint64_t hotspot_continuation_of(struct hotspot *vm, uint64_t thread)
+{
+    uint64_t carrier = hotspot_root(vm, thread + vm->layout.thread.object);
+    return hotspot_object_field(vm, carrier, FIELD_THREAD_CONTINUATION);
+}
+
+/* The frame whose return address is below `link_end`. Chunks move, so they hold no addresses. */
+static struct java_frame frame_above(struct hotspot *vm, uint64_t link_end, uint64_t sp)
+{
+    struct java_frame frame = {.pc = hotspot_return_address(vm, hotspot_slot(vm, link_end, -1))};
+    frame.sp = sp;
+    /* For a compiled frame the slot holds any value of the application's. */
+    if (hotspot_in_interpreter(vm, frame.pc)) {
+        frame.fp = hotspot_pointer_slot(vm, link_end - 2 * WORD, 0);
+    }
+    return frame;
+}
+
+static bool walk_chunk(struct chunk_walk *walk, uint64_t chunk)
+{
+    struct hotspot *vm = walk->vm;
+    struct probe probe = hotspot_probe(vm);
+    uint64_t class = hotspot_class_of(vm, chunk);
+    uint64_t start =
+        chunk + align_down(probe_u32(&probe, class + vm->layout.class.instance_size), WORD);
+    uint64_t size = hotspot_integer_field(vm, chunk, FIELD_CHUNK_SIZE);
+    uint64_t bottom = hotspot_field(vm, chunk, FIELD_CHUNK_BOTTOM)
+                          ? hotspot_integer_field(vm, chunk, FIELD_CHUNK_BOTTOM)
+                          : size - hotspot_integer_field(vm, chunk, FIELD_CHUNK_ARGUMENT_SIZE);
+    if (probe.failed || size == 0 || bottom > size) {
+        return false;
+    }
+    struct java_stack stack = {vm, start, start + size * WORD};
+    uint64_t end = start + bottom * WORD;
+    uint64_t sp = start + hotspot_integer_field(vm, chunk, FIELD_CHUNK_SP) * WORD;
+    for (uint64_t link_end = sp; link_end < end;) {
+        struct java_frame frame = frame_above(vm, link_end, sp);
+        if (walk->steps++ > FRAME_LIMIT || !hotspot_frame_identify(&stack, &frame, CALL_OF_JAVA) ||
+            !frame.method) {
+            return false;
+        }
+        walk->visit(walk->context, &frame);
+        if (frame.type != JAVA_FRAME_INTERPRETED) {
+            sp += frame.blob->frame_size;
+            link_end = sp;
+        } else if (hotspot_pointer_slot(vm, frame.fp, vm->slots->locals) + WORD < end) {
+            sp = hotspot_pointer_slot(vm, frame.fp, vm->slots->sender_sp);
+            link_end = frame.fp + 2 * WORD;
+        } else {
+            break;
+        }
+        if (sp <= frame.sp) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool hotspot_continuation_walk(struct hotspot *vm, uint64_t continuation, java_frame_visitor *visit,
+                               void *context)
+{
+    struct chunk_walk walk = {vm, visit, context, 0};
+    uint64_t chunk = hotspot_object_field(vm, continuation, FIELD_CONTINUATION_TAIL);
+    while (chunk) {
+        if (walk.steps++ > FRAME_LIMIT || !walk_chunk(&walk, chunk)) {
+            return false;
+        }
+        chunk = hotspot_object_field(vm, chunk, FIELD_CHUNK_PARENT);
+    }
+    return walk.steps > 0;
+}

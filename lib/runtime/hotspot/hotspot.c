@@ -1,0 +1,93 @@
+/* The HotSpot VM of OpenJDK, read from outside through the tables that libjvm exports. */
+#include "base/text.h"
+#include "describe.h"
+#include "walk.h"
+
+struct state {
+    struct hotspot vm;
+    struct java_walk walk;
+};
+
+static bool is_hotspot(struct target *target, const struct module *module)
+{
+    /* A program may also link the VM into its executable. */
+    bool candidate = (module->flags & MODULE_MAIN) ||
+                     (module->path && text_starts_with(text_base_name(module->path), "libjvm"));
+    return candidate && target_exported_symbol(target, module, "gHotSpotVMStructs");
+}
+
+static struct state *open_vm(struct target *target, const struct module *module)
+{
+    enum { LAST_RELEASE_WITHOUT_MIRROR_SLOT = 8 };
+    struct hotspot vm = {
+        .target = target,
+        .memory = target->memory,
+        .module = module,
+        .machine = hotspot_machine_of(target->arch),
+    };
+    struct error error;
+    bool known = vm.machine ? hotspot_layout_read(&vm.layout, target, module, &error)
+                            : error_set(&error, "its frames on %s are unknown", target->arch->name);
+    if (!known) {
+        notices_add(target->notices, "cannot read the JVM %s: %s; showing native frames only",
+                    module->path ? module->path : "", error.message);
+        return NULL;
+    }
+    vm.slots = vm.layout.release > LAST_RELEASE_WITHOUT_MIRROR_SLOT ? &vm.machine->slots
+                                                                    : &vm.machine->slots_of_8;
+    struct state *state = allocate_zeroed(1, sizeof(*state));
+    state->vm = vm;
+    return state;
+}
+
+static void *detect(struct target *target, const struct module **module)
+{
+    for (size_t i = 0; i < target->snapshot->modules.count; i++) {
+        if (is_hotspot(target, &target->snapshot->modules.items[i])) {
+            *module = &target->snapshot->modules.items[i];
+            return open_vm(target, *module);
+        }
+    }
+    return NULL;
+}
+
+static void release(void *state)
+{
+    hotspot_deinit(&((struct state *)state)->vm);
+    free(state);
+}
+
+static void refresh(void *state)
+{
+    hotspot_forget(&((struct state *)state)->vm);
+}
+
+static void begin_thread(void *opaque, const struct thread *thread)
+{
+    struct state *state = opaque;
+    hotspot_walk_begin(&state->walk, &state->vm, thread);
+}
+
+static enum step_result step_frame(void *state, struct step *step, struct frame *frame)
+{
+    return hotspot_walk_step(&((struct state *)state)->walk, step, frame);
+}
+
+static bool resume(void *state, struct step *step)
+{
+    return hotspot_walk_resume(&((struct state *)state)->walk, step);
+}
+
+static void describe(void *state, const struct thread *thread, struct description *description)
+{
+    hotspot_describe(&((struct state *)state)->vm, thread, description);
+}
+
+const struct runtime runtime_hotspot = {
+    .name = "hotspot",
+    .detect = detect,
+    .release = release,
+    .refresh = refresh,
+    .unwind = {begin_thread, step_frame, resume},
+    .describe = describe,
+};

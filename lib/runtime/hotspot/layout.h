@@ -1,0 +1,85 @@
+/*
+ * Where things are in one build of HotSpot, from the tables that libjvm exports for debuggers.
+ * Each member is a field's offset, a static's address, a size or a constant, or else ABSENT.
+ */
+#pragma once
+
+#include "target/target.h"
+
+#define ABSENT UINT64_MAX
+
+/* Only 64-bit VMs are read. */
+enum { WORD = 8 };
+
+struct hotspot_layout {
+    unsigned release; /* 8, 11, 17... */
+    uint64_t major_version;
+
+    struct {
+        uint64_t first, next;         /* a linked list, up to JDK 12 */
+        uint64_t list, length, items; /* an array, since */
+    } threads;
+    struct {
+        uint64_t size, os_thread, os_id, stack_base, stack_size, state, anchor, object;
+        uint64_t virtual_object, pending_monitor, waiting_monitor, owner_id, lock_stack;
+        uint64_t deoptimizing, in_java;
+    } thread;
+    struct {
+        uint64_t sp, pc, fp, in_wrapper, in_upcall, upcall_data;
+    } anchor;
+    struct {
+        uint64_t object, owner, stack_locker, lock_stack_top, lock_stack_base;
+    } monitor;
+
+    struct {
+        uint64_t heap, heaps, array_length, array_items;
+        uint64_t memory, segment_map, segment_shift, low, high;
+        uint64_t block_size, block_used, call_stub_return;
+    } code;
+    struct {
+        uint64_t queue, buffer, limit, end, codelet_size, codelet_name, codelet_opcode;
+    } interpreter;
+    struct {
+        uint64_t header_size, name, size, frame_size, frame_complete, code_begin, code_offset;
+        uint64_t data_offset, mutable_data, relocation_size;
+    } blob;
+    struct {
+        uint64_t header_size, method, level, original_pc, stub_offset, immutable_data;
+        uint64_t deopt_begin, deopt_handle_begin, deopt_offset, deopt_handle_offset;
+        uint64_t positions_offset, dependencies_offset, scopes_begin, scopes_offset;
+        uint64_t metadata_offset;
+    } nmethod;
+    struct {
+        uint64_t size, pc, scope;
+    } position;
+
+    struct {
+        uint64_t size, body, access_flags;
+    } method;
+    struct {
+        uint64_t header_size, size, pool, flags, code_size, name, signature, max_locals;
+    } body;
+    struct {
+        uint64_t header_size, holder, length, source_file;
+    } pool;
+    struct {
+        uint64_t name, super, pool, source_file, instance_size, fields, field_count, field_stream;
+    } class;
+    struct {
+        uint64_t length, text;
+    } symbol;
+
+    struct {
+        uint64_t oop_base, oop_shift, class_base, class_shift, mark_class_shift, handle;
+    } heap;
+    struct {
+        uint64_t compressed_oops, compressed_classes, compact_headers, zgc, generational, jvmci;
+    } flag;
+    struct {
+        uint64_t load_shift;
+    } zgc;
+};
+
+/* False, with the reason, for a VM whose tables lack something that every known one has. */
+bool hotspot_layout_read(struct hotspot_layout *layout, struct target *target,
+                         const struct module *module, struct error *error);
