@@ -37,10 +37,8 @@ static bool walk_chunk(struct chunk_walk *walk, uint64_t chunk)
     uint64_t start =
         chunk + align_down(probe_u32(&probe, class + vm->layout.class.instance_size), WORD);
     uint64_t size = hotspot_integer_field(vm, chunk, FIELD_CHUNK_SIZE);
-    uint64_t bottom = hotspot_field(vm, chunk, FIELD_CHUNK_BOTTOM)
-                          ? hotspot_integer_field(vm, chunk, FIELD_CHUNK_BOTTOM)
-                          : size - hotspot_integer_field(vm, chunk, FIELD_CHUNK_ARGUMENT_SIZE);
-    if (probe.failed || size == 0 || bottom > size) {
+    uint64_t bottom = hotspot_integer_field(vm, chunk, FIELD_CHUNK_BOTTOM);
+    if (probe.failed || !hotspot_field(vm, chunk, FIELD_CHUNK_BOTTOM) || bottom > size) {
         return false;
     }
     struct java_stack stack = {vm, start, start + size * WORD};

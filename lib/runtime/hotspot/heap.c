@@ -33,7 +33,6 @@ static const struct {
     [FIELD_CHUNK_SIZE] = {CHUNK, "size", 4},
     [FIELD_CHUNK_SP] = {CHUNK, "sp", 4},
     [FIELD_CHUNK_BOTTOM] = {CHUNK, "bottom", 4},
-    [FIELD_CHUNK_ARGUMENT_SIZE] = {CHUNK, "argsize", 4},
 };
 
 /* The offsets of the fields that a class has, and zero for the others. */

@@ -25,7 +25,6 @@ enum java_field {
     FIELD_CHUNK_SIZE,
     FIELD_CHUNK_SP,
     FIELD_CHUNK_BOTTOM,
-    FIELD_CHUNK_ARGUMENT_SIZE,
     FIELD_COUNT,
 };
 

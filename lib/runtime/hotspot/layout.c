@@ -2,9 +2,12 @@
 
 #include "tables.h"
 
+#include <stdio.h>
+
 /* What the tables leave out (frame slots, encodings) is known for these releases only. */
 enum { OLDEST_RELEASE = 8, NEWEST_RELEASE = 25 };
 
+enum { NAMES_LIMIT = 128 };
 enum need { OPTIONAL, REQUIRED };
 
 #define AT(member) offsetof(struct hotspot_layout, member)
@@ -145,7 +148,7 @@ static const struct {
     {AT(flag.zgc), OPTIONAL, "flag UseZGC"},
     {AT(flag.generational), OPTIONAL, "flag ZGenerational"},
     {AT(flag.jvmci), OPTIONAL, "flag UseJVMCICompiler"},
-    {AT(zgc.load_shift), OPTIONAL, "ZGlobalsForVMStructs::_ZPointerLoadShift"},
+    {AT(heap.collector), REQUIRED, "Universe::_collectedHeap"},
 };
 
 /* What the VM may keep in either of two ways, but must keep in one. */
@@ -161,6 +164,44 @@ static const char *const alternatives[] = {
     "ConstantPool::_source_file_name_index|InstanceKlass::_source_file_name_index",
     "InstanceKlass::_fieldinfo_stream|InstanceKlass::_fields",
 };
+
+#define IN_ZGC(member) offsetof(struct zgc_layout, member)
+
+/* Each % stands for the collector's letter. */
+static const struct {
+    size_t member;
+    const char *names;
+} zgc_members[] = {
+    {IN_ZGC(globals), "%GlobalsForVMStructs::_instance_p"},
+    {IN_ZGC(offset_mask), "%GlobalsForVMStructs::_%AddressOffsetMask"},
+    {IN_ZGC(good_mask), "%GlobalsForVMStructs::_%AddressGoodMask"},
+    {IN_ZGC(weak_bad_mask), "%GlobalsForVMStructs::_%AddressWeakBadMask"},
+    {IN_ZGC(load_good_mask), "%GlobalsForVMStructs::_%PointerLoadGoodMask"},
+    {IN_ZGC(heap), "%CollectedHeap::_heap"},
+    {IN_ZGC(heap_size), "sizeof %Heap"},
+    {IN_ZGC(table), "%Heap::_forwarding_table"},
+    {IN_ZGC(page_allocator), "%Heap::_page_allocator"},
+    {IN_ZGC(page_table), "%Heap::_page_table|%Heap::_pagetable"},
+    {IN_ZGC(granule_map), "%GranuleMapForForwarding::_map|%AddressRangeMapForPageTable::_map"},
+    {IN_ZGC(forwarding_size), "sizeof %Forwarding"},
+    {IN_ZGC(range), "%Forwarding::_virtual|%Page::_virtual"},
+    {IN_ZGC(alignment_shift), "%Forwarding::_object_alignment_shift"},
+    {IN_ZGC(length), "%Forwarding::_entries"},
+    {IN_ZGC(page_forwarding), "%Page::_forwarding"},
+};
+
+static void read_zgc(struct zgc_layout *layout, const struct hotspot_tables *tables, char letter)
+{
+    for (size_t i = 0; i < COUNT_OF(zgc_members); i++) {
+        char names[NAMES_LIMIT];
+        snprintf(names, sizeof(names), "%s", zgc_members[i].names);
+        for (char *mark = strchr(names, '%'); mark; mark = strchr(mark, '%')) {
+            *mark = letter;
+        }
+        uint64_t value = hotspot_tables_find(tables, names);
+        memcpy((char *)layout + zgc_members[i].member, &value, sizeof(value));
+    }
+}
 
 static bool lacks(struct error *error, const char *names)
 {
@@ -184,6 +225,8 @@ bool hotspot_layout_read(struct hotspot_layout *layout, struct target *target,
             return lacks(error, alternatives[i]);
         }
     }
+    read_zgc(&layout->zgc, &tables, 'Z');
+    read_zgc(&layout->old_zgc, &tables, 'X');
     /* JDK 8 calls its VM version 25, and is the last with a single code heap. */
     struct probe probe = {.memory = target->memory};
     layout->release =

@@ -11,6 +11,12 @@
 /* Only 64-bit VMs are read. */
 enum { WORD = 8 };
 
+struct zgc_layout {
+    uint64_t globals, offset_mask, good_mask, weak_bad_mask, load_good_mask;
+    uint64_t heap, heap_size, table, page_allocator, page_table, granule_map;
+    uint64_t forwarding_size, range, alignment_shift, length, page_forwarding;
+};
+
 struct hotspot_layout {
     unsigned release; /* 8, 11, 17... */
     uint64_t major_version;
@@ -70,14 +76,13 @@ struct hotspot_layout {
     } symbol;
 
     struct {
-        uint64_t oop_base, oop_shift, class_base, class_shift, mark_class_shift, handle;
+        uint64_t collector, oop_base, oop_shift, class_base, class_shift, mark_class_shift, handle;
     } heap;
     struct {
         uint64_t compressed_oops, compressed_classes, compact_headers, zgc, generational, jvmci;
     } flag;
-    struct {
-        uint64_t load_shift;
-    } zgc;
+    /* JDK 21 to 23 have two: the one with a single generation has names that start with X. */
+    struct zgc_layout zgc, old_zgc;
 };
 
 /* False, with the reason, for a VM whose tables lack something that every known one has. */

@@ -102,7 +102,6 @@ static const struct hotspot_machine machines[] = {
         .allocations = x86_64_allocations,
         .call_stubs = x86_64_call_stubs,
         .call_target = x86_64_call_target,
-        .zgc_shifts_by_colour = true,
     },
     {
         .arch_name = "aarch64",

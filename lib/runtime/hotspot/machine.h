@@ -48,9 +48,6 @@ struct hotspot_machine {
 
     /* Where the call that ends at `address` goes, or zero if its instructions do not say. */
     uint64_t (*call_target)(struct memory *memory, uint64_t address);
-
-    /* Generational ZGC: x86 shifts a pointer by its colour; elsewhere the shift is fixed. */
-    bool zgc_shifts_by_colour;
 };
 
 /* NULL where HotSpot's frames are not known. */

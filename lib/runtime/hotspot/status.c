@@ -3,6 +3,7 @@
 #include "heap.h"
 #include "method.h"
 #include "threads.h"
+#include "zgc.h"
 
 /* The bits of a thread's status are those of JVMTI. */
 enum {
@@ -107,7 +108,8 @@ static bool has_on_lock_stack(struct hotspot *vm, uint64_t thread, uint64_t obje
     uint64_t top = thread + probe_u32(&probe, stack + layout->monitor.lock_stack_top);
     uint64_t entry = stack + layout->monitor.lock_stack_base;
     for (unsigned i = 0; i < CAPACITY && entry < top; i++, entry += WORD) {
-        if (probe_word(&probe, entry) == object) {
+        uint64_t locked = probe_word(&probe, entry);
+        if (vm->globals.zgc ? hotspot_zgc_leads_to(vm, locked, object) : locked == object) {
             return true;
         }
     }

@@ -52,7 +52,7 @@ static void load_heap(struct hotspot *vm, struct probe *probe)
     globals->jvmci = flag_is_on(probe, layout->flag.jvmci);
     globals->zgc = flag_is_on(probe, layout->flag.zgc);
     globals->generational_zgc =
-        globals->zgc && layout->zgc.load_shift != ABSENT &&
+        globals->zgc && layout->zgc.load_good_mask != ABSENT &&
         (layout->flag.generational == ABSENT || flag_is_on(probe, layout->flag.generational));
 }
 

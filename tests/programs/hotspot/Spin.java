@@ -1,0 +1,38 @@
+/** Threads that never block: one in a loop with no safepoint, and one that reads the clock. */
+public class Spin {
+    static volatile long sink;
+    static volatile boolean spinning;
+
+    static long count(int limit) {
+        long sum = 1;
+        for (int i = 0; i < limit; i++) {
+            for (int j = 0; j < limit; j++) {
+                sum = sum * 31 + (i ^ j);
+            }
+        }
+        return sum;
+    }
+
+    static void spin() {
+        for (int i = 0; i < 20_000; i++) {
+            sink = count(20);
+        }
+        spinning = true;
+        sink = count(Integer.MAX_VALUE);
+    }
+
+    static void tick() {
+        while (true) {
+            sink = System.nanoTime();
+        }
+    }
+
+    public static void main(String[] arguments) throws InterruptedException {
+        new Thread(Spin::spin, "spinner").start();
+        new Thread(Spin::tick, "clock").start();
+        while (!spinning) {
+            Thread.sleep(10);
+        }
+        System.out.println("ready");
+    }
+}

@@ -1,0 +1,50 @@
+"""compare_jstack.py JSTACK JSON: fails unless both show the same threads, states, frames and locks."""
+
+import json
+import re
+import sys
+
+
+def plain(function):
+    """Before JDK 15 the number after an anonymous class's name is not part of the name."""
+    return function if hidden_names else re.sub(r"/(0x)?[0-9a-f]+\.", ".", function)
+
+
+def read_jstack(text):
+    threads = {}
+    for block in text.split("\nFound ")[0].split("\n\n"):
+        header = re.match(r'"(.*)" #\d+ .*nid=(\w+)', block)
+        state = re.search(r"Thread.State: (.*)", block)
+        if header and state:
+            frames = []
+            for function, place in re.findall(r"^\tat (.*)\((.*)\)$", block, re.M):
+                file, _, line = place.rpartition("/")[2].partition(":")
+                frames.append((plain(function), file if line else None, int(line or 0)))
+            lock = re.search(r"- (?:waiting to lock|parking to wait for) +<(\w+)> \(a (.*)\)", block)
+            threads[int(header[2], 0)] = (header[1], state[1], frames, lock)
+    return threads
+
+
+def java_frames(thread):
+    return [(plain(frame["function"]), frame.get("file") if "line" in frame else None, frame.get("line", 0))
+            for frame in thread["frames"] if frame["kind"] == "java"]
+
+
+text = open(sys.argv[1], encoding="utf-8").read()
+hidden_names = not re.search(r"VM \((25\.\d+-b|9|1[0-4])", text)
+ours = {thread["tid"]: thread for thread in json.load(open(sys.argv[2], encoding="utf-8"))["threads"]}
+problems = [f"{thread['name']}: ends {thread['end']}" for thread in ours.values() if thread["end"] != "complete"]
+compared = 0
+for tid, (name, state, frames, lock) in read_jstack(text).items():
+    if not frames:
+        continue
+    thread = ours[tid]
+    compared += 1
+    pairs = [("name", name, thread["name"]), ("state", state, thread.get("runtime_state")),
+             ("frames", frames, java_frames(thread))]
+    if lock:
+        pairs.append(("lock", lock[2].replace("[I", "int[]"), thread.get("waiting_for", {}).get("type")))
+    problems += [f"{name}: {what}:\n  jstack {theirs}\n  btkit  {mine}" for what, theirs, mine in pairs if theirs != mine]
+    problems += [f"{name}: approximate {frame}" for frame in thread["frames"] if frame.get("approximate")]
+print("\n".join(problems) or f"{compared} threads agree")
+sys.exit(bool(problems) or compared < 20)
