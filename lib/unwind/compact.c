@@ -1,0 +1,77 @@
+#include "unwind/compact.h"
+
+#include "unwind/compact_encoding.h"
+#include "unwind/macos.h"
+
+static bool same_frame(const struct arch *arch, const struct registers *left,
+                       const struct registers *right)
+{
+    return registers_get(left, arch->pc) == registers_get(right, arch->pc) &&
+           registers_get(left, arch->sp) == registers_get(right, arch->sp) &&
+           (!registers_has(right, arch->fp) ||
+            registers_get(left, arch->fp) == registers_get(right, arch->fp));
+}
+
+/*
+ * The table describes a function's body. An interrupted one may be in its prologue or epilogue,
+ * which only its instructions can tell, so they decide wherever they disagree with the table.
+ */
+static enum step_result step_interrupted(struct target *target, const struct module *module,
+                                         const struct cfi_rule *rule, struct step *step,
+                                         struct frame *frame)
+{
+    struct registers caller = *step->caller;
+    struct step by_instructions = *step;
+    by_instructions.caller = &caller;
+    struct function function;
+    if (target_function_at(target, module, frame->pc, &function)) {
+        by_instructions.function_start = function.start;
+        by_instructions.function_end = function.end;
+    }
+    enum step_result result = cfi_apply(rule, step, frame);
+    if (step->arch->step_instructions(&by_instructions) != STEP_CALLER ||
+        (result == STEP_CALLER && same_frame(step->arch, step->caller, &caller))) {
+        return result;
+    }
+    *step->caller = caller;
+    step->end = NULL;
+    frame->cfa_register = CFA_UNKNOWN;
+    return STEP_CALLER;
+}
+
+enum step_result compact_unwind_step(struct target *target, const struct module *module,
+                                     struct step *step, struct frame *frame, uint64_t *fde_address)
+{
+    *fde_address = 0;
+    enum step_result result = macos_system_step(target, module, step, frame);
+    if (result != STEP_DECLINED) {
+        return result;
+    }
+    struct compact_entry entry;
+    enum compact_lookup lookup =
+        compact_table_find(step->memory, module, frame_lookup_address(frame), &entry);
+    if (lookup != COMPACT_FOUND) {
+        return lookup == COMPACT_DAMAGED ? step_fail(step, END_BAD_UNWIND_INFO) : STEP_DECLINED;
+    }
+    union compact_rule decoded;
+    uint32_t dwarf_offset;
+    switch (compact_decode(step->arch, step->memory, &entry, &decoded, &dwarf_offset)) {
+    case COMPACT_RULE:
+        return step->interrupted && step->arch->step_instructions
+                   ? step_interrupted(target, module, &decoded.rule, step, frame)
+                   : cfi_apply(&decoded.rule, step, frame);
+    case COMPACT_DWARF:
+        /* Some linkers leave the offset zero, and then the FDE has to be searched for. */
+        if (dwarf_offset != 0 && dwarf_offset < module->eh_frame.size) {
+            *fde_address = module->eh_frame.address + dwarf_offset;
+        }
+        return STEP_DECLINED;
+    case COMPACT_NO_CODE:
+        return step_fail(step, END_NOT_CAPTURED);
+    case COMPACT_INVALID:
+        return step_fail(step, END_BAD_UNWIND_INFO);
+    case COMPACT_NOTHING:
+        break;
+    }
+    return STEP_DECLINED;
+}
