@@ -12,8 +12,9 @@
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 #define UNUSED __attribute__((unused))
+#define HEX_DIGITS "0123456789abcdef"
 
-enum { KIB = 1024, MIB = 1024 * KIB };
+enum { KIB = 1024, MIB = 1024 * KIB, HUGE_PAGE_SIZE = 2 * MIB };
 
 /* A borrowed run of bytes. `data` is NULL when there is none. */
 struct bytes {
@@ -22,6 +23,7 @@ struct bytes {
 };
 
 bool bytes_equal(struct bytes left, struct bytes right);
+bool bytes_are_zero(struct bytes bytes);
 uint64_t bytes_hash(struct bytes bytes);
 struct bytes bytes_of_string(const char *text);
 
@@ -56,6 +58,8 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 _Noreturn void out_of_memory(void);
 void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *reallocate(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Uninitialized, and in huge pages from HUGE_PAGE_SIZE up: page faults dominate a short run. */
+void *allocate_bulk(size_t size) __attribute__((returns_nonnull));
 
 /* For CLEANUP: the argument points at the variable. */
 void free_indirect(void *variable);
@@ -64,3 +68,13 @@ void close_indirect(const int *descriptor);
 #define AUTO_CLOSE CLEANUP(close_indirect)
 
 uint64_t monotonic_nanoseconds(void);
+
+/* For interfaces that only read but do not say so, such as iovec. */
+static inline void *without_const(const void *pointer)
+{
+    union {
+        const void *in;
+        void *out;
+    } cast = {pointer};
+    return cast.out;
+}

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#include <sys/uio.h>
+
 /* Maps a regular file read-only. Never blocks on, or opens, a FIFO or a device. */
 bool file_map(const char *path, struct bytes *contents);
 bool file_map_descriptor(int descriptor, struct bytes *contents);
@@ -12,3 +14,5 @@ void file_unmap(struct bytes *contents);
 bool file_read_at(int directory, const char *path, struct buffer *contents);
 
 bool file_write_all(int descriptor, const void *data, size_t size);
+/* Changes `pieces`. */
+bool file_write_pieces(int descriptor, struct iovec *pieces, size_t count);

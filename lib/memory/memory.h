@@ -10,6 +10,12 @@
 /* The unit of fetching and indexing. It divides the page size of every target. */
 enum { MEMORY_PAGE_SIZE = 4096 };
 
+/* How much of a range lies in its first page. */
+static inline size_t memory_left_in_page(uint64_t address, uint64_t size)
+{
+    return min_u64(size, MEMORY_PAGE_SIZE - address % MEMORY_PAGE_SIZE);
+}
+
 enum memory_status {
     MEMORY_OK,
     MEMORY_UNMAPPED,     /* the target could not have read it either */

@@ -15,7 +15,7 @@ struct range {
 
 struct ranges {
     struct memory memory; /* anything not added reads as MEMORY_NOT_CAPTURED */
-    struct map pages;     /* page number to its pieces, newest first */
+    struct map pages;     /* page number to its pieces */
     struct arena pieces;
 };
 

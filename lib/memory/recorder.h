@@ -16,9 +16,11 @@ struct recorder {
     struct memory unrecorded; /* the same bytes, for searches whose result is kept as a fact */
     struct memory *source;
     bool keeps_history; /* set for sampling: bytes already written are not written again */
+    uint64_t private_start, private_end; /* reads in this range fail, so that it is never kept */
 
     struct ranges blocks; /* stack copies, which take precedence over the source */
     struct range_list block_list;
+    struct arena block_arena;
     struct map pages;
     VECTOR(struct recorder_page *) page_list;
     struct arena page_arena;

@@ -99,6 +99,7 @@ struct snapshot {
 
     struct interner fact_keys;
     VECTOR(struct fact) facts;
+    VECTOR(size_t) latest_facts; /* for each key, the index of its value */
     size_t facts_in_base; /* how many of them an earlier snapshot wrote */
 
     VECTOR(struct runtime_summary) runtimes;
@@ -114,6 +115,9 @@ static inline bool snapshot_has_stage(const struct snapshot *snapshot, enum stag
 {
     return snapshot->stages & (1U << stage);
 }
+
+/* Whether btsnap found a runtime whose frames btruntime can name. */
+bool snapshot_has_managed_frames(const struct snapshot *snapshot);
 
 const struct module *snapshot_find_module(const struct snapshot *snapshot, uint64_t address);
 /* Searches linearly. */

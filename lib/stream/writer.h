@@ -10,7 +10,9 @@ struct stream_writer {
     struct buffer packed;
     /* Bytes that are written from where they lie, each before the given offset of `packed`. */
     VECTOR(struct borrowed_bytes) borrowed;
-    uint64_t code_hash; /* of the last code record, which a delta need not repeat */
+    /* What the base holds, and a delta need not repeat. */
+    uint64_t code_hash;
+    size_t companion_count;
 };
 
 void stream_writer_deinit(struct stream_writer *writer);

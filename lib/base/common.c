@@ -1,0 +1,95 @@
+#include "base/common.h"
+
+#define XXH_INLINE_ALL
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+bool bytes_equal(struct bytes left, struct bytes right)
+{
+    return left.size == right.size && (left.size == 0 || memcmp(left.data, right.data, left.size) == 0);
+}
+
+bool bytes_are_zero(struct bytes bytes)
+{
+    return bytes.size == 0 || (bytes.data[0] == 0 && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0);
+}
+
+uint64_t bytes_hash(struct bytes bytes)
+{
+    return XXH3_64bits(bytes.data, bytes.size);
+}
+
+struct bytes bytes_of_string(const char *text)
+{
+    return (struct bytes){(const uint8_t *)text, strlen(text)};
+}
+
+void out_of_memory(void)
+{
+    fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+    _Exit(EXIT_FAILURE);
+}
+
+void *allocate_zeroed(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size ? size : 1);
+    if (!memory) {
+        out_of_memory();
+    }
+    return memory;
+}
+
+void *reallocate(void *old, size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total)) {
+        out_of_memory();
+    }
+    void *memory = realloc(old, total ? total : 1);
+    if (!memory) {
+        out_of_memory();
+    }
+    return memory;
+}
+
+void *allocate_bulk(size_t size)
+{
+    if (size < HUGE_PAGE_SIZE) {
+        return reallocate(NULL, size, 1);
+    }
+    void *memory = NULL;
+    if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) != 0) {
+        out_of_memory();
+    }
+#ifdef MADV_HUGEPAGE
+    madvise(memory, size, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+void free_indirect(void *variable)
+{
+    free(*(void **)variable);
+}
+
+void close_indirect(const int *descriptor)
+{
+    int saved = errno;
+    if (*descriptor >= 0) {
+        close(*descriptor);
+    }
+    errno = saved;
+}
+
+uint64_t monotonic_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,111 @@
+#include "base/output.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The most that a user may ask for by default. With it, most snapshots pass in one write. */
+enum { PIPE_SIZE = MIB };
+
+static bool is_among(const struct stat *file, char *const *paths, size_t count)
+{
+    struct stat other;
+    for (size_t i = 0; i <= count; i++) {
+        int result = i < count ? stat(paths[i], &other) : fstat(STDIN_FILENO, &other);
+        if (result == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void forget_paths(struct output *output)
+{
+    free(output->final_path);
+    free(output->temporary_path);
+    output->final_path = output->temporary_path = NULL;
+}
+
+static bool open_temporary(struct output *output, const char *path, bool exists, struct error *error)
+{
+    /* Replace the file that a link points to, not the link. */
+    output->final_path = exists ? realpath(path, NULL) : strdup(path);
+    if (!output->final_path) {
+        return error_set_errno(error, "cannot create %s", path);
+    }
+    int folder_length = (int)(text_base_name(output->final_path) - output->final_path);
+    if (asprintf(&output->temporary_path, "%.*s.btkit-XXXXXX", folder_length, output->final_path) < 0) {
+        out_of_memory();
+    }
+    output->descriptor = mkostemp(output->temporary_path, O_CLOEXEC);
+    if (output->descriptor < 0) {
+        error_set_errno(error, "cannot create %s", path);
+        forget_paths(output);
+        return false;
+    }
+    return true;
+}
+
+bool output_open(struct output *output, const char *path, char *const *inputs, size_t input_count,
+                 struct error *error)
+{
+    if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+        *output = (struct output){.name = "standard output", .descriptor = STDOUT_FILENO};
+        fcntl(STDOUT_FILENO, F_SETPIPE_SZ, PIPE_SIZE);
+        return true;
+    }
+    *output = (struct output){.name = path, .descriptor = -1};
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) {
+        output->descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        return output->descriptor >= 0 || error_set_errno(error, "cannot open %s", path);
+    }
+    if (exists && access(path, W_OK) != 0) {
+        return error_set_errno(error, "cannot replace %s", path);
+    }
+    output->replaces_input = exists && is_among(&status, inputs, input_count);
+    return open_temporary(output, path, exists, error);
+}
+
+bool output_write(struct output *output, struct bytes bytes, struct error *error)
+{
+    return output_write_pieces(output, &(struct iovec){without_const(bytes.data), bytes.size}, 1, error);
+}
+
+bool output_write_pieces(struct output *output, struct iovec *pieces, size_t count, struct error *error)
+{
+    return file_write_pieces(output->descriptor, pieces, count) ||
+           error_set_errno(error, "cannot write %s", output->name);
+}
+
+bool output_commit(struct output *output, struct error *error)
+{
+    if (!output->temporary_path || output->replaces_input) {
+        return true;
+    }
+    if (rename(output->temporary_path, output->final_path) != 0) {
+        return error_set_errno(error, "cannot replace %s", output->name);
+    }
+    forget_paths(output);
+    return true;
+}
+
+bool output_close(struct output *output, bool succeeded, struct error *error)
+{
+    if (output->descriptor >= 0 && close(output->descriptor) != 0 && succeeded) {
+        succeeded = error_set_errno(error, "cannot write %s", output->name);
+    }
+    output->descriptor = -1;
+    output->replaces_input = false;
+    succeeded = succeeded && output_commit(output, error);
+    if (output->temporary_path) {
+        unlink(output->temporary_path);
+        forget_paths(output);
+    }
+    return succeeded;
+}

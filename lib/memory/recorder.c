@@ -1,0 +1,248 @@
+#include "memory/recorder.h"
+
+enum { BITS = 64, DIFFERENCE_UNIT = 512 };
+
+struct recorder_page {
+    uint64_t address;
+    enum memory_status status;
+    bool wanted;                                /* a recorded read touched it */
+    uint64_t recorded[MEMORY_PAGE_SIZE / BITS]; /* a bit for each byte */
+    uint8_t data[MEMORY_PAGE_SIZE];
+};
+
+static struct recorder_page *fetch_page(struct recorder *recorder, uint64_t address)
+{
+    address = align_down(address, MEMORY_PAGE_SIZE);
+    void **slot = map_slot(&recorder->pages, address);
+    if (!*slot) {
+        struct recorder_page *page = arena_allocate(&recorder->page_arena, sizeof(*page));
+        memset(page, 0, offsetof(struct recorder_page, data));
+        page->address = address;
+        page->status = memory_fetch(recorder->source, address, page->data, MEMORY_PAGE_SIZE);
+        VECTOR_PUSH(&recorder->page_list, page);
+        *slot = page;
+    }
+    return *slot;
+}
+
+static void mark(struct recorder_page *page, size_t offset, size_t size)
+{
+    page->wanted = true;
+    while (size > 0) {
+        size_t count = min_u64(size, BITS - offset % BITS);
+        page->recorded[offset / BITS] |= (UINT64_MAX >> (BITS - count)) << (offset % BITS);
+        offset += count;
+        size -= count;
+    }
+}
+
+static enum memory_status read_in_page(struct recorder *recorder, uint64_t address, void *buffer,
+                                       size_t size, bool record)
+{
+    if (memory_read(&recorder->blocks.memory, address, buffer, size)) {
+        /* A block is recorded whole, so reads near this one need not come through here. */
+        recorder->memory.window_address = recorder->blocks.memory.window_address;
+        recorder->memory.window = recorder->blocks.memory.window;
+        return MEMORY_OK;
+    }
+    if (address + size > recorder->private_start && address < recorder->private_end) {
+        return MEMORY_NOT_CAPTURED;
+    }
+    struct recorder_page *page = fetch_page(recorder, address);
+    size_t offset = address - page->address;
+    if (page->status == MEMORY_NOT_CAPTURED) {
+        /* A minidump, or the last page of a cut core, may hold just a part of the page. */
+        enum memory_status status = memory_fetch(recorder->source, address, buffer, size);
+        if (status != MEMORY_OK) {
+            return status;
+        }
+        memcpy(page->data + offset, buffer, size);
+    } else if (page->status == MEMORY_OK) {
+        memcpy(buffer, page->data + offset, size);
+    }
+    if (record) {
+        mark(page, offset, size);
+    }
+    return page->status == MEMORY_UNMAPPED ? MEMORY_UNMAPPED : MEMORY_OK;
+}
+
+static enum memory_status read_pages(struct recorder *recorder, uint64_t address, uint8_t *buffer,
+                                     size_t size, bool record)
+{
+    enum memory_status status = MEMORY_OK;
+    for (size_t done = 0; done < size && status == MEMORY_OK;) {
+        size_t piece = memory_left_in_page(address + done, size - done);
+        status = read_in_page(recorder, address + done, buffer + done, piece, record);
+        done += piece;
+    }
+    return status;
+}
+
+static enum memory_status read_recorded(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    return read_pages(CONTAINER_OF(memory, struct recorder, memory), address, buffer, size, true);
+}
+
+static enum memory_status read_unrecorded(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    return read_pages(CONTAINER_OF(memory, struct recorder, unrecorded), address, buffer, size, false);
+}
+
+static bool reader_has(struct recorder *recorder, struct range range)
+{
+    uint8_t held[MEMORY_PAGE_SIZE];
+    enum memory_status status = memory_fetch(&recorder->held.memory, range.address, held, range.size);
+    return range.kind == RANGE_UNMAPPED ? status == MEMORY_UNMAPPED
+                                        : status == MEMORY_OK && memcmp(held, range.data, range.size) == 0;
+}
+
+/* For a range of at most a page, whose bytes will not last. */
+static void keep_copy(struct recorder *recorder, struct range range)
+{
+    if (reader_has(recorder, range)) {
+        return;
+    }
+    if (range.kind == RANGE_BYTES) {
+        range.data = arena_copy(&recorder->held_arena, range.data, range.size);
+    }
+    ranges_add(&recorder->held, range);
+    struct range *last = recorder->pending.count > 0 ? VECTOR_LAST(&recorder->pending) : NULL;
+    if (last && last->kind == RANGE_BYTES && range.kind == RANGE_BYTES &&
+        last->address + last->size == range.address && last->data + last->size == range.data) {
+        last->size += range.size;
+    } else {
+        VECTOR_PUSH(&recorder->pending, range);
+    }
+}
+
+/* The first offset at or after `from` whose bit equals `value`, or the page size. */
+static size_t next_with_bit(const struct recorder_page *page, size_t from, bool value)
+{
+    for (; from < MEMORY_PAGE_SIZE; from = align_down(from, BITS) + BITS) {
+        uint64_t word = value ? page->recorded[from / BITS] : ~page->recorded[from / BITS];
+        if (word >> (from % BITS)) {
+            return from + (size_t)__builtin_ctzll(word >> (from % BITS));
+        }
+    }
+    return MEMORY_PAGE_SIZE;
+}
+
+static void keep_page(struct recorder *recorder, const struct recorder_page *page)
+{
+    if (page->status == MEMORY_UNMAPPED) {
+        keep_copy(recorder, (struct range){page->address, MEMORY_PAGE_SIZE, RANGE_UNMAPPED, NULL});
+        return;
+    }
+    for (size_t start = next_with_bit(page, 0, true); start < MEMORY_PAGE_SIZE;) {
+        size_t end = next_with_bit(page, start, false);
+        keep_copy(recorder, (struct range){page->address + start, end - start, RANGE_BYTES, page->data + start});
+        start = next_with_bit(page, end, true);
+    }
+}
+
+static void keep_changes(struct recorder *recorder, struct range block)
+{
+    for (uint64_t done = 0; done < block.size;) {
+        uint64_t address = block.address + done;
+        uint64_t size = min_u64(block.size - done, DIFFERENCE_UNIT - address % DIFFERENCE_UNIT);
+        keep_copy(recorder, (struct range){address, size, RANGE_BYTES, block.data + done});
+        done += size;
+    }
+}
+
+void recorder_init(struct recorder *recorder, struct memory *source)
+{
+    *recorder = (struct recorder){
+        .memory = {.read = read_recorded, .encoding = source->encoding},
+        .unrecorded = {.read = read_unrecorded, .encoding = source->encoding},
+        .source = source,
+    };
+    ranges_init(&recorder->blocks, source->encoding);
+    ranges_init(&recorder->held, source->encoding);
+}
+
+void recorder_deinit(struct recorder *recorder)
+{
+    ranges_deinit(&recorder->blocks);
+    VECTOR_DEINIT(&recorder->block_list);
+    arena_deinit(&recorder->block_arena);
+    map_deinit(&recorder->pages);
+    VECTOR_DEINIT(&recorder->page_list);
+    arena_deinit(&recorder->page_arena);
+    ranges_deinit(&recorder->held);
+    arena_deinit(&recorder->held_arena);
+    VECTOR_DEINIT(&recorder->pending);
+}
+
+void recorder_add_block(struct recorder *recorder, uint64_t address, struct bytes bytes)
+{
+    struct range block = {address, bytes.size, RANGE_BYTES, bytes.data};
+    if (block.size > 0) {
+        recorder->memory.window.size = 0;
+        ranges_add(&recorder->blocks, block);
+        VECTOR_PUSH(&recorder->block_list, block);
+    }
+}
+
+void recorder_copy_block(struct recorder *recorder, uint64_t address, uint64_t size)
+{
+    /* In parts, so that a size which the source cannot back costs little. */
+    uint8_t *room = NULL;
+    size_t room_size = 0;
+    for (uint64_t done = 0; done < size;) {
+        if (room_size == 0) {
+            room_size = min_u64(size - done, MIB / 4);
+            room = arena_allocate(&recorder->block_arena, room_size);
+        }
+        size_t wanted = min_u64(size - done, room_size);
+        size_t copied = memory_read_prefix(recorder->source, address + done, room, wanted);
+        recorder_add_block(recorder, address + done, (struct bytes){room, copied});
+        room += copied;
+        room_size -= copied;
+        done += copied;
+        if (copied < wanted) {
+            done += memory_left_in_page(address + done, size - done);
+        }
+    }
+}
+
+void recorder_refresh(struct recorder *recorder)
+{
+    for (size_t i = 0; i < recorder->page_list.count; i++) {
+        if (recorder->page_list.items[i]->wanted) {
+            keep_page(recorder, recorder->page_list.items[i]);
+        }
+    }
+    recorder->page_list.count = 0;
+    map_clear(&recorder->pages);
+    arena_reset(&recorder->page_arena);
+}
+
+const struct range_list *recorder_finish(struct recorder *recorder)
+{
+    recorder_refresh(recorder);
+    for (size_t i = 0; i < recorder->block_list.count; i++) {
+        if (recorder->keeps_history) {
+            keep_changes(recorder, recorder->block_list.items[i]);
+        } else {
+            VECTOR_PUSH(&recorder->pending, recorder->block_list.items[i]);
+        }
+    }
+    recorder->block_list.count = 0;
+    return &recorder->pending;
+}
+
+void recorder_next(struct recorder *recorder, bool delta)
+{
+    recorder->memory.window.size = 0;
+    ranges_clear(&recorder->blocks);
+    arena_reset(&recorder->block_arena);
+    recorder->block_list.count = 0;
+    recorder->page_list.count = 0;
+    recorder_refresh(recorder);
+    recorder->pending.count = 0;
+    if (!delta) {
+        ranges_clear(&recorder->held);
+        arena_reset(&recorder->held_arena);
+    }
+}

@@ -1,0 +1,156 @@
+/* The records that the filters write. */
+#include "stream/pack.h"
+
+struct style_list {
+    struct frame_style *items;
+    size_t count, capacity;
+};
+
+static bool same_word(const char *left, const char *right)
+{
+    return left == right || strcmp(left, right) == 0;
+}
+
+/* A stack has a handful of styles, so the search is linear. */
+static size_t style_of(struct style_list *styles, const struct frame *frame)
+{
+    for (size_t i = styles->count; i-- > 0;) {
+        const struct frame_style *style = &styles->items[i];
+        if (style->flags == frame->flags && style->cfa_register == frame->cfa_register &&
+            same_word(style->via, frame->via) && same_word(style->kind, frame->kind)) {
+            return i;
+        }
+    }
+    VECTOR_PUSH(styles, (struct frame_style){frame->via, frame->kind, frame->flags, frame->cfa_register});
+    return styles->count - 1;
+}
+
+static void pack_frame(struct stream_writer *writer, const struct frame *frame, size_t style, bool redact)
+{
+    /* Code with no frame pointer keeps anything in that register. */
+    uint64_t fp = redact ? 0 : frame->fp;
+    bool has_registers = frame->registers && !redact;
+    bool has_detail = has_registers || (frame->detail && !redact);
+    pack_array(writer, (size_t)FRAME_ITEM_DETAIL + has_detail + has_registers);
+    pack_u64(writer, frame->pc);
+    pack_u64(writer, frame->sp);
+    pack_u64(writer, fp);
+    pack_u64(writer, style);
+    pack_i64(writer, frame->cfa_offset);
+    if (has_detail) {
+        pack_u64(writer, frame->detail);
+    }
+    if (has_registers) {
+        pack_registers(writer, frame->registers);
+    }
+}
+
+static void write_stacks(struct stream_writer *writer, const struct snapshot *snapshot)
+{
+    struct style_list styles = {0};
+    stream_write_marker(writer, RECORD_UNWOUND);
+    for (size_t index = 0; index < snapshot->threads.count; index++) {
+        const struct stack *stack = &snapshot->threads.items[index].stack;
+        if (snapshot->threads.items[index].carried) {
+            continue;
+        }
+        pack_record_of(writer, RECORD_STACK, 4);
+        pack_string(writer, "thread");
+        pack_u64(writer, index);
+        pack_string(writer, "end");
+        pack_string(writer, stack->end);
+        pack_list(writer, "frames", stack->count);
+        styles.count = 0;
+        for (size_t i = 0; i < stack->count; i++) {
+            pack_frame(writer, &stack->frames[i], style_of(&styles, &stack->frames[i]), snapshot->memory_dropped);
+        }
+        pack_list(writer, "styles", styles.count);
+        for (size_t i = 0; i < styles.count; i++) {
+            pack_fields(writer, style_fields, &styles.items[i], 0);
+        }
+    }
+    VECTOR_DEINIT(&styles);
+}
+
+/* Sites are told apart by their pointers: runtimes cache their strings. */
+static uint32_t site_number(struct interner *sites, const struct managed_site *site)
+{
+    size_t size_without_padding = offsetof(struct managed_site, native_offset) + sizeof(site->native_offset);
+    return interner_add(sites, (struct bytes){(const uint8_t *)site, size_without_padding});
+}
+
+static void pack_managed_thread(struct stream_writer *writer, const struct snapshot *snapshot,
+                                size_t index, struct interner *sites)
+{
+    const struct managed_thread *managed = &snapshot->threads.items[index].managed;
+    pack_fields(writer, managed_thread_fields, managed, 2);
+    pack_string(writer, "thread");
+    pack_u64(writer, index);
+    pack_list(writer, "frames", managed->count);
+    for (size_t i = 0; i < managed->count; i++) {
+        const struct managed_frame *frame = &managed->frames[i];
+        size_t value_count = snapshot->memory_dropped ? 0 : frame->value_count;
+        pack_array(writer, 3 + value_count);
+        pack_u64(writer, frame->physical);
+        pack_u64(writer, frame->flags);
+        pack_u64(writer, site_number(sites, &frame->site));
+        for (size_t j = 0; j < value_count; j++) {
+            pack_fields(writer, value_fields, &frame->values[j], 0);
+        }
+    }
+}
+
+static bool has_news(const struct thread *thread)
+{
+    const struct managed_thread *managed = &thread->managed;
+    return !thread->carried && (managed->count > 0 || managed->name || managed->state ||
+                                managed->holds || managed->end || managed->wait.kind);
+}
+
+static void write_managed(struct stream_writer *writer, const struct snapshot *snapshot)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->threads.count; i++) {
+        count += has_news(&snapshot->threads.items[i]);
+    }
+    CLEANUP(interner_deinit) struct interner sites = {0};
+    pack_record_of(writer, RECORD_MANAGED, 2);
+    pack_list(writer, "threads", count);
+    for (size_t i = 0; i < snapshot->threads.count; i++) {
+        if (has_news(&snapshot->threads.items[i])) {
+            pack_managed_thread(writer, snapshot, i, &sites);
+        }
+    }
+    pack_list(writer, "sites", sites.strings.count);
+    for (size_t i = 0; i < sites.strings.count; i++) {
+        pack_fields(writer, site_fields, sites.strings.items[i].data, 0);
+    }
+}
+
+static void write_symbols(struct stream_writer *writer, const struct snapshot *snapshot)
+{
+    pack_record_of(writer, RECORD_SYMBOLS, 1);
+    pack_list(writer, "symbols", snapshot->new_symbols.count);
+    for (size_t i = 0; i < snapshot->new_symbols.count; i++) {
+        uint64_t address = snapshot->new_symbols.items[i];
+        const struct symbol *symbol = snapshot_find_symbol(snapshot, address);
+        pack_array(writer, 3);
+        pack_u64(writer, address);
+        pack_u64(writer, symbol->function_start);
+        pack_array(writer, symbol->count);
+        for (size_t j = 0; j < symbol->count; j++) {
+            pack_fields(writer, source_fields, &symbol->frames[j], 0);
+        }
+    }
+}
+
+void stream_write_stage(struct stream_writer *writer, const struct snapshot *snapshot, enum stage stage)
+{
+    if (stage == STAGE_UNWIND) {
+        write_stacks(writer, snapshot);
+    } else if (stage == STAGE_RUNTIME) {
+        write_managed(writer, snapshot);
+    } else {
+        write_symbols(writer, snapshot);
+    }
+}
