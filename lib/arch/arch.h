@@ -6,7 +6,13 @@
 
 #include "arch/step.h"
 
-enum { SYSCALL_ARGUMENT_COUNT = 6 };
+enum {
+    SYSCALL_ARGUMENT_COUNT = 6,
+    /* The code that a snapshot has for every frame: each side of its pc, and of its function's
+       start. */
+    CODE_AROUND_PC = 16,
+    CODE_AT_FUNCTION_START = 64,
+};
 
 /* The answer of a check that may lack its bytes. */
 enum verdict { VERDICT_NO, VERDICT_YES, VERDICT_UNKNOWN };
@@ -50,6 +56,8 @@ struct arch {
     enum step_result (*step_frame_pointer)(struct step *step);
     /* Whether the instruction that ends at `address` is a call. */
     enum verdict (*follows_call)(struct memory *memory, uint64_t address);
+    /* Optional. Whether this is the code that makecontext plants as a fiber's return address. */
+    bool (*is_fiber_root)(struct memory *memory, uint64_t address);
     /* Optional. Removes a signature from a return address; `mask` is zero when unknown. */
     uint64_t (*strip_return_address)(uint64_t address, uint64_t mask);
 };

@@ -21,6 +21,7 @@
 #define END_UNMAPPED "unmapped-memory"
 #define END_NOT_CAPTURED "not-captured"
 #define END_MAX_FRAMES "max-frames"
+#define END_STACK_SWITCH "stack-switch"
 #define END_GAP "gap"
 
 enum step_result {
@@ -47,6 +48,7 @@ struct step {
     bool signal_frame;       /* the callee is a signal trampoline */
     bool caller_interrupted; /* implied by `signal_frame` */
     bool switches_stack;     /* the caller's sp may be anywhere; implied by `signal_frame` */
+    bool skipped_frames;     /* frames may be missing between the two */
     const char *end;         /* for STEP_FAILED */
 };
 

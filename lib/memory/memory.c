@@ -1,5 +1,16 @@
 #include "memory/memory.h"
 
+static enum memory_status read_nothing(UNUSED struct memory *memory, UNUSED uint64_t address,
+                                       UNUSED void *buffer, UNUSED size_t size)
+{
+    return MEMORY_UNMAPPED;
+}
+
+struct memory memory_of_bytes(uint64_t address, struct bytes bytes, struct encoding encoding)
+{
+    return (struct memory){read_nothing, encoding, address, bytes};
+}
+
 size_t memory_read_prefix(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
     if (memory_read(memory, address, buffer, size)) {
@@ -9,7 +20,8 @@ size_t memory_read_prefix(struct memory *memory, uint64_t address, void *buffer,
     size_t done = 0;
     for (size_t piece = MEMORY_PAGE_SIZE; done < size && piece > 0;) {
         size_t wanted = memory_left_in_page(address + done, min_u64(piece, size - done));
-        enum memory_status status = memory_fetch(memory, address + done, (uint8_t *)buffer + done, wanted);
+        enum memory_status status =
+            memory_fetch(memory, address + done, (uint8_t *)buffer + done, wanted);
         if (status == MEMORY_OK) {
             done += wanted;
         } else {
@@ -31,7 +43,8 @@ struct cursor memory_cursor(struct memory *memory, uint64_t address, void *buffe
 struct bytes memory_copy(struct memory *memory, struct arena *arena, uint64_t address, size_t size)
 {
     uint8_t *copy = arena_allocate(arena, size);
-    return memory_read(memory, address, copy, size) ? (struct bytes){copy, size} : (struct bytes){0};
+    return memory_read(memory, address, copy, size) ? (struct bytes){copy, size}
+                                                    : (struct bytes){0};
 }
 
 char *memory_read_string(struct memory *memory, struct arena *arena, uint64_t address, size_t limit)

@@ -67,6 +67,9 @@ static inline bool memory_read_word(struct memory *memory, uint64_t address, uin
                                            : memory_read_unsigned(memory, address, 4, value);
 }
 
+/* Memory that holds just these bytes, at `address`. */
+struct memory memory_of_bytes(uint64_t address, struct bytes bytes, struct encoding encoding);
+
 /* Reads as much of the range as it can from the start, and returns how much that was. */
 size_t memory_read_prefix(struct memory *memory, uint64_t address, void *buffer, size_t size);
 

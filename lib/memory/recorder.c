@@ -78,22 +78,27 @@ static enum memory_status read_pages(struct recorder *recorder, uint64_t address
     return status;
 }
 
-static enum memory_status read_recorded(struct memory *memory, uint64_t address, void *buffer, size_t size)
+static enum memory_status read_recorded(struct memory *memory, uint64_t address, void *buffer,
+                                        size_t size)
 {
     return read_pages(CONTAINER_OF(memory, struct recorder, memory), address, buffer, size, true);
 }
 
-static enum memory_status read_unrecorded(struct memory *memory, uint64_t address, void *buffer, size_t size)
+static enum memory_status read_unrecorded(struct memory *memory, uint64_t address, void *buffer,
+                                          size_t size)
 {
-    return read_pages(CONTAINER_OF(memory, struct recorder, unrecorded), address, buffer, size, false);
+    return read_pages(CONTAINER_OF(memory, struct recorder, unrecorded), address, buffer, size,
+                      false);
 }
 
 static bool reader_has(struct recorder *recorder, struct range range)
 {
     uint8_t held[MEMORY_PAGE_SIZE];
-    enum memory_status status = memory_fetch(&recorder->held.memory, range.address, held, range.size);
-    return range.kind == RANGE_UNMAPPED ? status == MEMORY_UNMAPPED
-                                        : status == MEMORY_OK && memcmp(held, range.data, range.size) == 0;
+    enum memory_status status =
+        memory_fetch(&recorder->held.memory, range.address, held, range.size);
+    return range.kind == RANGE_UNMAPPED
+               ? status == MEMORY_UNMAPPED
+               : status == MEMORY_OK && memcmp(held, range.data, range.size) == 0;
 }
 
 /* For a range of at most a page, whose bytes will not last. */
@@ -135,7 +140,8 @@ static void keep_page(struct recorder *recorder, const struct recorder_page *pag
     }
     for (size_t start = next_with_bit(page, 0, true); start < MEMORY_PAGE_SIZE;) {
         size_t end = next_with_bit(page, start, false);
-        keep_copy(recorder, (struct range){page->address + start, end - start, RANGE_BYTES, page->data + start});
+        keep_copy(recorder, (struct range){page->address + start, end - start, RANGE_BYTES,
+                                           page->data + start});
         start = next_with_bit(page, end, true);
     }
 }
@@ -166,6 +172,7 @@ void recorder_deinit(struct recorder *recorder)
     ranges_deinit(&recorder->blocks);
     VECTOR_DEINIT(&recorder->block_list);
     arena_deinit(&recorder->block_arena);
+    map_deinit(&recorder->trims);
     map_deinit(&recorder->pages);
     VECTOR_DEINIT(&recorder->page_list);
     arena_deinit(&recorder->page_arena);
@@ -206,6 +213,11 @@ void recorder_copy_block(struct recorder *recorder, uint64_t address, uint64_t s
     }
 }
 
+void recorder_trim_block(struct recorder *recorder, uint64_t start, uint64_t end)
+{
+    *map_slot(&recorder->trims, end) = arena_copy(&recorder->block_arena, &start, sizeof(start));
+}
+
 void recorder_refresh(struct recorder *recorder)
 {
     for (size_t i = 0; i < recorder->page_list.count; i++) {
@@ -222,10 +234,15 @@ const struct range_list *recorder_finish(struct recorder *recorder)
 {
     recorder_refresh(recorder);
     for (size_t i = 0; i < recorder->block_list.count; i++) {
+        struct range block = recorder->block_list.items[i];
+        const uint64_t *trim = map_get(&recorder->trims, block.address + block.size);
+        if (trim) {
+            block.size = min_u64(block.size, max_u64(*trim, block.address) - block.address);
+        }
         if (recorder->keeps_history) {
-            keep_changes(recorder, recorder->block_list.items[i]);
+            keep_changes(recorder, block);
         } else {
-            VECTOR_PUSH(&recorder->pending, recorder->block_list.items[i]);
+            VECTOR_PUSH(&recorder->pending, block);
         }
     }
     recorder->block_list.count = 0;
@@ -237,6 +254,7 @@ void recorder_next(struct recorder *recorder, bool delta)
     recorder->memory.window.size = 0;
     ranges_clear(&recorder->blocks);
     arena_reset(&recorder->block_arena);
+    map_clear(&recorder->trims);
     recorder->block_list.count = 0;
     recorder->page_list.count = 0;
     recorder_refresh(recorder);

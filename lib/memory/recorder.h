@@ -21,6 +21,7 @@ struct recorder {
     struct ranges blocks; /* stack copies, which take precedence over the source */
     struct range_list block_list;
     struct arena block_arena;
+    struct map trims; /* from the end of a block to where it should end */
     struct map pages;
     VECTOR(struct recorder_page *) page_list;
     struct arena page_arena;
@@ -37,6 +38,9 @@ void recorder_deinit(struct recorder *recorder);
 void recorder_add_block(struct recorder *recorder, uint64_t address, struct bytes bytes);
 /* The same for a range of the source. Pages that cannot be read are left out. */
 void recorder_copy_block(struct recorder *recorder, uint64_t address, uint64_t size);
+
+/* Leaves out of the stream what lies from `start` on, in the block that ends at `end`. */
+void recorder_trim_block(struct recorder *recorder, uint64_t start, uint64_t end);
 
 /* The target has run: fetch pages anew. What was recorded stays, unless it is read again. */
 void recorder_refresh(struct recorder *recorder);

@@ -37,6 +37,9 @@ struct runtime {
     void (*release)(void *state);
     /* Optional. The target has run since the last call: drop what may have changed. */
     void (*refresh)(void *state);
+    /* Optional, and at capture only. The target runs again: do here what is too slow for the pause.
+     */
+    void (*finish)(void *state);
     struct unwind_hooks unwind;
     /* Called for every thread, with its stack unwound. */
     void (*describe)(void *state, const struct thread *thread, struct description *description);
@@ -52,8 +55,8 @@ struct runtime_set {
 /* Detects them and lists them in the snapshot. `unwinder` gets their hooks, unless it is NULL. */
 void runtime_set_init(struct runtime_set *set, struct target *target, struct unwinder *unwinder);
 void runtime_set_deinit(struct runtime_set *set);
-bool runtime_set_has_frames(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);
+void runtime_set_finish(struct runtime_set *set);
 /* Replaces `thread->managed`, allocating in `arena`. */
 void runtime_set_describe(struct runtime_set *set, struct thread *thread,
                           struct describe_options options, struct arena *arena);

@@ -10,14 +10,17 @@ static const struct {
     {END_MISSING_REGISTER, "the next step needs a register whose value is unknown"},
     {END_NO_UNWIND_INFO, "no unwind information covers this code"},
     {END_BAD_UNWIND_INFO, "the unwind information for this code is wrong or damaged"},
-    {END_BAD_FRAME_POINTER, "no unwind information covers this code, and its frame pointer leads nowhere"},
-    {END_BAD_RETURN_ADDRESS, "the next return address does not follow a call: the stack may be overwritten"},
+    {END_BAD_FRAME_POINTER,
+     "no unwind information covers this code, and its frame pointer leads nowhere"},
+    {END_BAD_RETURN_ADDRESS,
+     "the next return address does not follow a call: the stack may be overwritten"},
     {END_BAD_MANAGED_FRAME, "the runtime's next frame is half built or invalid"},
     {END_NO_PROGRESS, "the next frame would not be further up the stack"},
     {END_UNMAPPED, "the next frame would be in unmapped memory"},
     {END_NOT_CAPTURED, "the snapshot lacks the memory or file that the next step needs"},
     {END_MAX_FRAMES, "the frame limit was reached"},
-    {END_GAP, "the root was reached, but frames are missing where marked"},
+    {END_STACK_SWITCH, "the callers are on another stack, which this function does not describe"},
+    {END_GAP, "the root was reached, but frames may be missing where marked"},
 };
 
 const char *stack_end_explanation(const char *end)

@@ -38,6 +38,7 @@ struct module {
 
 struct thread {
     int64_t tid;
+    int64_t inner_tid; /* its id in its own pid namespace, where that differs */
     const char *name;
     const char *state;   /* "running", "sleeping", "disk-sleep", "stopped"... */
     const char *syscall; /* the system call it is blocked in */
@@ -100,7 +101,7 @@ struct snapshot {
     struct interner fact_keys;
     VECTOR(struct fact) facts;
     VECTOR(size_t) latest_facts; /* for each key, the index of its value */
-    size_t facts_in_base; /* how many of them an earlier snapshot wrote */
+    size_t facts_in_base;        /* how many of them an earlier snapshot wrote */
 
     VECTOR(struct runtime_summary) runtimes;
     struct map symbols;
@@ -122,6 +123,12 @@ bool snapshot_has_managed_frames(const struct snapshot *snapshot);
 const struct module *snapshot_find_module(const struct snapshot *snapshot, uint64_t address);
 /* Searches linearly. */
 struct thread *snapshot_find_thread(const struct snapshot *snapshot, int64_t tid);
+
+/* The id by which the process itself knows the thread. */
+static inline int64_t thread_own_id(const struct thread *thread)
+{
+    return thread->inner_tid ? thread->inner_tid : thread->tid;
+}
 
 /* Fills in registers, thread pointer and system call from Linux's block. False if it is short. */
 bool thread_set_linux_registers(struct thread *thread, const struct arch *arch, struct bytes block);

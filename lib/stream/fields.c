@@ -2,7 +2,10 @@
 
 #include "snapshot/snapshot.h"
 
-#define FIELD(key, type, member) {key, sizeof(key) - 1, FIELD_##type, offsetof(OWNER, member)}
+#define FIELD(key, type, member)                                                                   \
+    {                                                                                              \
+        key, sizeof(key) - 1, FIELD_##type, offsetof(OWNER, member)                                \
+    }
 
 #define OWNER struct snapshot
 const struct field header_fields[] = {
@@ -62,6 +65,7 @@ const struct field module_fields[] = {
 #define OWNER struct thread
 const struct field thread_fields[] = {
     FIELD("tid", I64, tid),
+    FIELD("inner_tid", I64, inner_tid),
     FIELD("name", STRING, name),
     FIELD("state", STRING, state),
     FIELD("syscall", STRING, syscall),

@@ -38,7 +38,7 @@ struct unwind_hooks {
     enum step_result (*step)(void *state, struct step *step, struct frame *frame);
     /*
      * Native unwinding cannot go on, or cannot start (then `callee` is empty). Sets `caller` to the
-     * next frame that the runtime knows of; the walker marks the gap. Asked before any guessing.
+     * next frame that the runtime knows of; the walker marks the gap. Asked before any scan.
      */
     bool (*resume)(void *state, struct step *step);
 };
@@ -47,6 +47,8 @@ struct unwinder;
 
 /* Caches what it reads, so it serves one full snapshot and its deltas, and no more. */
 struct unwinder *unwinder_new(struct target *target);
+/* Indexes now the tables that would otherwise be indexed by the first walk, perhaps in a pause. */
+void unwinder_prepare(struct unwinder *unwinder);
 void unwinder_free(struct unwinder *unwinder);
 void unwinder_add_hooks(struct unwinder *unwinder, const char *via,
                         const struct unwind_hooks *hooks, void *state);
