@@ -12,12 +12,14 @@
 
 bool bytes_equal(struct bytes left, struct bytes right)
 {
-    return left.size == right.size && (left.size == 0 || memcmp(left.data, right.data, left.size) == 0);
+    return left.size == right.size &&
+           (left.size == 0 || memcmp(left.data, right.data, left.size) == 0);
 }
 
 bool bytes_are_zero(struct bytes bytes)
 {
-    return bytes.size == 0 || (bytes.data[0] == 0 && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0);
+    return bytes.size == 0 ||
+           (bytes.data[0] == 0 && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0);
 }
 
 uint64_t bytes_hash(struct bytes bytes)
@@ -60,11 +62,11 @@ void *reallocate(void *old, size_t count, size_t size)
 
 void *allocate_bulk(size_t size)
 {
-    if (size < HUGE_PAGE_SIZE) {
+    if (size < BULK_SIZE) {
         return reallocate(NULL, size, 1);
     }
     void *memory = NULL;
-    if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) != 0) {
+    if (posix_memalign(&memory, BULK_SIZE, size) != 0) {
         out_of_memory();
     }
 #ifdef MADV_HUGEPAGE

@@ -4,7 +4,8 @@
 
 enum { FIRST_CHUNK_SIZE = 192 * KIB, ZONE_SIZE = 32 * KIB };
 
-static const char magic[] = "\x92\xa6" "btsnap";
+static const char magic[] = "\x92\xa6"
+                            "btsnap";
 
 struct chunk {
     uint8_t *data;
@@ -95,7 +96,7 @@ void stream_reader_deinit(struct stream_reader *reader)
 static void start_chunk(struct stream_reader_state *state)
 {
     struct chunk old = state->chunk;
-    size_t capacity = old.data ? align_up(state->unread.size * 2 + 1, HUGE_PAGE_SIZE) : FIRST_CHUNK_SIZE;
+    size_t capacity = old.data ? align_up(state->unread.size * 2 + 1, BULK_SIZE) : FIRST_CHUNK_SIZE;
     if (state->spare.capacity >= capacity) {
         state->chunk = state->spare;
         state->spare = (struct chunk){0};
@@ -115,11 +116,13 @@ static ssize_t read_more(struct stream_reader_state *state, struct error *error)
     if (!state->input) {
         return 0;
     }
-    if (!state->chunk.data || state->unread.data + state->unread.size == state->chunk.data + state->chunk.capacity) {
+    if (!state->chunk.data ||
+        state->unread.data + state->unread.size == state->chunk.data + state->chunk.capacity) {
         start_chunk(state);
     }
     size_t filled = (size_t)(state->unread.data - state->chunk.data) + state->unread.size;
-    ssize_t size = input_read(state->input, state->chunk.data + filled, state->chunk.capacity - filled, error);
+    ssize_t size =
+        input_read(state->input, state->chunk.data + filled, state->chunk.capacity - filled, error);
     state->unread.size += size > 0 ? (size_t)size : 0;
     return size;
 }
@@ -150,13 +153,15 @@ static enum stream_status input_ended(const struct stream_reader *reader, struct
 }
 
 /* STREAM_SNAPSHOT here means that `unread` starts with a whole record of `size` bytes. */
-static enum stream_status find_record(struct stream_reader *reader, size_t *size, struct error *error)
+static enum stream_status find_record(struct stream_reader *reader, size_t *size,
+                                      struct error *error)
 {
     struct stream_reader_state *state = reader->state;
     struct record_scan scan = {0};
     for (;;) {
         if (state->offset == 0 && state->unread.size > 0 && !starts_like_stream(state->unread)) {
-            error_set(error, "cannot read %s: it is not a btkit stream; btsnap writes one", stream_name(state));
+            error_set(error, "cannot read %s: it is not a btkit stream; btsnap writes one",
+                      stream_name(state));
             return STREAM_FAILED;
         }
         enum record_scan_status status = record_scan(&scan, state->unread);
@@ -189,7 +194,9 @@ static void decode_record(struct stream_reader *reader, struct record record)
     struct stream_reader_state *state = reader->state;
     struct snapshot *snapshot = &reader->snapshot;
     if ((record.type == RECORD_HEADER) != (reader->records.count == 0)) {
-        unpack_fail(&state->decoder, record.type == RECORD_HEADER ? "a snapshot is cut short by the next" : "no snapshot starts there");
+        unpack_fail(&state->decoder, record.type == RECORD_HEADER
+                                         ? "a snapshot is cut short by the next"
+                                         : "no snapshot starts there");
         return;
     }
     unsigned part = decoders[record.type].part;
@@ -209,7 +216,8 @@ static void decode_record(struct stream_reader *reader, struct record record)
     if (record.type == RECORD_HEADER && !(snapshot->delta && (state->parts & STREAM_MEMORY))) {
         release_retired(state);
     }
-    if (record.type == RECORD_END && (state->parts & STREAM_STACKS) && snapshot_has_stage(snapshot, STAGE_UNWIND)) {
+    if (record.type == RECORD_END && (state->parts & STREAM_STACKS) &&
+        snapshot_has_stage(snapshot, STAGE_UNWIND)) {
         check_stacks(&state->decoder);
     }
 }
