@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# The readers that btrender's output is checked with: a browser, flamegraph.pl, pprof and a schema.
+set -euo pipefail
+source "$(dirname "$0")/common.bash"
+
+apt_install chromium chromium-driver python3-selenium fonts-dejavu-core libxml2-utils jq \
+    libdevel-nytprof-perl golang-go python3-jsonschema python3-msgpack bsdutils zstd time
+
+schema=$BTKIT_TOOLS/speedscope/file-format-schema.json
+if [[ ! -e $schema ]]; then
+    command -v npm >/dev/null || apt_install npm
+    mkdir -p "${schema%/*}"
+    cd "${schema%/*}"
+    package=$(npm pack --silent speedscope@1.25.0)
+    tar --extract --file "$package" --strip-components 3 package/dist/release/file-format-schema.json
+    rm "$package"
+fi
