@@ -77,7 +77,7 @@ on_terminal() {
 
 @test "JSON has a line per snapshot, and an inlined frame before the frame whose pc it shares" {
     capture_scene workers
-    btrender -f json workers.bt - <workers.bt >both.json
+    btrender -f json workers.bt workers.bt >both.json
     assert_equal "$(wc -l <both.json)" 2
     jq -es '.[1].threads[] | select(.name == "idle") | .end == "complete" and (.frames |
         (map(.function) | index("inlined_wait")) as $at | .[$at] as $inner | .[$at + 1] |

@@ -82,7 +82,7 @@ static uint32_t add_site(struct parser *parser, struct bytes text)
 
 static size_t common_prefix(struct bytes left, struct bytes right)
 {
-    size_t limit = min_u64(left.size, right.size);
+    size_t limit = right.data ? min_u64(left.size, right.size) : 0;
     size_t size = 0;
     while (size + sizeof(uint64_t) <= limit &&
            memcmp(left.data + size, right.data + size, sizeof(uint64_t)) == 0) {
