@@ -4,6 +4,11 @@
 #include "cli/cli.h"
 #include "object/finder.h"
 
+struct id_list {
+    int64_t *items;
+    size_t count, capacity;
+};
+
 struct snapshot_options {
     struct cli cli;
     struct finder_options files;
@@ -11,8 +16,8 @@ struct snapshot_options {
 
     const char *core_path;
 
-    VECTOR(int64_t) pids;
-    VECTOR(int64_t) tids; /* empty for all */
+    struct id_list pids;
+    struct id_list tids; /* empty for all */
     bool children, rolling;
 
     bool sampling;   /* any of -n, -d and -r */

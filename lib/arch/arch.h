@@ -74,3 +74,9 @@ uint64_t arch_linux_word(const struct arch *arch, struct bytes block, unsigned i
 
 /* For a function that has not yet touched the stack, as after a call through a wild pointer. */
 enum step_result arch_step_at_entry(struct step *step);
+
+/* A return address without its signature, where the architecture signs them. */
+static inline uint64_t step_strip(const struct step *step, uint64_t address)
+{
+    return step->arch->strip_return_address ? step->arch->strip_return_address(address, step->pointer_signature_mask) : address;
+}

@@ -58,6 +58,11 @@ static inline enum step_result step_fail(struct step *step, const char *end)
     return STEP_FAILED;
 }
 
+static inline const char *end_of_failed_read(enum memory_status status)
+{
+    return status == MEMORY_UNMAPPED ? END_UNMAPPED : END_NOT_CAPTURED;
+}
+
 /* Reads a word, or sets `end` to the reason why not. */
 static inline bool step_read_word(struct step *step, uint64_t address, uint64_t *value)
 {
@@ -65,9 +70,7 @@ static inline bool step_read_word(struct step *step, uint64_t address, uint64_t 
         return true;
     }
     uint64_t scratch;
-    bool unmapped = memory_fetch(step->memory, address, &scratch,
-                                 step->memory->encoding.word_size) == MEMORY_UNMAPPED;
-    step->end = unmapped ? END_UNMAPPED : END_NOT_CAPTURED;
+    step->end = end_of_failed_read(memory_fetch(step->memory, address, &scratch, step->memory->encoding.word_size));
     return false;
 }
 

@@ -83,6 +83,9 @@ struct bytes memory_copy(struct memory *memory, struct arena *arena, uint64_t ad
 char *memory_read_string(struct memory *memory, struct arena *arena, uint64_t address,
                          size_t limit);
 
+/* Whether the target holds these bytes, of which there are at most a page, at `address`. */
+bool memory_equals(struct memory *memory, uint64_t address, const void *expected, size_t size);
+
 /* Reads a range only so that a recorder keeps it. */
 void memory_touch(struct memory *memory, uint64_t address, uint64_t size);
 

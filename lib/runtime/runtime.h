@@ -40,6 +40,8 @@ struct runtime {
     /* Optional, and at capture only. The target runs again: do here what is too slow for the pause.
      */
     void (*finish)(void *state);
+    /* Optional, and at capture only. The thread is stopped: read what must be seen at this instant. */
+    void (*observe)(void *state, const struct thread *thread);
     struct unwind_hooks unwind;
     /* Called for every thread, with its stack unwound. */
     void (*describe)(void *state, const struct thread *thread, struct description *description);
@@ -56,6 +58,7 @@ struct runtime_set {
 void runtime_set_init(struct runtime_set *set, struct target *target, struct unwinder *unwinder);
 void runtime_set_deinit(struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);
+void runtime_set_observe(struct runtime_set *set, const struct thread *thread);
 void runtime_set_finish(struct runtime_set *set);
 /* Replaces `thread->managed`, allocating in `arena`. */
 void runtime_set_describe(struct runtime_set *set, struct thread *thread,

@@ -55,6 +55,16 @@ struct thread *snapshot_find_thread(const struct snapshot *snapshot, int64_t tid
     return NULL;
 }
 
+struct thread *snapshot_find_thread_by_own_id(const struct snapshot *snapshot, int64_t id)
+{
+    for (size_t i = 0; i < snapshot->threads.count; i++) {
+        if (thread_own_id(&snapshot->threads.items[i]) == id) {
+            return &snapshot->threads.items[i];
+        }
+    }
+    return NULL;
+}
+
 bool thread_set_linux_registers(struct thread *thread, const struct arch *arch, struct bytes block)
 {
     const struct linux_registers *layout = &arch->linux_registers;

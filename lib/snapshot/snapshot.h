@@ -121,8 +121,9 @@ static inline bool snapshot_has_stage(const struct snapshot *snapshot, enum stag
 bool snapshot_has_managed_frames(const struct snapshot *snapshot);
 
 const struct module *snapshot_find_module(const struct snapshot *snapshot, uint64_t address);
-/* Searches linearly. */
+/* These search linearly: by the id that btsnap saw, and by thread_own_id. */
 struct thread *snapshot_find_thread(const struct snapshot *snapshot, int64_t tid);
+struct thread *snapshot_find_thread_by_own_id(const struct snapshot *snapshot, int64_t id);
 
 /* The id by which the process itself knows the thread. */
 static inline int64_t thread_own_id(const struct thread *thread)

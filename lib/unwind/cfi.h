@@ -19,10 +19,8 @@ struct cfi_column {
     uint8_t location; /* enum cfi_location */
     uint8_t source;
     uint32_t expression_size;
-    union {
-        int64_t offset;
-        const uint8_t *expression;
-    };
+    int64_t offset;
+    const uint8_t *expression;
 };
 
 /* How to get from one address's frame to its caller. Only registers that change are listed. */
@@ -41,7 +39,7 @@ struct cfi_program {
     uint64_t code_alignment;
     int64_t data_alignment;
     uint64_t return_column;
-    bool signal_frame;
+    bool signal_frame, from_debug_frame;
     /* For DW_CFA_set_loc: its operand's encoding, where `instructions` lie, and what to add. */
     uint8_t pointer_encoding;
     uint64_t instructions_address, bias;

@@ -1,0 +1,23 @@
+/* btsnap: a live process, a core or a command in, a stream out. */
+#include "sources.h"
+
+int main(int argc, char **argv)
+{
+    CLEANUP(snapshot_options_deinit) struct snapshot_options options;
+    snapshot_options_parse(&options, argc, argv);
+    struct run run = {.options = &options};
+    run.finder = finder_new(&options.files, &run.notices);
+
+    int status;
+    if (options.command) {
+        status = snapshot_command(&run);
+    } else {
+        struct error error;
+        bool ok = cli_open_stream_output(&options.cli, &run.output, "btunwind | btruntime | btsym | btrender", &error) &&
+                  (options.core_path ? snapshot_core(&run, &error) : snapshot_live(&run, &error));
+        status = cli_finish(output_close(&run.output, ok, &error), &error, &run.notices);
+    }
+    finder_free(run.finder);
+    notices_deinit(&run.notices);
+    return status;
+}

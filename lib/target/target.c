@@ -1,0 +1,139 @@
+#include "target/target.h"
+
+#include "target/elf_image.h"
+
+#include <stdio.h>
+
+enum { FACT_KEY_LIMIT = 256 };
+
+struct target target_of_snapshot(struct snapshot *snapshot, struct notices *notices)
+{
+    return (struct target){.snapshot = snapshot, .arch = snapshot->arch, .memory = snapshot->memory, .notices = notices};
+}
+
+struct bytes target_fact(struct target *target, const struct module *module, const char *key,
+                         fact_finder *find, void *context)
+{
+    uint64_t module_start = module ? module->start : 0;
+    const struct fact *fact = snapshot_find_fact(target->snapshot, module_start, key);
+    if (!fact && target_is_capturing(target)) {
+        CLEANUP(buffer_deinit) struct buffer value = {0};
+        find(target, module, context, &value);
+        fact = snapshot_add_fact(target->snapshot, (struct fact){module_start, key, buffer_bytes(&value)});
+    }
+    return fact ? fact->value : (struct bytes){0};
+}
+
+struct bytes target_fact_at(struct target *target, const struct module *module, const char *topic,
+                            uint64_t address, fact_finder *find, void *context)
+{
+    char key[FACT_KEY_LIMIT];
+    snprintf(key, sizeof(key), "%s:%" PRIx64, topic, address);
+    return target_fact(target, module, key, find, context);
+}
+
+void fact_append_u64(struct buffer *value, uint64_t number)
+{
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        buffer_append_char(value, (char)(number >> shift));
+    }
+}
+
+struct object *target_open_module(struct target *target, const struct module *module)
+{
+    return target->open_module ? target->open_module(target->finder, target->snapshot, module) : NULL;
+}
+
+struct object *target_open_debug(struct target *target, const struct module *module)
+{
+    return target->open_debug ? target->open_debug(target->finder, target->snapshot, module) : NULL;
+}
+
+static uint64_t symbol_in(struct object *object, const struct module *module, const char *name)
+{
+    struct object_symbol symbol;
+    return object && object->format->symbol_by_name(object, name, &symbol) ? symbol.address + module->bias : 0;
+}
+
+struct symbol_query {
+    const char *name;
+    bool exported_only;
+};
+
+static void find_symbol(struct target *target, const struct module *module, void *context, struct buffer *value)
+{
+    const struct symbol_query *query = context;
+    uint64_t address = elf_image_symbol(target->unrecorded, module, query->name);
+    if (!address && !query->exported_only) {
+        address = symbol_in(target_open_module(target, module), module, query->name);
+    }
+    if (address) {
+        fact_append_u64(value, address);
+    }
+}
+
+static uint64_t symbol_fact(struct target *target, const struct module *module, struct symbol_query query)
+{
+    char key[FACT_KEY_LIMIT];
+    snprintf(key, sizeof(key), "%s:%s", query.exported_only ? "export" : "symbol", query.name);
+    struct cursor value = cursor_over(target_fact(target, module, key, find_symbol, &query), LITTLE_ENDIAN_64);
+    return cursor_u64(&value);
+}
+
+uint64_t target_symbol(struct target *target, const struct module *module, const char *name)
+{
+    return symbol_fact(target, module, (struct symbol_query){name, false});
+}
+
+uint64_t target_exported_symbol(struct target *target, const struct module *module, const char *name)
+{
+    return symbol_fact(target, module, (struct symbol_query){name, true});
+}
+
+static void find_function(struct target *target, const struct module *module, void *context, struct buffer *value)
+{
+    uint64_t address = *(const uint64_t *)context;
+    struct object *object = target_open_module(target, module);
+    CLEANUP(arena_deinit) struct arena names = {0};
+    struct object_symbol symbol;
+    if (object ? object->format->function_at(object, address - module->bias, &symbol)
+               : elf_image_function_at(target->unrecorded, module, address, &names, &symbol)) {
+        fact_append_u64(value, symbol.address + (object ? module->bias : 0));
+        fact_append_u64(value, symbol.size);
+        buffer_append(value, symbol.name, strlen(symbol.name) + 1);
+    }
+}
+
+bool target_function_at(struct target *target, const struct module *module, uint64_t address, struct function *function)
+{
+    struct bytes fact = target_fact_at(target, module, "function", address, find_function, &address);
+    struct cursor value = cursor_over(fact, LITTLE_ENDIAN_64);
+    function->start = cursor_u64(&value);
+    function->end = function->start + cursor_u64(&value);
+    function->name = cursor_string(&value);
+    return !value.failed;
+}
+
+static void list_companion(struct snapshot *snapshot, const char *path, const char *id, struct bytes contents)
+{
+    for (size_t i = 0; i < snapshot->companions.count; i++) {
+        const struct companion *listed = &snapshot->companions.items[i];
+        if (strcmp(listed->path, path) == 0 && strcmp(listed->id, id) == 0) {
+            return;
+        }
+    }
+    struct companion companion = {arena_string(&snapshot->arena, path), arena_string(&snapshot->arena, id), bytes_hash(contents)};
+    VECTOR_PUSH(&snapshot->companions, companion);
+}
+
+struct bytes target_open_companion(struct target *target, const char *path, const char *id, companion_matcher *matches)
+{
+    if (!target->open_companion) {
+        return (struct bytes){0};
+    }
+    struct bytes contents = target->open_companion(target->finder, target->snapshot, path, id, matches);
+    if (contents.data && target_is_capturing(target)) {
+        list_companion(target->snapshot, path, id, contents);
+    }
+    return contents;
+}
