@@ -34,11 +34,13 @@ struct describing {
 static bool describe_snapshot(void *context, struct snapshot *snapshot, struct error *error)
 {
     struct describing *describing = context;
-    if (!filter_require_frames(snapshot, error) || !replay_begin(&describing->replay, snapshot, error)) {
+    if (!filter_require_frames(snapshot, error) ||
+        !replay_begin(&describing->replay, snapshot, error)) {
         return false;
     }
     if (describing->options.variables && !snapshot->has_values) {
-        notices_add(describing->replay.target.notices, "variables are missing: capture with btsnap --vars");
+        notices_add(describing->replay.target.notices,
+                    "variables are missing: capture with btsnap --vars");
     }
     replay_describe(&describing->replay, describing->options);
     return true;
@@ -46,7 +48,8 @@ static bool describe_snapshot(void *context, struct snapshot *snapshot, struct e
 
 int main(int argc, char **argv)
 {
-    struct cli cli = {.program = "btruntime", .help = help, .short_options = "o:h", .long_options = long_options};
+    struct cli cli = {
+        .program = "btruntime", .help = help, .short_options = "o:h", .long_options = long_options};
     struct describing describing = {0};
     struct finder_options files = {0};
     for (int option; (option = cli_next_option(&cli, argc, argv)) != -1;) {

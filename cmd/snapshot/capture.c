@@ -12,7 +12,8 @@ enum {
     ROOT_FRAME_SIZE = 64,
 };
 
-void capture_init(struct capture *capture, struct run *run, const struct arch *arch, struct memory *source)
+void capture_init(struct capture *capture, struct run *run, const struct arch *arch,
+                  struct memory *source)
 {
     *capture = (struct capture){.run = run};
     recorder_init(&capture->recorder, source);
@@ -49,7 +50,7 @@ void capture_deinit(struct capture *capture)
 
 static bool may_write_delta(const struct capture *capture)
 {
-    return capture->chain_snapshots > 0 && capture->chain_snapshots < CHAIN_SNAPSHOT_LIMIT &&
+    return capture->written && capture->chain_snapshots < CHAIN_SNAPSHOT_LIMIT &&
            capture->snapshot.sequence + 1 == capture->run->snapshots_written &&
            capture->chain_bytes < max_u64(CHAIN_BYTE_LIMIT, 2 * capture->full_bytes);
 }
@@ -78,8 +79,7 @@ void capture_begin(struct capture *capture, bool want_delta)
         capture->chain_snapshots = capture->chain_bytes = 0;
     }
     snapshot->delta = delta;
-    /* Until this one is written, no delta can build on it. */
-    snapshot->sequence = capture->run->snapshots_written;
+    capture->written = false;
 }
 
 void capture_prepare(struct capture *capture)
@@ -94,7 +94,8 @@ void capture_prepare(struct capture *capture)
     for (size_t i = 0; i < snapshot->modules.count; i++) {
         struct module *module = &snapshot->modules.items[i];
         if (module->flags & MODULE_IN_MEMORY) {
-            memory_touch(capture->target.memory, module->start, min_u64(module->end - module->start, IMAGE_SIZE_LIMIT));
+            memory_touch(capture->target.memory, module->start,
+                         min_u64(module->end - module->start, IMAGE_SIZE_LIMIT));
         } else if (module->build_id.size == 0 && module->fingerprint.size == 0) {
             symbol_hints_fingerprint(capture->target.unrecorded, &snapshot->arena, module);
         }
@@ -128,7 +129,8 @@ static void keep_frames_elsewhere(struct capture *capture, const struct thread *
         const struct frame *frame = &stack->frames[i];
         bool in_copy = frame->sp >= stack->frames[0].sp && frame->sp < thread->stack_top;
         uint64_t size = frame[1].sp - frame->sp;
-        if (!in_copy && size <= FRAME_SIZE_LIMIT && !(frame->flags & FRAME_SIGNAL) && !(frame[1].flags & FRAME_AFTER_GAP)) {
+        if (!in_copy && size <= FRAME_SIZE_LIMIT && !(frame->flags & FRAME_SIGNAL) &&
+            !(frame[1].flags & FRAME_AFTER_GAP)) {
             memory_touch(capture->target.memory, frame->sp, size);
         }
     }
@@ -153,7 +155,8 @@ void capture_keep_writable(struct capture *capture)
     for (size_t i = 0; i < mappings->count; i++) {
         const struct mapping *mapping = &mappings->items[i];
         if ((mapping->flags & (MAPPING_WRITE | MAPPING_SHARED | MAPPING_DEVICE)) == MAPPING_WRITE) {
-            uint64_t end = mapping->end == capture->recorder.private_end ? capture->private_start : mapping->end;
+            uint64_t end = mapping->end == capture->recorder.private_end ? capture->private_start
+                                                                         : mapping->end;
             recorder_copy_block(&capture->recorder, mapping->start, end - mapping->start);
         }
     }
@@ -163,12 +166,14 @@ void capture_keep_writable(struct capture *capture)
 static void trim_above_root(struct capture *capture, const struct thread *thread)
 {
     const struct stack *stack = &thread->stack;
-    if (capture->run->options->full || stack->count == 0 || capture_needs_pause(capture, thread) || strcmp(stack->end, END_COMPLETE) != 0) {
+    if (capture->run->options->full || stack->count == 0 || capture_needs_pause(capture, thread) ||
+        strcmp(stack->end, END_COMPLETE) != 0) {
         return;
     }
     uint64_t highest = 0;
     for (size_t i = 0; i < stack->count; i++) {
-        highest = stack->frames[i].sp < thread->stack_top ? max_u64(highest, stack->frames[i].sp) : highest;
+        highest = stack->frames[i].sp < thread->stack_top ? max_u64(highest, stack->frames[i].sp)
+                                                          : highest;
     }
     if (highest == stack->frames[stack->count - 1].sp) {
         recorder_trim_block(&capture->recorder, highest + ROOT_FRAME_SIZE, thread->stack_top);
@@ -195,6 +200,7 @@ bool capture_write(struct capture *capture, struct error *error)
     capture->full_bytes = snapshot->delta ? capture->full_bytes : size;
     capture->chain_bytes += size;
     capture->chain_snapshots++;
+    capture->written = true;
     cli_report(&capture->run->notices);
     return stream_writer_flush(&capture->writer, &capture->run->output, error);
 }

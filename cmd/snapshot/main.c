@@ -8,14 +8,16 @@ int main(int argc, char **argv)
     struct run run = {.options = &options};
     run.finder = finder_new(&options.files, &run.notices);
 
+    struct error error;
     int status;
-    if (options.command) {
+    bool ok = cli_open_stream_output(&options.cli, &run.output,
+                                     "btunwind | btruntime | btsym | btrender", &error);
+    if (ok && options.command) {
         status = snapshot_command(&run);
     } else {
-        struct error error;
-        bool ok = cli_open_stream_output(&options.cli, &run.output, "btunwind | btruntime | btsym | btrender", &error) &&
-                  (options.core_path ? snapshot_core(&run, &error) : snapshot_live(&run, &error));
+        ok = ok && (options.core_path ? snapshot_core(&run, &error) : snapshot_live(&run, &error));
         status = cli_finish(output_close(&run.output, ok, &error), &error, &run.notices);
+        status = options.command ? EXIT_COMMAND_NOT_RUN : status;
     }
     finder_free(run.finder);
     notices_deinit(&run.notices);

@@ -33,7 +33,8 @@ struct auxiliary_vector auxiliary_vector_parse(struct bytes bytes, struct encodi
 static bool may_start_module(const struct mappings *mappings, size_t first)
 {
     const struct mapping *start = &mappings->items[first];
-    if (!start->path || start->path[0] == '[' || start->file_offset != 0 || (start->flags & MAPPING_DEVICE) || !(start->flags & MAPPING_READ)) {
+    if (!start->path || start->path[0] == '[' || start->file_offset != 0 ||
+        (start->flags & MAPPING_DEVICE) || !(start->flags & MAPPING_READ)) {
         return false;
     }
     for (size_t i = first; i < mappings->count && i - first < SEGMENT_LIMIT; i++) {
@@ -52,17 +53,20 @@ static bool may_start_module(const struct mappings *mappings, size_t first)
 }
 
 /* A file that is only mapped for reading has an ELF header too, but its code is not in place. */
-static bool is_loaded(struct memory *memory, const struct mappings *mappings, const struct module *module)
+static bool is_loaded(struct memory *memory, const struct mappings *mappings,
+                      const struct module *module)
 {
     struct object_segment segments[SEGMENT_LIMIT];
     size_t count = elf_image_segments(memory, module, segments, COUNT_OF(segments));
     for (size_t i = 0; i < count; i++) {
         const struct mapping *mapping = mappings_find(mappings, segments[i].address);
-        if (!(segments[i].flags & MAPPING_EXECUTE) || !mapping || !(mapping->flags & MAPPING_EXECUTE)) {
+        if (!(segments[i].flags & MAPPING_EXECUTE) || !mapping ||
+            !(mapping->flags & MAPPING_EXECUTE)) {
             continue;
         }
         bool same_file = mapping->path && strcmp(mapping->path, module->path) == 0;
-        if (!same_file || mapping->file_offset + (segments[i].address - mapping->start) == segments[i].file_offset) {
+        if (!same_file || mapping->file_offset + (segments[i].address - mapping->start) ==
+                              segments[i].file_offset) {
             return true;
         }
     }

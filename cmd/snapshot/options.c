@@ -49,7 +49,7 @@ enum {
 };
 
 /* Off the round number, so that samples do not fall in step with the target's timers. */
-enum { DEFAULT_RATE = 99, COMMAND_USAGE_STATUS = 125 };
+enum { DEFAULT_RATE = 99 };
 
 static const struct option long_options[] = {
     {"children", no_argument, NULL, OPTION_CHILDREN},
@@ -82,7 +82,8 @@ static void parse_ids(const char *option, const char *text, struct id_list *ids)
     text += strspn(text, separators);
     do {
         size_t length = strcspn(text, separators);
-        int64_t id = (int64_t)cli_parse_integer(option, arena_text(&words, text, length), 1, INT_MAX);
+        int64_t id =
+            (int64_t)cli_parse_integer(option, arena_text(&words, text, length), 1, INT_MAX);
         if (!contains(ids, id)) {
             VECTOR_PUSH(ids, id);
         }
@@ -146,8 +147,9 @@ static bool is_same_file(const char *left_path, const char *right_path)
 {
     struct stat left;
     struct stat right;
-    return left_path && right_path && stat(left_path, &left) == 0 && stat(right_path, &right) == 0 &&
-           left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+    return left_path && right_path && stat(left_path, &left) == 0 &&
+           stat(right_path, &right) == 0 && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
 }
 
 static void check_combination(const struct snapshot_options *options)
@@ -158,26 +160,36 @@ static void check_combination(const struct snapshot_options *options)
     const char *output = options->cli.output_path;
     require(live || core || command, "nothing to capture: give -p PID, -c CORE, or -- COMMAND");
     require(live + core + command == 1, "give only one of -p, -c and a command");
-    require(!command || (output && strcmp(output, "-") != 0), "a command needs -o FILE, since standard output is its own; for a process, use -p PID");
-    require(command || !(options->on_crash || options->timeout > 0), "--on-crash and --timeout need a command");
-    require(!core || !(options->sampling || options->children || options->rolling || options->running_only),
+    require(!command || (output && strcmp(output, "-") != 0),
+            "a command needs -o FILE, since standard output is its own; for a process, use -p PID");
+    require(command || !(options->on_crash || options->timeout > 0),
+            "--on-crash and --timeout need a command");
+    require(!core || !(options->sampling || options->children || options->rolling ||
+                       options->running_only),
             "-n, -d, -r, --running, --children and --rolling need a live process");
+    require(!options->on_crash || !options->sampling,
+            "--on-crash does not go with sampling: a thread can have only one tracer");
     require(core || !options->files.executable, "-e needs -c");
     require(!command || options->tids.count == 0, "-t does not go with a command");
     require(!options->sampling || !options->full, "--full does not go with sampling");
-    require(!is_same_file(output, options->core_path) && !is_same_file(output, options->files.executable),
+    require(!is_same_file(output, options->core_path) &&
+                !is_same_file(output, options->files.executable),
             "-o names an input, which would be lost");
 }
 
 void snapshot_options_parse(struct snapshot_options *options, int argc, char **argv)
 {
     *options = (struct snapshot_options){
-        .cli = {.program = "btsnap", .help = help, .short_options = "+p:t:c:e:n:d:r:o:h", .long_options = long_options},
+        .cli = {.program = "btsnap",
+                .help = help,
+                .short_options = "+p:t:c:e:n:d:r:o:h",
+                .long_options = long_options},
         .rate = DEFAULT_RATE,
     };
     /* Around a command, status 2 could be its own. */
     for (int i = 1; i < argc; i++) {
-        options->cli.usage_status = strcmp(argv[i], "--") == 0 ? COMMAND_USAGE_STATUS : options->cli.usage_status;
+        options->cli.usage_status =
+            strcmp(argv[i], "--") == 0 ? EXIT_COMMAND_NOT_RUN : options->cli.usage_status;
     }
     for (int option; (option = cli_next_option(&options->cli, argc, argv)) != -1;) {
         parse_option(options, option);

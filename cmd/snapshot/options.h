@@ -4,6 +4,9 @@
 #include "cli/cli.h"
 #include "object/finder.h"
 
+/* Our own failure around a command, as with timeout(1). */
+enum { EXIT_COMMAND_NOT_RUN = 125 };
+
 struct id_list {
     int64_t *items;
     size_t count, capacity;

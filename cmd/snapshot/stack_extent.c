@@ -24,7 +24,9 @@ static const struct mapping *mapping_of_stack(const struct mappings *mappings, u
         return mapping;
     }
     size_t above = count_at_or_below(mappings->items, mappings->count, sizeof(*mapping), sp);
-    return above < mappings->count && mappings->items[above].start - sp <= OVERFLOW_REACH ? &mappings->items[above] : NULL;
+    return above < mappings->count && mappings->items[above].start - sp <= OVERFLOW_REACH
+               ? &mappings->items[above]
+               : NULL;
 }
 
 static bool has_guard(const struct mappings *mappings, const struct mapping *mapping)
@@ -40,21 +42,26 @@ static bool precedes_reserve(const struct mappings *mappings, const struct mappi
     return above && is_inaccessible(above) && above->end - above->start > GUARD_SIZE_LIMIT;
 }
 
-static uint64_t top_of_stack(const struct capture *capture, const struct thread *thread, const struct mapping *mapping, uint64_t sp)
+static uint64_t top_of_stack(const struct capture *capture, const struct thread *thread,
+                             const struct mapping *mapping, uint64_t sp)
 {
     const struct mappings *mappings = &capture->snapshot.mappings;
     if (capture->private_start > mapping->start && capture->private_start <= mapping->end) {
         return capture->private_start;
     }
-    if (!(mapping->flags & MAPPING_WRITE) || (mapping->flags & MAPPING_DEVICE) || (mapping->path && strcmp(mapping->path, "[heap]") == 0)) {
+    if (!(mapping->flags & MAPPING_WRITE) || (mapping->flags & MAPPING_DEVICE) ||
+        (mapping->path && strcmp(mapping->path, "[heap]") == 0)) {
         return 0;
     }
-    /* A thread library puts its control block, which the thread pointer is near, above the stack. */
+    /* A thread library puts its control block, which the thread pointer is near, above the stack.
+     */
     bool guarded = has_guard(mappings, mapping);
-    bool below_block = thread->tid != capture->snapshot.pid && thread->thread_pointer > sp && thread->thread_pointer <= mapping->end;
+    bool below_block = thread->tid != capture->snapshot.pid && thread->thread_pointer > sp &&
+                       thread->thread_pointer <= mapping->end;
     uint64_t top = below_block ? thread->thread_pointer : mapping->end;
     bool small = top - sp <= UNCONFIRMED_SIZE_LIMIT;
-    bool confirmed = below_block ? guarded || (small && !precedes_reserve(mappings, mapping)) : guarded && small;
+    bool confirmed =
+        below_block ? guarded || (small && !precedes_reserve(mappings, mapping)) : guarded && small;
     return confirmed ? top : 0;
 }
 
@@ -62,7 +69,8 @@ struct extent capture_stack_extent(const struct capture *capture, struct thread 
 {
     const struct arch *arch = capture->snapshot.arch;
     uint64_t sp = registers_get(&thread->registers, arch->sp);
-    const struct mapping *mapping = sp > arch->red_zone ? mapping_of_stack(&capture->snapshot.mappings, sp) : NULL;
+    const struct mapping *mapping =
+        sp > arch->red_zone ? mapping_of_stack(&capture->snapshot.mappings, sp) : NULL;
     uint64_t top = mapping ? top_of_stack(capture, thread, mapping, sp) : 0;
     thread->stack_top = top > sp ? top : 0;
     if (!mapping || thread->stack_top == 0) {

@@ -46,12 +46,14 @@ static bool unwind_snapshot(void *context, struct snapshot *snapshot, struct err
 
 int main(int argc, char **argv)
 {
-    struct cli cli = {.program = "btunwind", .help = help, .short_options = "o:h", .long_options = long_options};
+    struct cli cli = {
+        .program = "btunwind", .help = help, .short_options = "o:h", .long_options = long_options};
     struct unwinding unwinding = {.options = UNWIND_DEFAULTS};
     for (int option; (option = cli_next_option(&cli, argc, argv)) != -1;) {
         struct error error;
         if (option == OPTION_MAX_FRAMES) {
-            unwinding.options.max_frames = cli_parse_integer("--max-frames", optarg, 1, UNWIND_FRAME_LIMIT);
+            unwinding.options.max_frames =
+                cli_parse_integer("--max-frames", optarg, 1, UNWIND_FRAME_LIMIT);
         } else if (!unwind_parse_methods(optarg, &unwinding.options.methods, &error)) {
             cli_usage_error("%s", error.message);
         }

@@ -58,7 +58,8 @@ const char *arch_syscall_name(const struct arch *arch, uint64_t number)
 
 uint64_t arch_linux_word(const struct arch *arch, struct bytes block, unsigned index)
 {
-    struct cursor cursor = cursor_at(cursor_over(block, arch->encoding), (uint64_t)index * arch->encoding.word_size);
+    struct cursor cursor =
+        cursor_at(cursor_over(block, arch->encoding), (uint64_t)index * arch->encoding.word_size);
     return cursor_word(&cursor);
 }
 

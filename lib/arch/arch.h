@@ -78,5 +78,7 @@ enum step_result arch_step_at_entry(struct step *step);
 /* A return address without its signature, where the architecture signs them. */
 static inline uint64_t step_strip(const struct step *step, uint64_t address)
 {
-    return step->arch->strip_return_address ? step->arch->strip_return_address(address, step->pointer_signature_mask) : address;
+    return step->arch->strip_return_address
+               ? step->arch->strip_return_address(address, step->pointer_signature_mask)
+               : address;
 }

@@ -48,6 +48,7 @@ struct step {
     bool signal_frame;       /* the callee is a signal trampoline */
     bool caller_interrupted; /* implied by `signal_frame` */
     bool switches_stack;     /* the caller's sp may be anywhere; implied by `signal_frame` */
+    bool sp_inexact;         /* the caller's sp is only a lower bound */
     bool skipped_frames;     /* frames may be missing between the two */
     const char *end;         /* for STEP_FAILED */
 };
@@ -70,7 +71,8 @@ static inline bool step_read_word(struct step *step, uint64_t address, uint64_t 
         return true;
     }
     uint64_t scratch;
-    step->end = end_of_failed_read(memory_fetch(step->memory, address, &scratch, step->memory->encoding.word_size));
+    step->end = end_of_failed_read(
+        memory_fetch(step->memory, address, &scratch, step->memory->encoding.word_size));
     return false;
 }
 

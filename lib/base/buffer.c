@@ -5,7 +5,8 @@
 
 enum { DIGIT_LIMIT = 20, PRINTF_GUESS = 128 };
 
-static inline void append_number(struct buffer *buffer, uint64_t value, unsigned base, unsigned width)
+static inline void append_number(struct buffer *buffer, uint64_t value, unsigned base,
+                                 unsigned width)
 {
     char digits[DIGIT_LIMIT];
     size_t count = 0;

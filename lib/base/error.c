@@ -6,7 +6,8 @@
 #include <string.h>
 
 /* Through a copy, so that a caller may quote the previous message. */
-static PRINTF_LIKE(2, 0) void format_message(struct error *error, const char *format, va_list arguments)
+static PRINTF_LIKE(2, 0) void format_message(struct error *error, const char *format,
+                                             va_list arguments)
 {
     struct error formatted;
     vsnprintf(formatted.message, sizeof(formatted.message), format, arguments);

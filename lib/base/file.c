@@ -58,8 +58,8 @@ bool file_read_at(int directory, const char *path, struct buffer *contents)
     AUTO_CLOSE int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC);
     while (descriptor >= 0) {
         VECTOR_RESERVE(contents, READ_SIZE);
-        ssize_t size = TEMP_FAILURE_RETRY(
-            read(descriptor, contents->items + contents->count, contents->capacity - contents->count));
+        ssize_t size = TEMP_FAILURE_RETRY(read(descriptor, contents->items + contents->count,
+                                               contents->capacity - contents->count));
         if (size <= 0) {
             return size == 0;
         }
@@ -76,7 +76,8 @@ bool file_write_all(int descriptor, const void *data, size_t size)
 bool file_write_pieces(int descriptor, struct iovec *pieces, size_t count)
 {
     while (count > 0) {
-        ssize_t result = TEMP_FAILURE_RETRY(writev(descriptor, pieces, (int)min_u64(count, IOV_MAX)));
+        ssize_t result =
+            TEMP_FAILURE_RETRY(writev(descriptor, pieces, (int)min_u64(count, IOV_MAX)));
         if (result < 0) {
             return false;
         }

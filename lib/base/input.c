@@ -52,7 +52,8 @@ static bool load_libarchive(struct error *error)
         LIBRARY_FUNCTION(libarchive, archive_error_string),
         LIBRARY_FUNCTION(libarchive, archive_read_free),
     };
-    return libarchive.archive_read_free || library_load("libarchive.so.13", functions, COUNT_OF(functions), error);
+    return libarchive.archive_read_free ||
+           library_load("libarchive.so.13", functions, COUNT_OF(functions), error);
 }
 
 static la_ssize_t supply_block(UNUSED struct archive *archive, void *context, const void **block)
@@ -62,13 +63,15 @@ static la_ssize_t supply_block(UNUSED struct archive *archive, void *context, co
     size_t unread = decompressor->unread;
     decompressor->unread = 0;
     return unread > 0 ? (la_ssize_t)unread
-                      : TEMP_FAILURE_RETRY(read(decompressor->descriptor, decompressor->block, sizeof(decompressor->block)));
+                      : TEMP_FAILURE_RETRY(read(decompressor->descriptor, decompressor->block,
+                                                sizeof(decompressor->block)));
 }
 
 static bool decompression_failed(const struct input *input, struct error *error)
 {
     const char *reason = libarchive.archive_error_string(input->decompressor->archive);
-    return error_set(error, "cannot decompress %s: %s", input->name, reason ? reason : "it is cut short or damaged");
+    return error_set(error, "cannot decompress %s: %s", input->name,
+                     reason ? reason : "it is cut short or damaged");
 }
 
 static bool start_decompressing(struct input *input, int filter, struct error *error)
@@ -91,7 +94,8 @@ static bool start_decompressing(struct input *input, int filter, struct error *e
     libarchive.archive_read_support_filter_by_code(archive, filter);
     libarchive.archive_read_support_format_raw(archive);
     libarchive.archive_read_support_format_empty(archive);
-    if (libarchive.archive_read_open(archive, decompressor, NULL, supply_block, NULL) != ARCHIVE_OK) {
+    if (libarchive.archive_read_open(archive, decompressor, NULL, supply_block, NULL) !=
+        ARCHIVE_OK) {
         return decompression_failed(input, error);
     }
     struct archive_entry *entry;
@@ -104,7 +108,9 @@ static ssize_t read_source(struct input *input, void *buffer, size_t size, struc
 {
     struct decompressor *decompressor = input->decompressor;
     if (decompressor) {
-        ssize_t result = decompressor->empty ? 0 : libarchive.archive_read_data(decompressor->archive, buffer, size);
+        ssize_t result = decompressor->empty
+                             ? 0
+                             : libarchive.archive_read_data(decompressor->archive, buffer, size);
         return result >= 0 || decompression_failed(input, error) ? result : -1;
     }
     ssize_t result = TEMP_FAILURE_RETRY(read(input->descriptor, buffer, size));
@@ -117,8 +123,10 @@ static ssize_t read_source(struct input *input, void *buffer, size_t size, struc
 static bool peek(struct input *input, struct error *error)
 {
     ssize_t size = 1;
-    for (input->head_size = 0; input->head_size < INPUT_PEEK_SIZE && size > 0; input->head_size += (size_t)size) {
-        size = read_source(input, input->head + input->head_size, INPUT_PEEK_SIZE - input->head_size, error);
+    for (input->head_size = 0; input->head_size < INPUT_PEEK_SIZE && size > 0;
+         input->head_size += (size_t)size) {
+        size = read_source(input, input->head + input->head_size,
+                           INPUT_PEEK_SIZE - input->head_size, error);
         if (size < 0) {
             return false;
         }
@@ -148,7 +156,8 @@ bool input_open(struct input *input, const char *path, struct error *error)
     bool standard = strcmp(path, "-") == 0;
     *input = (struct input){
         .name = standard ? "standard input" : path,
-        .descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC),
+        .descriptor =
+            standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC),
     };
     if (input->descriptor < 0) {
         return error_set_errno(error, "cannot open %s", input->name);

@@ -47,7 +47,8 @@ static int same_key(const void *entry, const void *key)
 
 void *map_get(const struct map *map, uint64_t key)
 {
-    struct map_entry *entry = map->table ? htab_find_with_hash(map->table, &key, hash_key(&key)) : NULL;
+    struct map_entry *entry =
+        map->table ? htab_find_with_hash(map->table, &key, hash_key(&key)) : NULL;
     return entry ? entry->value : NULL;
 }
 
@@ -93,7 +94,8 @@ uint32_t interner_add(struct interner *interner, struct bytes string)
     if (!interner->table) {
         interner->table = new_table(hash_interned, same_interned);
     }
-    struct interned wanted = {string, (hashval_t)bytes_hash(string), (uint32_t)interner->strings.count};
+    struct interned wanted = {string, (hashval_t)bytes_hash(string),
+                              (uint32_t)interner->strings.count};
     void **slot = htab_find_slot_with_hash(interner->table, &wanted, wanted.hash, INSERT);
     if (!*slot) {
         struct interned *entry = arena_copy(&interner->copies, &wanted, sizeof(wanted));

@@ -30,7 +30,8 @@ static void forget_paths(struct output *output)
     output->final_path = output->temporary_path = NULL;
 }
 
-static bool open_temporary(struct output *output, const char *path, bool exists, struct error *error)
+static bool open_temporary(struct output *output, const char *path, bool exists,
+                           struct error *error)
 {
     /* Replace the file that a link points to, not the link. */
     output->final_path = exists ? realpath(path, NULL) : strdup(path);
@@ -38,7 +39,8 @@ static bool open_temporary(struct output *output, const char *path, bool exists,
         return error_set_errno(error, "cannot create %s", path);
     }
     int folder_length = (int)(text_base_name(output->final_path) - output->final_path);
-    if (asprintf(&output->temporary_path, "%.*s.btkit-XXXXXX", folder_length, output->final_path) < 0) {
+    if (asprintf(&output->temporary_path, "%.*s.btkit-XXXXXX", folder_length, output->final_path) <
+        0) {
         out_of_memory();
     }
     output->descriptor = mkostemp(output->temporary_path, O_CLOEXEC);
@@ -74,10 +76,12 @@ bool output_open(struct output *output, const char *path, char *const *inputs, s
 
 bool output_write(struct output *output, struct bytes bytes, struct error *error)
 {
-    return output_write_pieces(output, &(struct iovec){without_const(bytes.data), bytes.size}, 1, error);
+    return output_write_pieces(output, &(struct iovec){without_const(bytes.data), bytes.size}, 1,
+                               error);
 }
 
-bool output_write_pieces(struct output *output, struct iovec *pieces, size_t count, struct error *error)
+bool output_write_pieces(struct output *output, struct iovec *pieces, size_t count,
+                         struct error *error)
 {
     return file_write_pieces(output->descriptor, pieces, count) ||
            error_set_errno(error, "cannot write %s", output->name);

@@ -16,7 +16,8 @@ static const uint32_t least_of_length[] = {0, 0, 0x80, 0x800, FIRST_SUPPLEMENTAR
 
 static bool is_scalar(uint32_t code_point)
 {
-    return code_point < HIGH_SURROGATE || (code_point >= SURROGATE_END && code_point <= LAST_CODE_POINT);
+    return code_point < HIGH_SURROGATE ||
+           (code_point >= SURROGATE_END && code_point <= LAST_CODE_POINT);
 }
 
 /* The length of the sequence at `offset`, or zero if it is invalid. */
@@ -102,7 +103,8 @@ void text_append_utf16(struct buffer *buffer, struct bytes text, bool big_endian
         uint32_t unit = cursor_u16(&cursor);
         struct cursor ahead = cursor;
         uint32_t next = cursor_u16(&ahead);
-        if (unit >= HIGH_SURROGATE && unit < LOW_SURROGATE && next >= LOW_SURROGATE && next < SURROGATE_END) {
+        if (unit >= HIGH_SURROGATE && unit < LOW_SURROGATE && next >= LOW_SURROGATE &&
+            next < SURROGATE_END) {
             unit = FIRST_SUPPLEMENTARY + ((unit - HIGH_SURROGATE) << 10) + (next - LOW_SURROGATE);
             cursor = ahead;
         }

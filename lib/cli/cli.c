@@ -18,7 +18,8 @@ static const char *program_name(void)
     return current ? current->program : program_invocation_short_name;
 }
 
-static PRINTF_LIKE(1, 0) void print_message(const char *format, va_list arguments, bool suggest_help)
+static PRINTF_LIKE(1, 0) void print_message(const char *format, va_list arguments,
+                                            bool suggest_help)
 {
     char text[2 * sizeof(struct error)];
     vsnprintf(text, sizeof(text), format, arguments);
@@ -61,13 +62,15 @@ static _Noreturn void reject_option(const struct cli *cli, const char *argument)
 {
     for (const struct option *option = cli->long_options; option->name; option++) {
         if (option->val == optopt) {
-            cli_usage_error("--%s %s", option->name, option->has_arg == no_argument ? "takes no value" : "needs a value");
+            cli_usage_error("--%s %s", option->name,
+                            option->has_arg == no_argument ? "takes no value" : "needs a value");
         }
     }
     if (optopt == 0) {
         cli_usage_error("unknown option %s", argument);
     }
-    cli_usage_error(strchr(cli->short_options, optopt) ? "-%c needs a value" : "unknown option -%c", optopt);
+    cli_usage_error(strchr(cli->short_options, optopt) ? "-%c needs a value" : "unknown option -%c",
+                    optopt);
 }
 
 static _Noreturn void finish_printing(void)
@@ -109,8 +112,10 @@ uint64_t cli_parse_integer(const char *option, const char *text, uint64_t least,
     char *end;
     errno = 0;
     uint64_t value = strtoull(text, &end, 10);
-    if (!isdigit((unsigned char)text[0]) || *end != '\0' || errno != 0 || value < least || value > most) {
-        cli_usage_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, least, most, text);
+    if (!isdigit((unsigned char)text[0]) || *end != '\0' || errno != 0 || value < least ||
+        value > most) {
+        cli_usage_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+                        least, most, text);
     }
     return value;
 }
@@ -127,13 +132,16 @@ double cli_parse_positive(const char *option, const char *text)
     return value;
 }
 
-bool cli_open_stream_output(const struct cli *cli, struct output *output, const char *next_command, struct error *error)
+bool cli_open_stream_output(const struct cli *cli, struct output *output, const char *next_command,
+                            struct error *error)
 {
     if (!output_open(output, cli->output_path, cli->operands, cli->operand_count, error)) {
         return false;
     }
-    return !isatty(output->descriptor) ||
-           error_set(error, "will not write a binary stream to a terminal: pipe it into `%s`, or save it with -o FILE", next_command);
+    return !isatty(output->descriptor) || error_set(error,
+                                                    "will not write a binary stream to a terminal: "
+                                                    "pipe it into `%s`, or save it with -o FILE",
+                                                    next_command);
 }
 
 int cli_finish(bool succeeded, const struct error *error, struct notices *notices)

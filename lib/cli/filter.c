@@ -14,9 +14,11 @@ static void survive_first_interrupt(void)
 {
     struct stat status;
     struct sigaction action;
-    bool from_pipe = fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+    bool from_pipe =
+        fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
     if (from_pipe && sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
-        action = (struct sigaction){.sa_handler = let_writer_finish, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+        action = (struct sigaction){.sa_handler = let_writer_finish,
+                                    .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
         sigaction(SIGINT, &action, NULL);
     }
 }
@@ -38,7 +40,8 @@ static bool visit_path(const char *path, input_visitor *visit, void *context, st
     return ok;
 }
 
-bool filter_each_input(const struct cli *cli, input_visitor *visit, void *context, struct error *error)
+bool filter_each_input(const struct cli *cli, input_visitor *visit, void *context,
+                       struct error *error)
 {
     for (size_t i = 0; i < cli->operand_count; i++) {
         if (!visit_path(cli->operands[i], visit, context, error)) {
@@ -48,7 +51,8 @@ bool filter_each_input(const struct cli *cli, input_visitor *visit, void *contex
     return cli->operand_count > 0 || visit_path("-", visit, context, error);
 }
 
-bool filter_each_snapshot(struct input *input, unsigned parts, snapshot_visitor *visit, void *context, struct error *error)
+bool filter_each_snapshot(struct input *input, unsigned parts, snapshot_visitor *visit,
+                          void *context, struct error *error)
 {
     CLEANUP(stream_reader_deinit) struct stream_reader reader;
     stream_reader_init(&reader, input, parts);
@@ -63,7 +67,8 @@ bool filter_each_snapshot(struct input *input, unsigned parts, snapshot_visitor 
 
 bool filter_require_frames(const struct snapshot *snapshot, struct error *error)
 {
-    return snapshot_has_stage(snapshot, STAGE_UNWIND) || error_set(error, "no frames: pipe through btunwind");
+    return snapshot_has_stage(snapshot, STAGE_UNWIND) ||
+           error_set(error, "no frames: pipe through btunwind");
 }
 
 struct filter_state {
@@ -74,19 +79,22 @@ struct filter_state {
 };
 
 /* Whether the stored records of a stage are just what has been packed from `start` on. */
-static bool matches_stored(const struct stream_reader *reader, enum stage stage, const struct buffer *packed, size_t start)
+static bool matches_stored(const struct stream_reader *reader, enum stage stage,
+                           const struct buffer *packed, size_t start)
 {
     struct cursor fresh = cursor_at(cursor_over(buffer_bytes(packed), LITTLE_ENDIAN_64), start);
     for (size_t i = 0; i < reader->records.count; i++) {
         struct record record = reader->records.items[i];
-        if (record_type_stage(record.type) == stage && !bytes_equal(record.bytes, cursor_bytes(&fresh, record.bytes.size))) {
+        if (record_type_stage(record.type) == stage &&
+            !bytes_equal(record.bytes, cursor_bytes(&fresh, record.bytes.size))) {
             return false;
         }
     }
     return cursor_left(&fresh) == 0;
 }
 
-static void write_stage(struct filter_state *state, const struct stream_reader *reader, enum stage stage)
+static void write_stage(struct filter_state *state, const struct stream_reader *reader,
+                        enum stage stage)
 {
     size_t start = state->writer.packed.count;
     stream_write_stage(&state->writer, &reader->snapshot, stage);
@@ -98,23 +106,28 @@ static void write_stage(struct filter_state *state, const struct stream_reader *
 
 static bool holds_target_data(enum record_type type)
 {
-    return type == RECORD_MEMORY || type == RECORD_REGISTERS || type == RECORD_FACTS || type == RECORD_UNKNOWN;
+    return type == RECORD_MEMORY || type == RECORD_REGISTERS || type == RECORD_FACTS ||
+           type == RECORD_UNKNOWN;
 }
 
 /* Passes the records on, with the stages in `rewritten` written anew, each in its place. */
-static void write_snapshot(struct filter_state *state, const struct stream_reader *reader, unsigned rewritten, bool dropping)
+static void write_snapshot(struct filter_state *state, const struct stream_reader *reader,
+                           unsigned rewritten, bool dropping)
 {
     enum stage next = STAGE_UNWIND;
     for (size_t i = 0; i < reader->records.count; i++) {
         struct record record = reader->records.items[i];
-        enum stage stage = record.type == RECORD_END ? STAGE_SYMBOLS : record_type_stage(record.type);
+        enum stage stage =
+            record.type == RECORD_END ? STAGE_SYMBOLS : record_type_stage(record.type);
         for (; next <= stage; next++) {
             if (rewritten & (1U << next)) {
                 write_stage(state, reader, next);
             }
         }
-        bool replaced = (rewritten & (1U << stage)) || (state->stacks_changed && stage > STAGE_UNWIND);
-        if (record.type == RECORD_END || !(replaced || (dropping && holds_target_data(record.type)))) {
+        bool replaced =
+            (rewritten & (1U << stage)) || (state->stacks_changed && stage > STAGE_UNWIND);
+        if (record.type == RECORD_END ||
+            !(replaced || (dropping && holds_target_data(record.type)))) {
             stream_write_raw(&state->writer, record.bytes);
         }
         if (dropping && record.type == RECORD_HEADER) {
@@ -130,8 +143,10 @@ static bool filter_snapshot(void *context, struct stream_reader *reader, struct 
     struct snapshot *snapshot = &reader->snapshot;
     /* With the memory gone, only btsym has anything to add. */
     bool passing = snapshot->memory_dropped && filter->stage != STAGE_SYMBOLS;
-    if (passing && !snapshot_has_stage(snapshot, filter->stage) && snapshot_has_managed_frames(snapshot)) {
-        return error_set(error, "cannot name managed frames: the memory was dropped; run btruntime before btsym --drop-memory");
+    if (passing && !snapshot_has_stage(snapshot, filter->stage) &&
+        snapshot_has_managed_frames(snapshot)) {
+        return error_set(error, "cannot name managed frames: the memory was dropped; run btruntime "
+                                "before btsym --drop-memory");
     }
     unsigned rewritten = 0;
     bool dropping = filter->drop_memory && reader->records.items[1].type != RECORD_DROPPED;

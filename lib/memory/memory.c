@@ -66,7 +66,8 @@ char *memory_read_string(struct memory *memory, struct arena *arena, uint64_t ad
 bool memory_equals(struct memory *memory, uint64_t address, const void *expected, size_t size)
 {
     uint8_t actual[MEMORY_PAGE_SIZE];
-    return size <= sizeof(actual) && memory_read(memory, address, actual, size) && memcmp(actual, expected, size) == 0;
+    return size <= sizeof(actual) && memory_read(memory, address, actual, size) &&
+           memcmp(actual, expected, size) == 0;
 }
 
 void memory_touch(struct memory *memory, uint64_t address, uint64_t size)

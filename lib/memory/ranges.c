@@ -28,7 +28,8 @@ static size_t first_ending_after(const struct page_pieces *page, size_t offset)
     return low;
 }
 
-static enum memory_status read_ranges(struct memory *memory, uint64_t address, void *buffer, size_t size)
+static enum memory_status read_ranges(struct memory *memory, uint64_t address, void *buffer,
+                                      size_t size)
 {
     const struct ranges *ranges = CONTAINER_OF(memory, struct ranges, memory);
     for (uint8_t *out = buffer; size > 0;) {
@@ -64,7 +65,8 @@ static struct page_pieces *reserve_pieces(struct ranges *ranges, void **slot, si
         return page;
     }
     size_t capacity = page ? needed * 2 : needed;
-    struct page_pieces *larger = arena_allocate(&ranges->pieces, sizeof(*page) + capacity * sizeof(struct piece));
+    struct page_pieces *larger =
+        arena_allocate(&ranges->pieces, sizeof(*page) + capacity * sizeof(struct piece));
     larger->count = 0;
     if (page) {
         memcpy(larger, page, sizeof(*page) + page->count * sizeof(struct piece));

@@ -94,8 +94,9 @@ static enum memory_status read_unrecorded(struct memory *memory, uint64_t addres
 static bool reader_has(struct recorder *recorder, struct range range)
 {
     uint8_t byte;
-    return range.kind == RANGE_UNMAPPED ? memory_fetch(&recorder->held.memory, range.address, &byte, 1) == MEMORY_UNMAPPED
-                                        : memory_equals(&recorder->held.memory, range.address, range.data, range.size);
+    return range.kind == RANGE_UNMAPPED
+               ? memory_fetch(&recorder->held.memory, range.address, &byte, 1) == MEMORY_UNMAPPED
+               : memory_equals(&recorder->held.memory, range.address, range.data, range.size);
 }
 
 /* For a range of at most a page, whose bytes will not last. */

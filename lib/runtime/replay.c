@@ -3,7 +3,8 @@
 bool replay_begin(struct replay *replay, struct snapshot *snapshot, struct error *error)
 {
     if (!snapshot->arch) {
-        return error_set(error, "cannot read stacks of %s: this release lacks that architecture", snapshot->arch_name);
+        return error_set(error, "cannot read stacks of %s: this release lacks that architecture",
+                         snapshot->arch_name);
     }
     if (!snapshot->delta || !replay->unwinder) {
         runtime_set_deinit(&replay->runtimes);
@@ -42,7 +43,8 @@ void replay_describe(struct replay *replay, struct describe_options options)
     const struct snapshot *snapshot = replay->target.snapshot;
     for (size_t i = 0; i < snapshot->threads.count; i++) {
         if (!snapshot->threads.items[i].carried) {
-            runtime_set_describe(&replay->runtimes, &snapshot->threads.items[i], options, &replay->results);
+            runtime_set_describe(&replay->runtimes, &snapshot->threads.items[i], options,
+                                 &replay->results);
         }
     }
 }

@@ -1,4 +1,5 @@
-/* The unwinder and the runtimes, run over the snapshots of a stream. Zero is a valid empty replay. */
+/* The unwinder and the runtimes, run over the snapshots of a stream. Zero is a valid empty replay.
+ */
 #pragma once
 
 #include "runtime/runtime.h"

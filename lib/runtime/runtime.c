@@ -42,7 +42,9 @@ void runtime_set_init(struct runtime_set *set, struct target *target, struct unw
             unwinder_add_hooks(unwinder, runtime->name, &runtime->unwind, state);
         }
         if (!was_detected(target->snapshot, runtime)) {
-            VECTOR_PUSH(&target->snapshot->runtimes, (struct runtime_summary){runtime->name, module ? module->start : 0, !runtime->locks_only});
+            VECTOR_PUSH(&target->snapshot->runtimes,
+                        (struct runtime_summary){runtime->name, module ? module->start : 0,
+                                                 !runtime->locks_only});
         }
     }
 }
@@ -87,7 +89,8 @@ void runtime_set_finish(struct runtime_set *set)
 }
 
 /* Merges one runtime's frames into those of the others. Both lists go innermost first. */
-static void merge_frames(struct managed_thread *thread, const struct description *description, size_t physical_count)
+static void merge_frames(struct managed_thread *thread, const struct description *description,
+                         size_t physical_count)
 {
     const struct managed_frame *added = description->frames.items;
     size_t total = thread->count + description->frames.count;
@@ -95,7 +98,9 @@ static void merge_frames(struct managed_thread *thread, const struct description
     size_t old = 0;
     size_t least = 0;
     for (size_t i = 0; i < total; i++) {
-        bool take_old = old < thread->count && (i - old == description->frames.count || thread->frames[old].physical <= added[i - old].physical);
+        bool take_old =
+            old < thread->count && (i - old == description->frames.count ||
+                                    thread->frames[old].physical <= added[i - old].physical);
         merged[i] = take_old ? thread->frames[old] : added[i - old];
         old += take_old;
         /* Damaged target memory must not make a stream that readers refuse. */
@@ -106,7 +111,8 @@ static void merge_frames(struct managed_thread *thread, const struct description
     thread->end = total > UNWIND_FRAME_LIMIT ? END_MAX_FRAMES : thread->end;
 }
 
-void runtime_set_describe(struct runtime_set *set, struct thread *thread, struct describe_options options, struct arena *arena)
+void runtime_set_describe(struct runtime_set *set, struct thread *thread,
+                          struct describe_options options, struct arena *arena)
 {
     struct description *description = &set->description;
     thread->managed = (struct managed_thread){0};
@@ -115,7 +121,8 @@ void runtime_set_describe(struct runtime_set *set, struct thread *thread, struct
     description->thread = &thread->managed;
     for (size_t i = 0; i < set->instances.count; i++) {
         description->frames.count = 0;
-        set->instances.items[i].runtime->describe(set->instances.items[i].state, thread, description);
+        set->instances.items[i].runtime->describe(set->instances.items[i].state, thread,
+                                                  description);
         if (description->frames.count > 0) {
             merge_frames(&thread->managed, description, thread->stack.count);
         }

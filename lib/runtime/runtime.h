@@ -40,7 +40,8 @@ struct runtime {
     /* Optional, and at capture only. The target runs again: do here what is too slow for the pause.
      */
     void (*finish)(void *state);
-    /* Optional, and at capture only. The thread is stopped: read what must be seen at this instant. */
+    /* Optional, and at capture only. The thread is stopped: read what must be seen at this instant.
+     */
     void (*observe)(void *state, const struct thread *thread);
     struct unwind_hooks unwind;
     /* Called for every thread, with its stack unwound. */

@@ -10,7 +10,8 @@ void snapshot_clear(struct snapshot *snapshot)
     snapshot->modules.count = snapshot->mappings.count = snapshot->threads.count = 0;
     snapshot->companions.count = snapshot->facts.count = snapshot->latest_facts.count = 0;
     snapshot->runtimes.count = snapshot->new_symbols.count = snapshot->facts_in_base = 0;
-    memset(&snapshot->arch, 0, offsetof(struct snapshot, modules) - offsetof(struct snapshot, arch));
+    memset(&snapshot->arch, 0,
+           offsetof(struct snapshot, modules) - offsetof(struct snapshot, arch));
 }
 
 void snapshot_deinit(struct snapshot *snapshot)
@@ -73,14 +74,16 @@ bool thread_set_linux_registers(struct thread *thread, const struct arch *arch, 
     }
     for (unsigned slot = 0; slot < arch->register_count; slot++) {
         if (layout->word_of_slot[slot] != REGISTER_NONE) {
-            registers_set(&thread->registers, slot, arch_linux_word(arch, block, layout->word_of_slot[slot]));
+            registers_set(&thread->registers, slot,
+                          arch_linux_word(arch, block, layout->word_of_slot[slot]));
         }
     }
     if (layout->thread_pointer != REGISTER_NONE) {
         thread->thread_pointer = arch_linux_word(arch, block, layout->thread_pointer);
     }
     if (layout->syscall_number != REGISTER_NONE) {
-        thread->syscall = arch_syscall_name(arch, arch_linux_word(arch, block, layout->syscall_number));
+        thread->syscall =
+            arch_syscall_name(arch, arch_linux_word(arch, block, layout->syscall_number));
     }
     for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++) {
         thread->syscall_arguments[i] = arch_linux_word(arch, block, layout->syscall_arguments[i]);
@@ -97,7 +100,8 @@ static struct buffer fact_identity(uint64_t module_start, const char *key)
     return identity;
 }
 
-const struct fact *snapshot_find_fact(const struct snapshot *snapshot, uint64_t module_start, const char *key)
+const struct fact *snapshot_find_fact(const struct snapshot *snapshot, uint64_t module_start,
+                                      const char *key)
 {
     CLEANUP(buffer_deinit) struct buffer identity = fact_identity(module_start, key);
     uint32_t number;
@@ -115,7 +119,8 @@ const struct fact *snapshot_add_fact(struct snapshot *snapshot, struct fact fact
     }
     snapshot->latest_facts.items[number] = snapshot->facts.count;
     fact.key = interner_string(&snapshot->fact_keys, number) + sizeof(fact.module_start);
-    fact.value = fact.value.size > 0 ? arena_bytes(&snapshot->arena, fact.value) : (struct bytes){0};
+    fact.value =
+        fact.value.size > 0 ? arena_bytes(&snapshot->arena, fact.value) : (struct bytes){0};
     VECTOR_PUSH(&snapshot->facts, fact);
     return VECTOR_LAST(&snapshot->facts);
 }

@@ -27,7 +27,8 @@ static void start_delta(struct decoder *decoder, const msgpack_object *body)
                     snapshot->sequence == unpack_u64(decoder, unpack_key(decoder, body, "base")) &&
                     snapshot->pid == unpack_i64(decoder, unpack_key(decoder, body, "pid"));
     if (!has_base) {
-        unpack_fail(decoder, "a delta snapshot lacks its base: keep the stream from a full snapshot on");
+        unpack_fail(decoder,
+                    "a delta snapshot lacks its base: keep the stream from a full snapshot on");
     }
     unpack_fields(decoder, body, header_fields, snapshot);
     snapshot->facts_in_base = snapshot->facts.count;
@@ -40,7 +41,8 @@ static void start_delta(struct decoder *decoder, const msgpack_object *body)
 void decode_header(struct decoder *decoder, const msgpack_object *body)
 {
     if (unpack_u64(decoder, unpack_key(decoder, body, "version")) != STREAM_VERSION) {
-        unpack_fail(decoder, "the format version is not one that this release reads: upgrade btkit");
+        unpack_fail(decoder,
+                    "the format version is not one that this release reads: upgrade btkit");
         return;
     }
     const msgpack_object *delta = unpack_key(decoder, body, "delta");
@@ -95,7 +97,8 @@ static bool carried_in_place(struct decoder *decoder, msgpack_object_array entri
     const struct snapshot *snapshot = decoder->snapshot;
     for (size_t i = 0; i < entries.size; i++) {
         if (is_carried(&entries.ptr[i]) &&
-            (i >= snapshot->threads.count || snapshot->threads.items[i].tid != unpack_i64(decoder, &entries.ptr[i]))) {
+            (i >= snapshot->threads.count ||
+             snapshot->threads.items[i].tid != unpack_i64(decoder, &entries.ptr[i]))) {
             return false;
         }
     }

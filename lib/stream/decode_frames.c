@@ -43,7 +43,8 @@ void decode_stack(struct decoder *decoder, const msgpack_object *body)
     struct thread *thread = unpack_thread(decoder, unpack_key(decoder, body, "thread"));
     msgpack_object_array style_maps = unpack_list(decoder, body, "styles");
     msgpack_object_array frames = unpack_list(decoder, body, "frames");
-    if (style_maps.size > STYLE_LIMIT || (thread && (thread->stack.end || thread->managed.count > 0))) {
+    if (style_maps.size > STYLE_LIMIT ||
+        (thread && (thread->stack.end || thread->managed.count > 0))) {
         unpack_fail(decoder, "a stack is repeated, out of order, or has too many styles");
     }
     if (!within_frame_limit(decoder, frames) || !thread) {
@@ -62,14 +63,17 @@ void decode_stack(struct decoder *decoder, const msgpack_object *body)
     };
     unpack_require(decoder, thread->stack.end);
     for (size_t i = 0; i < frames.size; i++) {
-        decode_frame(decoder, unpack_array(decoder, &frames.ptr[i]), styles, style_maps.size, &thread->stack.frames[i]);
+        decode_frame(decoder, unpack_array(decoder, &frames.ptr[i]), styles, style_maps.size,
+                     &thread->stack.frames[i]);
     }
 }
 
-static void decode_values(struct decoder *decoder, msgpack_object_array items, size_t first, struct managed_frame *frame)
+static void decode_values(struct decoder *decoder, msgpack_object_array items, size_t first,
+                          struct managed_frame *frame)
 {
     frame->value_count = items.size - first;
-    struct managed_value *values = ARENA_NEW(&decoder->snapshot->arena, struct managed_value, frame->value_count);
+    struct managed_value *values =
+        ARENA_NEW(&decoder->snapshot->arena, struct managed_value, frame->value_count);
     for (size_t i = 0; i < frame->value_count; i++) {
         unpack_fields(decoder, &items.ptr[first + i], value_fields, &values[i]);
         unpack_require(decoder, values[i].name);
@@ -131,7 +135,8 @@ void decode_symbols(struct decoder *decoder, const msgpack_object *body)
     for (size_t i = 0; i < symbols.size && !decoder->problem; i++) {
         msgpack_object_array items = unpack_array(decoder, &symbols.ptr[i]);
         msgpack_object_array chain = unpack_array(decoder, unpack_item(items, 2));
-        struct source_frame *frames = ARENA_NEW(&decoder->snapshot->arena, struct source_frame, chain.size);
+        struct source_frame *frames =
+            ARENA_NEW(&decoder->snapshot->arena, struct source_frame, chain.size);
         for (size_t j = 0; j < chain.size; j++) {
             unpack_fields(decoder, &chain.ptr[j], source_fields, &frames[j]);
         }

@@ -25,8 +25,8 @@ struct field {
 };
 
 extern const struct field header_fields[], module_fields[], thread_fields[], fact_fields[],
-    companion_fields[], runtime_fields[], site_fields[], managed_thread_fields[],
-    value_fields[], source_fields[];
+    companion_fields[], runtime_fields[], site_fields[], managed_thread_fields[], value_fields[],
+    source_fields[];
 
 /* The items of a frame's array. Those from FRAME_ITEM_DETAIL on are optional. */
 enum {

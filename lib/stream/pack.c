@@ -72,7 +72,8 @@ static void pack_member(struct stream_writer *writer, enum field_type type, cons
     }
 }
 
-void pack_fields(struct stream_writer *writer, const struct field *fields, const void *object, size_t extra)
+void pack_fields(struct stream_writer *writer, const struct field *fields, const void *object,
+                 size_t extra)
 {
     size_t count = extra;
     for (const struct field *field = fields; field->key; field++) {

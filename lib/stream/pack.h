@@ -33,7 +33,8 @@ void pack_string(struct stream_writer *writer, const char *text);
 /* A key of the enclosing map, and the start of the array that is its value. */
 void pack_list(struct stream_writer *writer, const char *key, size_t count);
 /* A map of the object's fields, with room for `extra` pairs that the caller packs next. */
-void pack_fields(struct stream_writer *writer, const struct field *fields, const void *object, size_t extra);
+void pack_fields(struct stream_writer *writer, const struct field *fields, const void *object,
+                 size_t extra);
 /* An array by slot, with nil for what is unknown. */
 void pack_registers(struct stream_writer *writer, const struct registers *registers);
 /* The start of a record, up to its body. */

@@ -157,7 +157,8 @@ struct record record_identify(struct bytes bytes)
 bool record_unpack(struct record record, msgpack_zone *zone, msgpack_object *object)
 {
     size_t offset = 0;
-    msgpack_unpack_return result = msgpack_unpack((const char *)record.bytes.data, record.bytes.size, &offset, zone, object);
+    msgpack_unpack_return result =
+        msgpack_unpack((const char *)record.bytes.data, record.bytes.size, &offset, zone, object);
     if (result == MSGPACK_UNPACK_NOMEM_ERROR) {
         out_of_memory();
     }

@@ -18,7 +18,8 @@ const char *unpack_string(struct decoder *decoder, const msgpack_object *value)
     return text.data ? arena_text(&decoder->snapshot->arena, text.data, text.size) : NULL;
 }
 
-static const msgpack_object *find_key(struct decoder *decoder, const msgpack_object *map, const char *key, size_t length)
+static const msgpack_object *find_key(struct decoder *decoder, const msgpack_object *map,
+                                      const char *key, size_t length)
 {
     size_t count = unpack_is(decoder, map, MSGPACK_OBJECT_MAP) ? map->via.map.size : 0;
     for (size_t i = 0; i < count; i++) {
@@ -31,17 +32,20 @@ static const msgpack_object *find_key(struct decoder *decoder, const msgpack_obj
     return &unpack_nil;
 }
 
-const msgpack_object *unpack_key(struct decoder *decoder, const msgpack_object *map, const char *key)
+const msgpack_object *unpack_key(struct decoder *decoder, const msgpack_object *map,
+                                 const char *key)
 {
     return find_key(decoder, map, key, strlen(key));
 }
 
-msgpack_object_array unpack_list(struct decoder *decoder, const msgpack_object *map, const char *key)
+msgpack_object_array unpack_list(struct decoder *decoder, const msgpack_object *map,
+                                 const char *key)
 {
     return unpack_array(decoder, unpack_key(decoder, map, key));
 }
 
-static void unpack_member(struct decoder *decoder, const msgpack_object *value, enum field_type type, void *member)
+static void unpack_member(struct decoder *decoder, const msgpack_object *value,
+                          enum field_type type, void *member)
 {
     switch (type) {
     case FIELD_U64:
@@ -54,7 +58,9 @@ static void unpack_member(struct decoder *decoder, const msgpack_object *value, 
         *(uint32_t *)member = (uint32_t)unpack_u64(decoder, value);
         break;
     case FIELD_OFFSET:
-        *(int32_t *)member = value->type == MSGPACK_OBJECT_NIL ? OFFSET_UNKNOWN : (int32_t)unpack_i64(decoder, value);
+        *(int32_t *)member = value->type == MSGPACK_OBJECT_NIL
+                                 ? OFFSET_UNKNOWN
+                                 : (int32_t)unpack_i64(decoder, value);
         break;
     case FIELD_BOOL:
         *(bool *)member = unpack_is(decoder, value, MSGPACK_OBJECT_BOOLEAN) && value->via.boolean;
@@ -63,11 +69,13 @@ static void unpack_member(struct decoder *decoder, const msgpack_object *value, 
         *(const char **)member = unpack_string(decoder, value);
         break;
     default:
-        *(struct bytes *)member = arena_bytes(&decoder->snapshot->arena, unpack_bytes(decoder, value));
+        *(struct bytes *)member =
+            arena_bytes(&decoder->snapshot->arena, unpack_bytes(decoder, value));
     }
 }
 
-void unpack_fields(struct decoder *decoder, const msgpack_object *map, const struct field *fields, void *object)
+void unpack_fields(struct decoder *decoder, const msgpack_object *map, const struct field *fields,
+                   void *object)
 {
     for (const struct field *field = fields; field->key; field++) {
         unpack_member(decoder, find_key(decoder, map, field->key, field->key_length), field->type,
@@ -75,7 +83,8 @@ void unpack_fields(struct decoder *decoder, const msgpack_object *map, const str
     }
 }
 
-void unpack_registers(struct decoder *decoder, const msgpack_object *value, struct registers *registers)
+void unpack_registers(struct decoder *decoder, const msgpack_object *value,
+                      struct registers *registers)
 {
     msgpack_object_array values = unpack_array(decoder, value);
     registers->known = 0;
@@ -89,7 +98,8 @@ void unpack_registers(struct decoder *decoder, const msgpack_object *value, stru
 struct thread *unpack_thread(struct decoder *decoder, const msgpack_object *index)
 {
     uint64_t number = unpack_u64(decoder, index);
-    if (number >= decoder->snapshot->threads.count || decoder->snapshot->threads.items[number].carried) {
+    if (number >= decoder->snapshot->threads.count ||
+        decoder->snapshot->threads.items[number].carried) {
         unpack_fail(decoder, "a record refers to a thread that the snapshot does not describe");
         return NULL;
     }

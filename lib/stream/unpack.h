@@ -27,7 +27,8 @@ static inline void unpack_fail(struct decoder *decoder, const char *problem)
     decoder->problem = decoder->problem ? decoder->problem : problem;
 }
 
-static inline bool unpack_is(struct decoder *decoder, const msgpack_object *value, msgpack_object_type type)
+static inline bool unpack_is(struct decoder *decoder, const msgpack_object *value,
+                             msgpack_object_type type)
 {
     if (value->type != type && value->type != MSGPACK_OBJECT_NIL) {
         unpack_fail(decoder, "a value has the wrong type");
@@ -42,12 +43,15 @@ static inline uint64_t unpack_u64(struct decoder *decoder, const msgpack_object 
 
 static inline int64_t unpack_i64(struct decoder *decoder, const msgpack_object *value)
 {
-    return value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER ? value->via.i64 : (int64_t)unpack_u64(decoder, value);
+    return value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER ? value->via.i64
+                                                          : (int64_t)unpack_u64(decoder, value);
 }
 
-static inline msgpack_object_array unpack_array(struct decoder *decoder, const msgpack_object *value)
+static inline msgpack_object_array unpack_array(struct decoder *decoder,
+                                                const msgpack_object *value)
 {
-    return unpack_is(decoder, value, MSGPACK_OBJECT_ARRAY) ? value->via.array : (msgpack_object_array){0};
+    return unpack_is(decoder, value, MSGPACK_OBJECT_ARRAY) ? value->via.array
+                                                           : (msgpack_object_array){0};
 }
 
 static inline const msgpack_object *unpack_item(msgpack_object_array array, size_t index)
@@ -59,11 +63,15 @@ static inline const msgpack_object *unpack_item(msgpack_object_array array, size
 struct bytes unpack_bytes(struct decoder *decoder, const msgpack_object *value);
 /* A copy in the snapshot's arena. */
 const char *unpack_string(struct decoder *decoder, const msgpack_object *value);
-const msgpack_object *unpack_key(struct decoder *decoder, const msgpack_object *map, const char *key);
-msgpack_object_array unpack_list(struct decoder *decoder, const msgpack_object *map, const char *key);
+const msgpack_object *unpack_key(struct decoder *decoder, const msgpack_object *map,
+                                 const char *key);
+msgpack_object_array unpack_list(struct decoder *decoder, const msgpack_object *map,
+                                 const char *key);
 /* Sets every member in `fields`. Keys that it does not know are ignored. */
-void unpack_fields(struct decoder *decoder, const msgpack_object *map, const struct field *fields, void *object);
-void unpack_registers(struct decoder *decoder, const msgpack_object *value, struct registers *registers);
+void unpack_fields(struct decoder *decoder, const msgpack_object *map, const struct field *fields,
+                   void *object);
+void unpack_registers(struct decoder *decoder, const msgpack_object *value,
+                      struct registers *registers);
 /* The thread that `index` refers to, or NULL. */
 struct thread *unpack_thread(struct decoder *decoder, const msgpack_object *index);
 /* Fails unless a string that every reader counts on is there. */

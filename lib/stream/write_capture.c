@@ -15,10 +15,12 @@ static void pack_objects(struct stream_writer *writer, const char *key, const st
 
 /* A record that is a list under its own name: the items of a vector from `first` on, if any. */
 #define WRITE_LIST(writer, type, fields, vector, first)                                            \
-    write_list(writer, type, fields, (vector)->items, sizeof(*(vector)->items), first, (vector)->count)
+    write_list(writer, type, fields, (vector)->items, sizeof(*(vector)->items), first,             \
+               (vector)->count)
 
-static void write_list(struct stream_writer *writer, enum record_type type, const struct field *fields,
-                       const void *objects, size_t size, size_t first, size_t end)
+static void write_list(struct stream_writer *writer, enum record_type type,
+                       const struct field *fields, const void *objects, size_t size, size_t first,
+                       size_t end)
 {
     if (first < end) {
         pack_record_of(writer, type, 1);
@@ -62,14 +64,16 @@ static void write_code(struct stream_writer *writer, const struct snapshot *snap
             pack_u64(writer, mappings->items[i].end);
         }
     }
-    uint64_t hash = bytes_hash((struct bytes){(uint8_t *)writer->packed.items + start, writer->packed.count - start});
+    uint64_t hash = bytes_hash(
+        (struct bytes){(uint8_t *)writer->packed.items + start, writer->packed.count - start});
     if (snapshot->delta && hash == writer->code_hash) {
         writer->packed.count = start;
     }
     writer->code_hash = hash;
 }
 
-static void write_thread_registers(struct stream_writer *writer, const struct thread *thread, size_t index)
+static void write_thread_registers(struct stream_writer *writer, const struct thread *thread,
+                                   size_t index)
 {
     pack_array(writer, 4);
     pack_u64(writer, index);
@@ -183,6 +187,7 @@ void stream_write_capture(struct stream_writer *writer, const struct snapshot *s
     write_threads(writer, snapshot);
     write_memory(writer, memory);
     WRITE_LIST(writer, RECORD_FACTS, fact_fields, &snapshot->facts, snapshot->facts_in_base);
-    WRITE_LIST(writer, RECORD_COMPANIONS, companion_fields, &snapshot->companions, writer->companion_count);
+    WRITE_LIST(writer, RECORD_COMPANIONS, companion_fields, &snapshot->companions,
+               writer->companion_count);
     writer->companion_count = snapshot->companions.count;
 }

@@ -21,11 +21,13 @@ static size_t style_of(struct style_list *styles, const struct frame *frame)
             return i;
         }
     }
-    VECTOR_PUSH(styles, (struct frame_style){frame->via, frame->kind, frame->flags, frame->cfa_register});
+    VECTOR_PUSH(styles,
+                (struct frame_style){frame->via, frame->kind, frame->flags, frame->cfa_register});
     return styles->count - 1;
 }
 
-static void pack_frame(struct stream_writer *writer, const struct frame *frame, size_t style, bool redact)
+static void pack_frame(struct stream_writer *writer, const struct frame *frame, size_t style,
+                       bool redact)
 {
     /* Code with no frame pointer keeps anything in that register. */
     uint64_t fp = redact ? 0 : frame->fp;
@@ -62,7 +64,8 @@ static void write_stacks(struct stream_writer *writer, const struct snapshot *sn
         pack_list(writer, "frames", stack->count);
         styles.count = 0;
         for (size_t i = 0; i < stack->count; i++) {
-            pack_frame(writer, &stack->frames[i], style_of(&styles, &stack->frames[i]), snapshot->memory_dropped);
+            pack_frame(writer, &stack->frames[i], style_of(&styles, &stack->frames[i]),
+                       snapshot->memory_dropped);
         }
         pack_list(writer, "styles", styles.count);
         for (size_t i = 0; i < styles.count; i++) {
@@ -75,7 +78,8 @@ static void write_stacks(struct stream_writer *writer, const struct snapshot *sn
 /* Sites are told apart by their pointers: runtimes cache their strings. */
 static uint32_t site_number(struct interner *sites, const struct managed_site *site)
 {
-    size_t size_without_padding = offsetof(struct managed_site, native_offset) + sizeof(site->native_offset);
+    size_t size_without_padding =
+        offsetof(struct managed_site, native_offset) + sizeof(site->native_offset);
     return interner_add(sites, (struct bytes){(const uint8_t *)site, size_without_padding});
 }
 
@@ -144,7 +148,8 @@ static void write_symbols(struct stream_writer *writer, const struct snapshot *s
     }
 }
 
-void stream_write_stage(struct stream_writer *writer, const struct snapshot *snapshot, enum stage stage)
+void stream_write_stage(struct stream_writer *writer, const struct snapshot *snapshot,
+                        enum stage stage)
 {
     if (stage == STAGE_UNWIND) {
         write_stacks(writer, snapshot);

@@ -21,8 +21,10 @@ void stream_write_marker(struct stream_writer *writer, enum record_type type)
 
 void stream_write_raw(struct stream_writer *writer, struct bytes bytes)
 {
-    struct borrowed_bytes *last = writer->borrowed.count > 0 ? VECTOR_LAST(&writer->borrowed) : NULL;
-    if (last && last->offset == writer->packed.count && last->bytes.data + last->bytes.size == bytes.data) {
+    struct borrowed_bytes *last =
+        writer->borrowed.count > 0 ? VECTOR_LAST(&writer->borrowed) : NULL;
+    if (last && last->offset == writer->packed.count &&
+        last->bytes.data + last->bytes.size == bytes.data) {
         last->bytes.size += bytes.size;
     } else if (bytes.size < BORROW_THRESHOLD) {
         buffer_append(&writer->packed, bytes.data, bytes.size);
@@ -42,7 +44,8 @@ uint64_t stream_writer_size(const struct stream_writer *writer)
 
 bool stream_writer_flush(struct stream_writer *writer, struct output *output, struct error *error)
 {
-    AUTO_FREE struct iovec *pieces = allocate_zeroed(writer->borrowed.count * 2 + 1, sizeof(*pieces));
+    AUTO_FREE struct iovec *pieces =
+        allocate_zeroed(writer->borrowed.count * 2 + 1, sizeof(*pieces));
     VECTOR_RESERVE(&writer->packed, 0);
     size_t count = 0;
     size_t offset = 0;

@@ -35,18 +35,22 @@ static bool read_headers(struct memory *memory, uint64_t address, struct headers
 {
     bool wide = memory->encoding.word_size == sizeof(uint64_t);
     uint8_t raw[PROGRAM_HEADER_LIMIT * sizeof(Elf64_Phdr)];
-    struct cursor cursor = memory_cursor(memory, address, raw, wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr));
-    if (cursor.failed || memcmp(raw, ELFMAG, SELFMAG) != 0 || raw[EI_CLASS] != (wide ? ELFCLASS64 : ELFCLASS32) ||
+    struct cursor cursor =
+        memory_cursor(memory, address, raw, wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr));
+    if (cursor.failed || memcmp(raw, ELFMAG, SELFMAG) != 0 ||
+        raw[EI_CLASS] != (wide ? ELFCLASS64 : ELFCLASS32) ||
         raw[EI_DATA] != (memory->encoding.big_endian ? ELFDATA2MSB : ELFDATA2LSB)) {
         return false;
     }
     cursor_seek(&cursor, offsetof(Elf64_Ehdr, e_entry));
     headers->entry = cursor_word(&cursor);
     uint64_t table = cursor_word(&cursor);
-    cursor_seek(&cursor, wide ? offsetof(Elf64_Ehdr, e_phentsize) : offsetof(Elf32_Ehdr, e_phentsize));
+    cursor_seek(&cursor,
+                wide ? offsetof(Elf64_Ehdr, e_phentsize) : offsetof(Elf32_Ehdr, e_phentsize));
     size_t entry_size = cursor_u16(&cursor);
     headers->count = cursor_u16(&cursor);
-    if (entry_size != (wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)) || headers->count > PROGRAM_HEADER_LIMIT) {
+    if (entry_size != (wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)) ||
+        headers->count > PROGRAM_HEADER_LIMIT) {
         return false;
     }
     cursor = memory_cursor(memory, address + table, raw, headers->count * entry_size);
@@ -56,12 +60,15 @@ static bool read_headers(struct memory *memory, uint64_t address, struct headers
     return !cursor.failed;
 }
 
-static struct bytes find_build_id(struct memory *memory, const struct program_header *header, uint64_t bias, struct arena *arena)
+static struct bytes find_build_id(struct memory *memory, const struct program_header *header,
+                                  uint64_t bias, struct arena *arena)
 {
     uint8_t raw[NOTES_SIZE_LIMIT];
-    size_t size = memory_read_prefix(memory, header->address + bias, raw, min_u64(header->file_size, sizeof(raw)));
+    size_t size = memory_read_prefix(memory, header->address + bias, raw,
+                                     min_u64(header->file_size, sizeof(raw)));
     uint64_t alignment = header->alignment == 8 ? 8 : 4;
-    for (struct cursor notes = cursor_over((struct bytes){raw, size}, memory->encoding); cursor_more(&notes);) {
+    for (struct cursor notes = cursor_over((struct bytes){raw, size}, memory->encoding);
+         cursor_more(&notes);) {
         uint32_t owner_size = cursor_u32(&notes);
         uint32_t value_size = cursor_u32(&notes);
         uint32_t type = cursor_u32(&notes);
@@ -69,7 +76,8 @@ static struct bytes find_build_id(struct memory *memory, const struct program_he
         cursor_seek(&notes, align_up(notes.offset, alignment));
         struct bytes value = cursor_bytes(&notes, value_size);
         if (type == NT_GNU_BUILD_ID && value.size <= BUILD_ID_LIMIT &&
-            bytes_equal(owner, (struct bytes){(const uint8_t *)ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)})) {
+            bytes_equal(owner,
+                        (struct bytes){(const uint8_t *)ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)})) {
             return arena_bytes(arena, value);
         }
         cursor_seek(&notes, align_up(notes.offset, alignment));
@@ -77,21 +85,27 @@ static struct bytes find_build_id(struct memory *memory, const struct program_he
     return (struct bytes){0};
 }
 
-bool elf_image_describe(struct memory *memory, uint64_t address, struct arena *arena, struct module *module)
+bool elf_image_describe(struct memory *memory, uint64_t address, struct arena *arena,
+                        struct module *module)
 {
     struct headers headers;
     if (!read_headers(memory, address, &headers)) {
         return false;
     }
     *module = (struct module){.start = address, .path = module->path, .flags = module->flags};
-    for (const struct program_header *header = headers.items; header < headers.items + headers.count; header++) {
+    for (const struct program_header *header = headers.items;
+         header < headers.items + headers.count; header++) {
         if (header->type == PT_LOAD) {
-            module->bias = module->end == 0 ? address - (header->address - header->offset) : module->bias;
-            module->end = max_u64(module->end, align_up(header->address + module->bias + header->size, MEMORY_PAGE_SIZE));
+            module->bias =
+                module->end == 0 ? address - (header->address - header->offset) : module->bias;
+            module->end =
+                max_u64(module->end,
+                        align_up(header->address + module->bias + header->size, MEMORY_PAGE_SIZE));
         }
     }
     module->entry = headers.entry ? headers.entry + module->bias : 0;
-    for (const struct program_header *header = headers.items; header < headers.items + headers.count; header++) {
+    for (const struct program_header *header = headers.items;
+         header < headers.items + headers.count; header++) {
         if (header->type == PT_DYNAMIC) {
             module->dynamic = header->address + module->bias;
         } else if (header->type == PT_GNU_EH_FRAME && header->size > 0) {
@@ -103,7 +117,8 @@ bool elf_image_describe(struct memory *memory, uint64_t address, struct arena *a
     return module->end > module->start;
 }
 
-size_t elf_image_segments(struct memory *memory, const struct module *module, struct object_segment *segments, size_t capacity)
+size_t elf_image_segments(struct memory *memory, const struct module *module,
+                          struct object_segment *segments, size_t capacity)
 {
     struct headers headers;
     if (!read_headers(memory, module->start, &headers)) {
@@ -113,9 +128,12 @@ size_t elf_image_segments(struct memory *memory, const struct module *module, st
     for (size_t i = 0; i < headers.count && count < capacity; i++) {
         const struct program_header *header = &headers.items[i];
         if (header->type == PT_LOAD) {
-            unsigned flags = (header->flags & PF_R ? MAPPING_READ : 0U) | (header->flags & PF_W ? MAPPING_WRITE : 0U) |
+            unsigned flags = (header->flags & PF_R ? MAPPING_READ : 0U) |
+                             (header->flags & PF_W ? MAPPING_WRITE : 0U) |
                              (header->flags & PF_X ? MAPPING_EXECUTE : 0U);
-            segments[count++] = (struct object_segment){header->address + module->bias, header->size, header->offset, header->file_size, flags};
+            segments[count++] =
+                (struct object_segment){header->address + module->bias, header->size,
+                                        header->offset, header->file_size, flags};
         }
     }
     return count;

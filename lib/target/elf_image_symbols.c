@@ -3,7 +3,12 @@
 
 #include <elf.h>
 
-enum { DYNAMIC_ENTRY_LIMIT = 4096, SYMBOL_LIMIT = 4 * 1024 * 1024, NAME_LIMIT = 16 * KIB, HASH_WORD = 4 };
+enum {
+    DYNAMIC_ENTRY_LIMIT = 4096,
+    SYMBOL_LIMIT = 4 * 1024 * 1024,
+    NAME_LIMIT = 16 * KIB,
+    HASH_WORD = 4
+};
 
 struct symbol_tables {
     struct probe probe;
@@ -37,10 +42,12 @@ uint64_t elf_image_dynamic_value(struct memory *memory, const struct module *mod
 static uint64_t dynamic_address(struct memory *memory, const struct module *module, uint64_t tag)
 {
     uint64_t value = elf_image_dynamic_value(memory, module, tag);
-    return value == 0 || (value >= module->start && value < module->end) ? value : value + module->bias;
+    return value == 0 || (value >= module->start && value < module->end) ? value
+                                                                         : value + module->bias;
 }
 
-static bool open_tables(struct memory *memory, const struct module *module, struct symbol_tables *tables)
+static bool open_tables(struct memory *memory, const struct module *module,
+                        struct symbol_tables *tables)
 {
     uint64_t gnu_hash = dynamic_address(memory, module, DT_GNU_HASH);
     uint64_t hash = gnu_hash ? gnu_hash : dynamic_address(memory, module, DT_HASH);
@@ -60,7 +67,8 @@ static bool open_tables(struct memory *memory, const struct module *module, stru
         tables->buckets = hash + 2 * HASH_WORD;
     }
     tables->chains = tables->buckets + (uint64_t)tables->bucket_count * HASH_WORD;
-    return !tables->probe.failed && tables->bucket_count > 0 && tables->bucket_count <= SYMBOL_LIMIT;
+    return !tables->probe.failed && tables->bucket_count > 0 &&
+           tables->bucket_count <= SYMBOL_LIMIT;
 }
 
 static uint32_t bucket_at(struct symbol_tables *tables, uint64_t index)
@@ -71,7 +79,8 @@ static uint32_t bucket_at(struct symbol_tables *tables, uint64_t index)
 /* The next symbol in the same bucket, or zero. */
 static uint32_t next_in_chain(struct symbol_tables *tables, uint32_t index)
 {
-    uint32_t link = probe_u32(&tables->probe, tables->chains + (uint64_t)(index - tables->first_hashed) * HASH_WORD);
+    uint32_t link = probe_u32(
+        &tables->probe, tables->chains + (uint64_t)(index - tables->first_hashed) * HASH_WORD);
     if (!tables->gnu) {
         return link;
     }
@@ -118,7 +127,8 @@ uint64_t elf_image_symbol(struct memory *memory, const struct module *module, co
     uint32_t index = bucket_at(&tables, hash_name(name, tables.gnu) % tables.bucket_count);
     for (unsigned steps = 0; index != 0 && steps < DYNAMIC_ENTRY_LIMIT; steps++) {
         struct dynamic_symbol symbol = read_symbol(&tables, index);
-        if (symbol.defined && memory_read(memory, symbol.name, candidate, size) && memcmp(candidate, name, size) == 0) {
+        if (symbol.defined && memory_read(memory, symbol.name, candidate, size) &&
+            memcmp(candidate, name, size) == 0) {
             return symbol.value + module->bias;
         }
         index = next_in_chain(&tables, index);
@@ -150,13 +160,15 @@ bool elf_image_function_at(struct memory *memory, const struct module *module, u
     *symbol = (struct object_symbol){0};
     for (uint32_t i = tables.first_hashed; i < count && !tables.probe.failed; i++) {
         struct dynamic_symbol found = read_symbol(&tables, i);
-        if (!found.defined || found.type != STT_FUNC || address - (found.value + module->bias) >= found.size) {
+        if (!found.defined || found.type != STT_FUNC ||
+            address - (found.value + module->bias) >= found.size) {
             continue;
         }
         /* Of aliases, the one with fewest underscores in front is the one that people call. */
         const char *name = memory_read_string(memory, arena, found.name, NAME_LIMIT);
         if (name && (!symbol->name || strspn(name, "_") < strspn(symbol->name, "_"))) {
-            *symbol = (struct object_symbol){found.value + module->bias, found.size, name};
+            *symbol = (struct object_symbol){
+                .address = found.value + module->bias, .size = found.size, .name = name};
         }
     }
     return symbol->name != NULL;

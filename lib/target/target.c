@@ -8,7 +8,10 @@ enum { FACT_KEY_LIMIT = 256 };
 
 struct target target_of_snapshot(struct snapshot *snapshot, struct notices *notices)
 {
-    return (struct target){.snapshot = snapshot, .arch = snapshot->arch, .memory = snapshot->memory, .notices = notices};
+    return (struct target){.snapshot = snapshot,
+                           .arch = snapshot->arch,
+                           .memory = snapshot->memory,
+                           .notices = notices};
 }
 
 struct bytes target_fact(struct target *target, const struct module *module, const char *key,
@@ -19,7 +22,8 @@ struct bytes target_fact(struct target *target, const struct module *module, con
     if (!fact && target_is_capturing(target)) {
         CLEANUP(buffer_deinit) struct buffer value = {0};
         find(target, module, context, &value);
-        fact = snapshot_add_fact(target->snapshot, (struct fact){module_start, key, buffer_bytes(&value)});
+        fact = snapshot_add_fact(target->snapshot,
+                                 (struct fact){module_start, key, buffer_bytes(&value)});
     }
     return fact ? fact->value : (struct bytes){0};
 }
@@ -41,7 +45,8 @@ void fact_append_u64(struct buffer *value, uint64_t number)
 
 struct object *target_open_module(struct target *target, const struct module *module)
 {
-    return target->open_module ? target->open_module(target->finder, target->snapshot, module) : NULL;
+    return target->open_module ? target->open_module(target->finder, target->snapshot, module)
+                               : NULL;
 }
 
 struct object *target_open_debug(struct target *target, const struct module *module)
@@ -52,7 +57,9 @@ struct object *target_open_debug(struct target *target, const struct module *mod
 static uint64_t symbol_in(struct object *object, const struct module *module, const char *name)
 {
     struct object_symbol symbol;
-    return object && object->format->symbol_by_name(object, name, &symbol) ? symbol.address + module->bias : 0;
+    return object && object->format->symbol_by_name(object, name, &symbol)
+               ? symbol.address + module->bias
+               : 0;
 }
 
 struct symbol_query {
@@ -60,7 +67,8 @@ struct symbol_query {
     bool exported_only;
 };
 
-static void find_symbol(struct target *target, const struct module *module, void *context, struct buffer *value)
+static void find_symbol(struct target *target, const struct module *module, void *context,
+                        struct buffer *value)
 {
     const struct symbol_query *query = context;
     uint64_t address = elf_image_symbol(target->unrecorded, module, query->name);
@@ -72,11 +80,13 @@ static void find_symbol(struct target *target, const struct module *module, void
     }
 }
 
-static uint64_t symbol_fact(struct target *target, const struct module *module, struct symbol_query query)
+static uint64_t symbol_fact(struct target *target, const struct module *module,
+                            struct symbol_query query)
 {
     char key[FACT_KEY_LIMIT];
     snprintf(key, sizeof(key), "%s:%s", query.exported_only ? "export" : "symbol", query.name);
-    struct cursor value = cursor_over(target_fact(target, module, key, find_symbol, &query), LITTLE_ENDIAN_64);
+    struct cursor value =
+        cursor_over(target_fact(target, module, key, find_symbol, &query), LITTLE_ENDIAN_64);
     return cursor_u64(&value);
 }
 
@@ -85,12 +95,14 @@ uint64_t target_symbol(struct target *target, const struct module *module, const
     return symbol_fact(target, module, (struct symbol_query){name, false});
 }
 
-uint64_t target_exported_symbol(struct target *target, const struct module *module, const char *name)
+uint64_t target_exported_symbol(struct target *target, const struct module *module,
+                                const char *name)
 {
     return symbol_fact(target, module, (struct symbol_query){name, true});
 }
 
-static void find_function(struct target *target, const struct module *module, void *context, struct buffer *value)
+static void find_function(struct target *target, const struct module *module, void *context,
+                          struct buffer *value)
 {
     uint64_t address = *(const uint64_t *)context;
     struct object *object = target_open_module(target, module);
@@ -104,9 +116,11 @@ static void find_function(struct target *target, const struct module *module, vo
     }
 }
 
-bool target_function_at(struct target *target, const struct module *module, uint64_t address, struct function *function)
+bool target_function_at(struct target *target, const struct module *module, uint64_t address,
+                        struct function *function)
 {
-    struct bytes fact = target_fact_at(target, module, "function", address, find_function, &address);
+    struct bytes fact =
+        target_fact_at(target, module, "function", address, find_function, &address);
     struct cursor value = cursor_over(fact, LITTLE_ENDIAN_64);
     function->start = cursor_u64(&value);
     function->end = function->start + cursor_u64(&value);
@@ -114,7 +128,8 @@ bool target_function_at(struct target *target, const struct module *module, uint
     return !value.failed;
 }
 
-static void list_companion(struct snapshot *snapshot, const char *path, const char *id, struct bytes contents)
+static void list_companion(struct snapshot *snapshot, const char *path, const char *id,
+                           struct bytes contents)
 {
     for (size_t i = 0; i < snapshot->companions.count; i++) {
         const struct companion *listed = &snapshot->companions.items[i];
@@ -122,16 +137,19 @@ static void list_companion(struct snapshot *snapshot, const char *path, const ch
             return;
         }
     }
-    struct companion companion = {arena_string(&snapshot->arena, path), arena_string(&snapshot->arena, id), bytes_hash(contents)};
+    struct companion companion = {arena_string(&snapshot->arena, path),
+                                  arena_string(&snapshot->arena, id), bytes_hash(contents)};
     VECTOR_PUSH(&snapshot->companions, companion);
 }
 
-struct bytes target_open_companion(struct target *target, const char *path, const char *id, companion_matcher *matches)
+struct bytes target_open_companion(struct target *target, const char *path, const char *id,
+                                   companion_matcher *matches)
 {
     if (!target->open_companion) {
         return (struct bytes){0};
     }
-    struct bytes contents = target->open_companion(target->finder, target->snapshot, path, id, matches);
+    struct bytes contents =
+        target->open_companion(target->finder, target->snapshot, path, id, matches);
     if (contents.data && target_is_capturing(target)) {
         list_companion(target->snapshot, path, id, contents);
     }

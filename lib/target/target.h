@@ -40,7 +40,8 @@ typedef void fact_finder(struct target *target, const struct module *module, voi
 struct bytes target_fact(struct target *target, const struct module *module, const char *key,
                          fact_finder *find, void *context);
 /* The same under the key "TOPIC:ADDRESS", in hexadecimal. */
-struct bytes target_fact_at(struct target *target, const struct module *module, const char *topic, uint64_t address, fact_finder *find, void *context);
+struct bytes target_fact_at(struct target *target, const struct module *module, const char *topic,
+                            uint64_t address, fact_finder *find, void *context);
 /* Integers in facts are little-endian: read them with a LITTLE_ENDIAN_64 cursor. */
 void fact_append_u64(struct buffer *value, uint64_t number);
 

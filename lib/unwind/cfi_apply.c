@@ -2,9 +2,11 @@
 #include "unwind/cfi.h"
 #include "unwind/expression.h"
 
-static bool evaluate(const struct cfi_column *column, struct step *step, const uint64_t *cfa, uint64_t *value)
+static bool evaluate(const struct cfi_column *column, struct step *step, const uint64_t *cfa,
+                     uint64_t *value)
 {
-    return expression_evaluate((struct bytes){column->expression, column->expression_size}, step, cfa, value);
+    return expression_evaluate((struct bytes){column->expression, column->expression_size}, step,
+                               cfa, value);
 }
 
 static bool read_register(struct step *step, unsigned slot, int64_t offset, uint64_t *value)
@@ -17,7 +19,8 @@ static bool read_register(struct step *step, unsigned slot, int64_t offset, uint
     return true;
 }
 
-static inline bool recover(const struct cfi_column *column, struct step *step, uint64_t cfa, uint64_t *value)
+static inline bool recover(const struct cfi_column *column, struct step *step, uint64_t cfa,
+                           uint64_t *value)
 {
     /* Nearly every rule is this one. */
     if (column->location == CFI_AT_OFFSET) {
@@ -55,14 +58,16 @@ enum step_result cfi_apply(const struct cfi_rule *rule, struct step *step, struc
     frame->cfa_register = simple ? rule->cfa.source : CFA_EXPRESSION;
     frame->cfa_offset = simple ? (int32_t)rule->cfa.offset : 0;
     uint64_t cfa;
-    if (!(simple ? read_register(step, rule->cfa.source, rule->cfa.offset, &cfa) : evaluate(&rule->cfa, step, NULL, &cfa))) {
+    if (!(simple ? read_register(step, rule->cfa.source, rule->cfa.offset, &cfa)
+                 : evaluate(&rule->cfa, step, NULL, &cfa))) {
         return returns_nowhere(rule) ? STEP_ROOT : STEP_FAILED;
     }
     registers_set(step->caller, arch->sp, cfa);
 
     bool has_return_address = false;
     uint64_t return_address = 0;
-    for (const struct cfi_column *column = rule->columns; column < rule->columns + rule->column_count; column++) {
+    for (const struct cfi_column *column = rule->columns;
+         column < rule->columns + rule->column_count; column++) {
         uint64_t value;
         bool known = recover(column, step, cfa, &value);
         if (column->slot == rule->return_slot) {

@@ -17,23 +17,28 @@ static struct entry_head read_head(struct cursor *cursor, bool debug_frame)
     uint64_t length = cursor_u32(cursor);
     bool wide = length == UINT32_MAX;
     length = wide ? cursor_u64(cursor) : length;
-    struct entry_head head = {.size = min_u64(length, UINT32_MAX) + cursor->offset, .id_offset = cursor->offset};
+    struct entry_head head = {.size = min_u64(length, UINT32_MAX) + cursor->offset,
+                              .id_offset = cursor->offset};
     wide = wide && debug_frame;
     head.id = wide ? cursor_u64(cursor) : cursor_u32(cursor);
     head.is_cie = head.id == (!debug_frame ? 0 : wide ? UINT64_MAX : UINT32_MAX);
     return head;
 }
 
-static enum cfi_entry_status copy_entry(const struct cfi_table *table, uint64_t address, struct arena *arena,
-                                        struct bytes *bytes, struct entry_head *head)
+static enum cfi_entry_status copy_entry(const struct cfi_table *table, uint64_t address,
+                                        struct arena *arena, struct bytes *bytes,
+                                        struct entry_head *head)
 {
     uint8_t raw[sizeof(uint32_t) + 2 * sizeof(uint64_t)] = {0};
     enum memory_status status = memory_fetch(table->memory, address, raw, sizeof(uint32_t));
     uint64_t length = decode_unsigned(raw, sizeof(uint32_t), table->memory->encoding.big_endian);
     if (status != MEMORY_OK || length == 0) {
-        return status == MEMORY_OK ? CFI_ENTRY_END : status == MEMORY_UNMAPPED ? CFI_ENTRY_BAD : CFI_ENTRY_NOT_CAPTURED;
+        return status == MEMORY_OK         ? CFI_ENTRY_END
+               : status == MEMORY_UNMAPPED ? CFI_ENTRY_BAD
+                                           : CFI_ENTRY_NOT_CAPTURED;
     }
-    struct cursor cursor = memory_cursor(table->memory, address, raw, length == UINT32_MAX ? sizeof(raw) : 2 * sizeof(uint32_t));
+    struct cursor cursor = memory_cursor(table->memory, address, raw,
+                                         length == UINT32_MAX ? sizeof(raw) : 2 * sizeof(uint32_t));
     *head = read_head(&cursor, table->debug_frame);
     if (cursor.failed || head->size > ENTRY_SIZE_LIMIT) {
         return CFI_ENTRY_BAD;
@@ -42,9 +47,11 @@ static enum cfi_entry_status copy_entry(const struct cfi_table *table, uint64_t 
     return !bytes->data ? CFI_ENTRY_BAD : head->is_cie ? CFI_ENTRY_CIE : CFI_ENTRY_FDE;
 }
 
-enum cfi_entry_status cfi_entry_read(const struct cfi_table *table, uint64_t address, struct arena *arena, struct cfi_entry *entry)
+enum cfi_entry_status cfi_entry_read(const struct cfi_table *table, uint64_t address,
+                                     struct arena *arena, struct cfi_entry *entry)
 {
-    *entry = (struct cfi_entry){.fde_address = address, .bias = table->bias, .debug_frame = table->debug_frame};
+    *entry = (struct cfi_entry){
+        .fde_address = address, .bias = table->bias, .debug_frame = table->debug_frame};
     struct entry_head head;
     enum cfi_entry_status status = copy_entry(table, address, arena, &entry->fde, &head);
     if (status != CFI_ENTRY_FDE) {
@@ -52,7 +59,9 @@ enum cfi_entry_status cfi_entry_read(const struct cfi_table *table, uint64_t add
     }
     uint64_t cie_address = table->debug_frame ? head.id : address + head.id_offset - head.id;
     status = copy_entry(table, cie_address, arena, &entry->cie, &head);
-    return status == CFI_ENTRY_CIE ? CFI_ENTRY_FDE : status == CFI_ENTRY_NOT_CAPTURED ? status : CFI_ENTRY_BAD;
+    return status == CFI_ENTRY_CIE            ? CFI_ENTRY_FDE
+           : status == CFI_ENTRY_NOT_CAPTURED ? status
+                                              : CFI_ENTRY_BAD;
 }
 
 static uint64_t read_stored(struct cursor *cursor, uint8_t format)
@@ -91,7 +100,8 @@ uint64_t cfi_read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t addr
         base = address;
         break;
     case DW_EH_PE_aligned:
-        cursor_seek(cursor, align_up(address + cursor->offset, cursor->encoding.word_size) - address);
+        cursor_seek(cursor,
+                    align_up(address + cursor->offset, cursor->encoding.word_size) - address);
         break;
     default:
         cursor_fail(cursor);
@@ -120,14 +130,16 @@ static void parse_augmentation(struct cursor *cie, const char *letters, struct c
     }
 }
 
-bool cfi_entry_parse(const struct cfi_entry *entry, struct encoding encoding, struct cfi_program *program)
+bool cfi_entry_parse(const struct cfi_entry *entry, struct encoding encoding,
+                     struct cfi_program *program)
 {
     *program = (struct cfi_program){.bias = entry->bias, .from_debug_frame = entry->debug_frame};
     struct cursor cie = cursor_over(entry->cie, encoding);
     read_head(&cie, entry->debug_frame);
     uint8_t version = cursor_u8(&cie);
     const char *augmentation = cursor_string(&cie);
-    if (version >= FIRST_VERSION_WITH_SIZES && (cursor_u8(&cie) != encoding.word_size || cursor_u8(&cie) != 0)) {
+    if (version >= FIRST_VERSION_WITH_SIZES &&
+        (cursor_u8(&cie) != encoding.word_size || cursor_u8(&cie) != 0)) {
         return false;
     }
     program->code_alignment = cursor_uleb128(&cie);
@@ -145,8 +157,10 @@ bool cfi_entry_parse(const struct cfi_entry *entry, struct encoding encoding, st
 
     struct cursor fde = cursor_over(entry->fde, encoding);
     read_head(&fde, entry->debug_frame);
-    program->start = cfi_read_pointer(&fde, program->pointer_encoding, entry->fde_address) + entry->bias;
-    program->end = program->start + read_stored(&fde, program->pointer_encoding & POINTER_FORMAT_MASK);
+    program->start =
+        cfi_read_pointer(&fde, program->pointer_encoding, entry->fde_address) + entry->bias;
+    program->end =
+        program->start + read_stored(&fde, program->pointer_encoding & POINTER_FORMAT_MASK);
     if (has_data) {
         cursor_skip(&fde, cursor_uleb128(&fde));
     }

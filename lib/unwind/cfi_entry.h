@@ -18,12 +18,20 @@ struct cfi_table {
     bool debug_frame;
 };
 
-enum cfi_entry_status { CFI_ENTRY_FDE, CFI_ENTRY_CIE, CFI_ENTRY_END, CFI_ENTRY_BAD, CFI_ENTRY_NOT_CAPTURED };
+enum cfi_entry_status {
+    CFI_ENTRY_FDE,
+    CFI_ENTRY_CIE,
+    CFI_ENTRY_END,
+    CFI_ENTRY_BAD,
+    CFI_ENTRY_NOT_CAPTURED
+};
 
 /* Copies the entry at `address` into `arena`. For a CIE, only `fde.size` is of use: its size. */
-enum cfi_entry_status cfi_entry_read(const struct cfi_table *table, uint64_t address, struct arena *arena, struct cfi_entry *entry);
+enum cfi_entry_status cfi_entry_read(const struct cfi_table *table, uint64_t address,
+                                     struct arena *arena, struct cfi_entry *entry);
 
-bool cfi_entry_parse(const struct cfi_entry *entry, struct encoding encoding, struct cfi_program *program);
+bool cfi_entry_parse(const struct cfi_entry *entry, struct encoding encoding,
+                     struct cfi_program *program);
 
 /* Reads a pointer in one of the DW_EH_PE encodings. The cursor's first byte lies at `address`. */
 uint64_t cfi_read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t address);

@@ -26,6 +26,8 @@ void cfi_lookup_deinit(struct cfi_lookup *lookup);
 void cfi_lookup_prepare(struct cfi_lookup *lookup, const struct module *module);
 
 /* The program's instructions are valid until the next look-up. */
-enum cfi_lookup_status cfi_lookup_find(struct cfi_lookup *lookup, const struct module *module, uint64_t address, struct cfi_program *program);
+enum cfi_lookup_status cfi_lookup_find(struct cfi_lookup *lookup, const struct module *module,
+                                       uint64_t address, struct cfi_program *program);
 /* The same, given where the FDE lies in memory. */
-enum cfi_lookup_status cfi_lookup_read(struct cfi_lookup *lookup, uint64_t fde_address, uint64_t address, struct cfi_program *program);
+enum cfi_lookup_status cfi_lookup_read(struct cfi_lookup *lookup, uint64_t fde_address,
+                                       uint64_t address, struct cfi_program *program);

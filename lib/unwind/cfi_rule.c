@@ -36,28 +36,39 @@ static size_t read_column(struct interpreter *interpreter)
 
 static int64_t read_factored(struct interpreter *interpreter, bool is_signed)
 {
-    uint64_t value = is_signed ? (uint64_t)cursor_sleb128(&interpreter->code) : cursor_uleb128(&interpreter->code);
+    uint64_t value = is_signed ? (uint64_t)cursor_sleb128(&interpreter->code)
+                               : cursor_uleb128(&interpreter->code);
     return (int64_t)(value * (uint64_t)interpreter->program->data_alignment);
 }
 
-static struct cfi_column read_expression(struct interpreter *interpreter, enum cfi_location location)
+static struct cfi_column read_expression(struct interpreter *interpreter,
+                                         enum cfi_location location)
 {
     struct bytes expression = cursor_bytes(&interpreter->code, cursor_uleb128(&interpreter->code));
-    return (struct cfi_column){.location = location, .expression = expression.data, .expression_size = (uint32_t)expression.size};
+    return (struct cfi_column){.location = location,
+                               .expression = expression.data,
+                               .expression_size = (uint32_t)expression.size};
 }
 
 /* The rule that an operation gives to the register named by its first operand. */
-static struct cfi_column read_register_rule(struct interpreter *interpreter, uint8_t operation, size_t column)
+static struct cfi_column read_register_rule(struct interpreter *interpreter, uint8_t operation,
+                                            size_t column)
 {
     switch (operation) {
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
-        return (struct cfi_column){.location = CFI_AT_OFFSET, .offset = read_factored(interpreter, operation == DW_CFA_offset_extended_sf)};
+        return (struct cfi_column){
+            .location = CFI_AT_OFFSET,
+            .offset = read_factored(interpreter, operation == DW_CFA_offset_extended_sf)};
     case DW_CFA_GNU_negative_offset_extended:
-        return (struct cfi_column){.location = CFI_AT_OFFSET, .offset = (int64_t) - (uint64_t)read_factored(interpreter, false)};
+        return (struct cfi_column){.location = CFI_AT_OFFSET,
+                                   .offset =
+                                       (int64_t) - (uint64_t)read_factored(interpreter, false)};
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
-        return (struct cfi_column){.location = CFI_IS_OFFSET, .offset = read_factored(interpreter, operation == DW_CFA_val_offset_sf)};
+        return (struct cfi_column){
+            .location = CFI_IS_OFFSET,
+            .offset = read_factored(interpreter, operation == DW_CFA_val_offset_sf)};
     case DW_CFA_restore_extended:
         return interpreter->initial.columns[column];
     case DW_CFA_undefined:
@@ -65,7 +76,8 @@ static struct cfi_column read_register_rule(struct interpreter *interpreter, uin
     case DW_CFA_same_value:
         return (struct cfi_column){.location = CFI_SAME};
     case DW_CFA_register:
-        return (struct cfi_column){.location = CFI_IN_REGISTER, .source = (uint8_t)read_column(interpreter)};
+        return (struct cfi_column){.location = CFI_IN_REGISTER,
+                                   .source = (uint8_t)read_column(interpreter)};
     case DW_CFA_expression:
         return read_expression(interpreter, CFI_AT_EXPRESSION);
     case DW_CFA_val_expression:
@@ -79,7 +91,8 @@ static struct cfi_column read_register_rule(struct interpreter *interpreter, uin
 static void define_cfa(struct interpreter *interpreter, uint8_t operation)
 {
     struct cfi_column *cfa = &interpreter->row.cfa;
-    if (operation == DW_CFA_def_cfa || operation == DW_CFA_def_cfa_sf || operation == DW_CFA_def_cfa_register) {
+    if (operation == DW_CFA_def_cfa || operation == DW_CFA_def_cfa_sf ||
+        operation == DW_CFA_def_cfa_register) {
         cfa->source = (uint8_t)read_column(interpreter);
         cfa->location = CFI_IN_REGISTER;
     }
@@ -109,12 +122,16 @@ static void execute_extended(struct interpreter *interpreter, uint8_t operation)
         cursor_uleb128(code);
         break;
     case DW_CFA_set_loc:
-        interpreter->location = cfi_read_pointer(code, program->pointer_encoding, program->instructions_address) + program->bias;
+        interpreter->location =
+            cfi_read_pointer(code, program->pointer_encoding, program->instructions_address) +
+            program->bias;
         break;
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
     case DW_CFA_advance_loc4:
-        interpreter->location += cursor_unsigned(code, (size_t)1 << (operation - DW_CFA_advance_loc1)) * program->code_alignment;
+        interpreter->location +=
+            cursor_unsigned(code, (size_t)1 << (operation - DW_CFA_advance_loc1)) *
+            program->code_alignment;
         break;
     case DW_CFA_remember_state:
         if (interpreter->depth == STATE_DEPTH_LIMIT) {
@@ -157,7 +174,8 @@ static bool run(struct interpreter *interpreter, struct bytes instructions, uint
             interpreter->location += (byte & OPERAND_MASK) * program->code_alignment;
         } else if (operation == DW_CFA_offset || operation == DW_CFA_restore) {
             size_t column = column_of(interpreter, byte & OPERAND_MASK);
-            uint8_t extended = operation == DW_CFA_offset ? DW_CFA_offset_extended : DW_CFA_restore_extended;
+            uint8_t extended =
+                operation == DW_CFA_offset ? DW_CFA_offset_extended : DW_CFA_restore_extended;
             interpreter->row.columns[column] = read_register_rule(interpreter, extended, column);
         } else {
             execute_extended(interpreter, byte);
@@ -175,7 +193,8 @@ static struct cfi_column keep_column(struct cfi_column column, size_t slot, stru
     return column;
 }
 
-const struct cfi_rule *cfi_rule_at(const struct arch *arch, const struct cfi_program *program, uint64_t address, struct arena *arena)
+const struct cfi_rule *cfi_rule_at(const struct arch *arch, const struct cfi_program *program,
+                                   uint64_t address, struct arena *arena)
 {
     struct interpreter interpreter;
     memset(&interpreter, 0, offsetof(struct interpreter, remembered));
@@ -186,7 +205,8 @@ const struct cfi_rule *cfi_rule_at(const struct arch *arch, const struct cfi_pro
     interpreter.initial = interpreter.row;
     size_t return_slot = column_of(&interpreter, program->return_column);
     const struct row *row = &interpreter.row;
-    if (!ok || !run(&interpreter, program->instructions, address) || return_slot == REGISTER_LIMIT || row->cfa.location == CFI_SAME) {
+    if (!ok || !run(&interpreter, program->instructions, address) ||
+        return_slot == REGISTER_LIMIT || row->cfa.location == CFI_SAME) {
         return NULL;
     }
 
@@ -194,7 +214,8 @@ const struct cfi_rule *cfi_rule_at(const struct arch *arch, const struct cfi_pro
     for (size_t slot = 0; slot < REGISTER_LIMIT; slot++) {
         count += row->columns[slot].location != CFI_SAME;
     }
-    struct cfi_rule *rule = arena_zeroed(arena, 1, sizeof(*rule) + count * sizeof(struct cfi_column));
+    struct cfi_rule *rule =
+        arena_zeroed(arena, 1, sizeof(*rule) + count * sizeof(struct cfi_column));
     rule->cfa = keep_column(row->cfa, arch->sp, arena);
     rule->return_slot = (uint8_t)return_slot;
     rule->signal_frame = program->signal_frame;

@@ -31,7 +31,8 @@ static void push(struct machine *machine, uint64_t value)
 
 static uint64_t peek(struct machine *machine, size_t down)
 {
-    return down < machine->depth ? machine->stack[machine->depth - 1 - down] : fail(machine, END_BAD_UNWIND_INFO);
+    return down < machine->depth ? machine->stack[machine->depth - 1 - down]
+                                 : fail(machine, END_BAD_UNWIND_INFO);
 }
 
 static uint64_t pop(struct machine *machine)
@@ -44,7 +45,8 @@ static uint64_t pop(struct machine *machine)
 static uint64_t read_register(struct machine *machine, uint64_t number)
 {
     unsigned slot = machine->step->arch->slot_of_dwarf(number);
-    return registers_has(machine->step->callee, slot) ? machine->step->callee->values[slot] : fail(machine, END_MISSING_REGISTER);
+    return registers_has(machine->step->callee, slot) ? machine->step->callee->values[slot]
+                                                      : fail(machine, END_MISSING_REGISTER);
 }
 
 static uint64_t dereference(struct machine *machine, size_t size)
@@ -55,7 +57,8 @@ static uint64_t dereference(struct machine *machine, size_t size)
         return fail(machine, END_BAD_UNWIND_INFO);
     }
     enum memory_status status = memory_fetch(machine->step->memory, address, raw, size);
-    return status == MEMORY_OK ? decode_unsigned(raw, size, machine->code.encoding.big_endian) : fail(machine, end_of_failed_read(status));
+    return status == MEMORY_OK ? decode_unsigned(raw, size, machine->code.encoding.big_endian)
+                               : fail(machine, end_of_failed_read(status));
 }
 
 static uint64_t combine(struct machine *machine, uint8_t operation, uint64_t left, uint64_t right)
@@ -118,10 +121,13 @@ static uint64_t compute(struct machine *machine, uint8_t operation)
         return index % 2 ? (uint64_t)cursor_signed(code, size) : cursor_unsigned(code, size);
     }
     if ((operation >= DW_OP_reg0 && operation <= DW_OP_reg31) || operation == DW_OP_regx) {
-        return read_register(machine, operation == DW_OP_regx ? cursor_uleb128(code) : operation - (unsigned)DW_OP_reg0);
+        return read_register(machine, operation == DW_OP_regx ? cursor_uleb128(code)
+                                                              : operation - (unsigned)DW_OP_reg0);
     }
     if ((operation >= DW_OP_breg0 && operation <= DW_OP_breg31) || operation == DW_OP_bregx) {
-        uint64_t base = read_register(machine, operation == DW_OP_bregx ? cursor_uleb128(code) : operation - (unsigned)DW_OP_breg0);
+        uint64_t base =
+            read_register(machine, operation == DW_OP_bregx ? cursor_uleb128(code)
+                                                            : operation - (unsigned)DW_OP_breg0);
         return base + (uint64_t)cursor_sleb128(code);
     }
     uint64_t top;
@@ -186,7 +192,8 @@ static void execute(struct machine *machine, uint8_t operation)
     }
 }
 
-bool expression_evaluate(struct bytes expression, struct step *step, const uint64_t *initial, uint64_t *result)
+bool expression_evaluate(struct bytes expression, struct step *step, const uint64_t *initial,
+                         uint64_t *result)
 {
     struct machine machine = {
         .code = cursor_over(expression, step->arch->encoding),

@@ -7,4 +7,5 @@
  * Evaluates against the callee's registers, with `initial` on the stack if it is not NULL.
  * On failure `step->end` says why.
  */
-bool expression_evaluate(struct bytes expression, struct step *step, const uint64_t *initial, uint64_t *result);
+bool expression_evaluate(struct bytes expression, struct step *step, const uint64_t *initial,
+                         uint64_t *result);

@@ -62,8 +62,12 @@ struct site *sites_find_slowly(struct sites *sites, uint64_t pc, bool interrupte
     /* Generated code can change between the snapshots that share this cache. */
     struct target *target = sites->lookup.target;
     site = *slot = site ? site : ARENA_NEW(&sites->arena, struct site, 1);
-    *site = (struct site){.pc = pc, .interrupted = interrupted, .follows_call = VERDICT_UNKNOWN, .status = CFI_ABSENT};
-    site->is_code = mappings_is_code(&target->snapshot->mappings, pc) || mappings_is_code(&target->snapshot->mappings, lookup_address(site));
+    *site = (struct site){.pc = pc,
+                          .interrupted = interrupted,
+                          .follows_call = VERDICT_UNKNOWN,
+                          .status = CFI_ABSENT};
+    site->is_code = mappings_is_code(&target->snapshot->mappings, pc) ||
+                    mappings_is_code(&target->snapshot->mappings, lookup_address(site));
     if (site->is_code) {
         site->module = snapshot_find_module(target->snapshot, lookup_address(site));
         if (target_is_capturing(target)) {
@@ -79,14 +83,16 @@ struct site *sites_find_slowly(struct sites *sites, uint64_t pc, bool interrupte
 static bool is_entry_code(const struct site *site)
 {
     const struct module *module = site->module;
-    if (!(module->flags & (MODULE_MAIN | MODULE_LOADER)) || (module->flags & MODULE_MACHO) || !module->entry) {
+    if (!(module->flags & (MODULE_MAIN | MODULE_LOADER)) || (module->flags & MODULE_MACHO) ||
+        !module->entry) {
         return false;
     }
     if (site->function_start) {
         return site->function_start == module->entry;
     }
     /* Other functions may lie this close, but not ones that call on with nothing in between. */
-    return !site->interrupted && (module->flags & MODULE_LOADER) && site->pc - module->entry < ENTRY_CODE_SIZE;
+    return !site->interrupted && (module->flags & MODULE_LOADER) &&
+           site->pc - module->entry < ENTRY_CODE_SIZE;
 }
 
 void sites_resolve(struct sites *sites, struct site *site, uint64_t fde_address)

@@ -26,6 +26,7 @@ struct walk {
     struct step step;
     struct frame *frame;
     struct site *site;
+    bool sp_inexact;
     /* The outcome of a step. */
     struct site *caller_site;
     const char *via;
@@ -35,8 +36,14 @@ static const struct {
     const char *name;
     enum unwind_method method;
 } method_names[] = {
-    {"runtime", METHOD_RUNTIME}, {"cfi", METHOD_CFI}, {"compact", METHOD_COMPACT}, {"signal", METHOD_SIGNAL},
-    {"instructions", METHOD_INSTRUCTIONS}, {"fp", METHOD_FRAME_POINTER}, {"scan", METHOD_SCAN}, {"default", METHODS_DEFAULT},
+    {"runtime", METHOD_RUNTIME},
+    {"cfi", METHOD_CFI},
+    {"compact", METHOD_COMPACT},
+    {"signal", METHOD_SIGNAL},
+    {"instructions", METHOD_INSTRUCTIONS},
+    {"fp", METHOD_FRAME_POINTER},
+    {"scan", METHOD_SCAN},
+    {"default", METHODS_DEFAULT},
 };
 
 bool unwind_parse_methods(const char *list, unsigned *methods, struct error *error)
@@ -45,7 +52,8 @@ bool unwind_parse_methods(const char *list, unsigned *methods, struct error *err
     do {
         struct bytes name = {(const uint8_t *)list, strcspn(list, ",")};
         size_t i = 0;
-        while (i < COUNT_OF(method_names) && !bytes_equal(name, bytes_of_string(method_names[i].name))) {
+        while (i < COUNT_OF(method_names) &&
+               !bytes_equal(name, bytes_of_string(method_names[i].name))) {
             i++;
         }
         if (i == COUNT_OF(method_names)) {
@@ -85,7 +93,8 @@ void unwinder_free(struct unwinder *unwinder)
     }
 }
 
-void unwinder_add_hooks(struct unwinder *unwinder, const char *via, const struct unwind_hooks *hooks, void *state)
+void unwinder_add_hooks(struct unwinder *unwinder, const char *via,
+                        const struct unwind_hooks *hooks, void *state)
 {
     if (hooks->begin_thread || hooks->step || hooks->resume) {
         VECTOR_PUSH(&unwinder->runtimes, (struct hooks_entry){via, *hooks, state});
@@ -101,7 +110,9 @@ static inline struct step *fresh_step(struct walk *walk)
         int slot = __builtin_ctzll(left);
         step->caller->values[slot] = step->callee->values[slot];
     }
-    step->signal_frame = step->caller_interrupted = step->switches_stack = step->skipped_frames = false;
+    step->signal_frame = step->caller_interrupted = step->switches_stack = step->skipped_frames =
+        false;
+    step->sp_inexact = false;
     step->end = NULL;
     return step;
 }
@@ -157,7 +168,8 @@ enum trust {
 };
 
 /* Turns a method's answer into a failure unless the caller is one that could really be there. */
-static inline enum step_result verify(struct walk *walk, enum step_result result, const char *via, enum trust trust)
+static inline enum step_result verify(struct walk *walk, enum step_result result, const char *via,
+                                      enum trust trust)
 {
     struct step *step = &walk->step;
     if (result != STEP_CALLER) {
@@ -173,10 +185,13 @@ static inline enum step_result verify(struct walk *walk, enum step_result result
 
     const struct site *caller = walk->caller_site;
     bool must_follow_call = trust == TRUST_NOTHING || (trust == TRUST_TABLES && caller->module);
-    if (!step->caller_interrupted && (!caller->is_code || (must_follow_call && caller->follows_call == VERDICT_NO && !is_planted(walk)))) {
+    if (!step->caller_interrupted &&
+        (!caller->is_code ||
+         (must_follow_call && caller->follows_call == VERDICT_NO && !is_planted(walk)))) {
         return step_fail(step, END_BAD_RETURN_ADDRESS);
     }
-    if (trust == TRUST_NOTHING && !step->switches_stack && walk->stack_top && sp > walk->stack_top) {
+    if (trust == TRUST_NOTHING && !step->switches_stack && walk->stack_top &&
+        sp > walk->stack_top) {
         return step_fail(step, END_BAD_FRAME_POINTER);
     }
     return makes_progress(walk, pc, sp) ? STEP_CALLER : step_fail(step, END_NO_PROGRESS);
@@ -187,7 +202,9 @@ static enum step_result step_by_runtime(struct walk *walk)
     const struct unwinder *unwinder = walk->unwinder;
     for (size_t i = 0; i < unwinder->runtimes.count && (walk->methods & METHOD_RUNTIME); i++) {
         const struct hooks_entry *runtime = &unwinder->runtimes.items[i];
-        enum step_result result = runtime->hooks.step ? runtime->hooks.step(runtime->state, fresh_step(walk), walk->frame) : STEP_DECLINED;
+        enum step_result result =
+            runtime->hooks.step ? runtime->hooks.step(runtime->state, fresh_step(walk), walk->frame)
+                                : STEP_DECLINED;
         if (result != STEP_DECLINED) {
             return verify(walk, result, runtime->via, TRUST_RUNTIME);
         }
@@ -216,7 +233,8 @@ static enum step_result step_by_tables(struct walk *walk)
 {
     struct site *site = walk->site;
     /* A trampoline follows no call, which spares nearly every frame this check. */
-    if ((walk->methods & METHOD_SIGNAL) && site->follows_call != VERDICT_YES && !site->not_a_trampoline) {
+    if ((walk->methods & METHOD_SIGNAL) && site->follows_call != VERDICT_YES &&
+        !site->not_a_trampoline) {
         enum step_result result = walk->step.arch->step_signal(fresh_step(walk));
         if (result != STEP_DECLINED) {
             walk->frame->flags |= FRAME_SIGNAL;
@@ -232,7 +250,8 @@ static enum step_result step_by_tables(struct walk *walk)
     if (site->role == ROLE_ROOT || site->role == ROLE_SWITCHES_STACK) {
         return site->role == ROLE_ROOT ? STEP_ROOT : step_fail(&walk->step, END_STACK_SWITCH);
     }
-    if (!(walk->methods & METHOD_CFI) || !site->rule) {
+    if (!(walk->methods & METHOD_CFI) || !site->rule ||
+        (walk->sp_inexact && site->rule->cfa.source == walk->step.arch->sp)) {
         return STEP_DECLINED;
     }
     walk->frame->flags |= site->rule->signal_frame ? FRAME_SIGNAL : 0;
@@ -242,7 +261,7 @@ static enum step_result step_by_tables(struct walk *walk)
 static enum step_result step_by_instructions(struct walk *walk)
 {
     const struct arch *arch = walk->step.arch;
-    if (!(walk->methods & METHOD_INSTRUCTIONS) || !arch->step_instructions) {
+    if (!(walk->methods & METHOD_INSTRUCTIONS) || !arch->step_instructions || walk->sp_inexact) {
         return STEP_DECLINED;
     }
     return verify(walk, arch->step_instructions(fresh_step(walk)), "instructions", TRUST_NOTHING);
@@ -250,7 +269,9 @@ static enum step_result step_by_instructions(struct walk *walk)
 
 static const char *end_without_tables(const struct site *site)
 {
-    return site->status == CFI_NOT_CAPTURED ? END_NOT_CAPTURED : site->status == CFI_DAMAGED ? END_BAD_UNWIND_INFO : END_NO_UNWIND_INFO;
+    return site->status == CFI_NOT_CAPTURED ? END_NOT_CAPTURED
+           : site->status == CFI_DAMAGED    ? END_BAD_UNWIND_INFO
+                                            : END_NO_UNWIND_INFO;
 }
 
 static enum step_result step_by_frame_pointer(struct walk *walk)
@@ -260,7 +281,8 @@ static enum step_result step_by_frame_pointer(struct walk *walk)
     if (!(walk->methods & METHOD_FRAME_POINTER)) {
         return step_fail(step, end_without_tables(site));
     }
-    enum step_result result = verify(walk, step->arch->step_frame_pointer(fresh_step(walk)), "fp", TRUST_NOTHING);
+    enum step_result result =
+        verify(walk, step->arch->step_frame_pointer(fresh_step(walk)), "fp", TRUST_NOTHING);
     /* With neither the tables nor the code, nothing shows that this function keeps the chain. */
     step->skipped_frames |= site->status == CFI_NOT_CAPTURED && (walk->methods & METHOD_CFI);
     if (result == STEP_CALLER || result == STEP_ROOT) {
@@ -270,7 +292,8 @@ static enum step_result step_by_frame_pointer(struct walk *walk)
         return step_fail(step, END_MISSING_REGISTER);
     }
     walk->frame->flags |= FRAME_BAD_FRAME_POINTER;
-    bool tables_to_blame = (walk->methods & METHOD_CFI) && (site->status == CFI_NOT_CAPTURED || site->status == CFI_DAMAGED);
+    bool tables_to_blame = (walk->methods & METHOD_CFI) &&
+                           (site->status == CFI_NOT_CAPTURED || site->status == CFI_DAMAGED);
     return step_fail(step, tables_to_blame ? end_without_tables(site) : END_BAD_FRAME_POINTER);
 }
 
@@ -306,8 +329,9 @@ static enum step_result step_frame(struct walk *walk)
         return result;
     }
     const char *end = step->end ? step->end : END_NO_UNWIND_INFO;
-    if (resume_by_runtime(walk) || ((walk->methods & METHOD_SCAN) &&
-         verify(walk, scan_step(fresh_step(walk), walk->stack_top), "scan", TRUST_NOTHING) == STEP_CALLER)) {
+    if (resume_by_runtime(walk) ||
+        ((walk->methods & METHOD_SCAN) && verify(walk, scan_step(fresh_step(walk), walk->stack_top),
+                                                 "scan", TRUST_NOTHING) == STEP_CALLER)) {
         return STEP_CALLER;
     }
     return step_fail(step, end);
@@ -322,6 +346,7 @@ static void enter_caller(struct walk *walk)
     step->callee = registers;
     step->interrupted = step->caller_interrupted;
     walk->site = walk->caller_site;
+    walk->sp_inexact = step->sp_inexact;
     walk->stack_top = step->switches_stack ? 0 : walk->stack_top;
     struct frame frame = {
         .pc = registers->values[step->arch->pc],
@@ -330,7 +355,8 @@ static void enter_caller(struct walk *walk)
         .via = walk->via,
         .kind = KIND_NATIVE,
         .cfa_register = CFA_UNKNOWN,
-        .flags = (step->interrupted ? FRAME_INTERRUPTED : 0) | (step->skipped_frames ? FRAME_AFTER_GAP : 0),
+        .flags = (step->interrupted ? FRAME_INTERRUPTED : 0) |
+                 (step->skipped_frames ? FRAME_AFTER_GAP : 0),
     };
     VECTOR_PUSH(&walk->unwinder->frames, frame);
     walk->frame = VECTOR_LAST(&walk->unwinder->frames);
@@ -346,13 +372,15 @@ static bool find_first_frame(struct walk *walk, const struct thread *thread)
             runtime->hooks.begin_thread(runtime->state, thread);
         }
     }
-    if (!registers_has(&thread->registers, step->arch->pc) || !registers_has(&thread->registers, step->arch->sp)) {
+    if (!registers_has(&thread->registers, step->arch->pc) ||
+        !registers_has(&thread->registers, step->arch->sp)) {
         return resume_by_runtime(walk);
     }
     *step->caller = thread->registers;
     step->caller_interrupted = true;
     walk->via = "registers";
-    walk->caller_site = sites_find(&walk->unwinder->sites, thread->registers.values[step->arch->pc], true);
+    walk->caller_site =
+        sites_find(&walk->unwinder->sites, thread->registers.values[step->arch->pc], true);
     return true;
 }
 
@@ -368,18 +396,24 @@ static const char *walk_frames(struct walk *walk, size_t max_frames, struct aren
         enter_caller(walk);
         result = step_frame(walk);
         if (walk->frame->registers) {
-            walk->frame->registers = arena_copy(arena, walk->frame->registers, sizeof(struct registers));
+            walk->frame->registers =
+                arena_copy(arena, walk->frame->registers, sizeof(struct registers));
         }
     }
     return result != STEP_ROOT ? walk->step.end : has_gap ? END_GAP : END_COMPLETE;
 }
 
-struct stack unwinder_walk(struct unwinder *unwinder, const struct thread *thread, struct unwind_options options, struct arena *arena)
+struct stack unwinder_walk(struct unwinder *unwinder, const struct thread *thread,
+                           struct unwind_options options, struct arena *arena)
 {
     const struct target *target = unwinder->target;
     struct frame no_frame = {0};
     struct site no_site = {0};
-    struct walk walk = {.unwinder = unwinder, .methods = options.methods, .stack_top = thread->stack_top, .frame = &no_frame, .site = &no_site};
+    struct walk walk = {.unwinder = unwinder,
+                        .methods = options.methods,
+                        .stack_top = thread->stack_top,
+                        .frame = &no_frame,
+                        .site = &no_site};
     walk.step = (struct step){
         .arch = target->arch,
         .memory = target->memory,
@@ -390,7 +424,10 @@ struct stack unwinder_walk(struct unwinder *unwinder, const struct thread *threa
     };
     unwinder->frames.count = 0;
     map_clear(&unwinder->visited);
-    const char *end = find_first_frame(&walk, thread) ? walk_frames(&walk, options.max_frames, arena) : END_NO_REGISTERS;
+    const char *end = find_first_frame(&walk, thread)
+                          ? walk_frames(&walk, options.max_frames, arena)
+                          : END_NO_REGISTERS;
     size_t count = unwinder->frames.count;
-    return (struct stack){arena_copy(arena, unwinder->frames.items, count * sizeof(struct frame)), count, end};
+    return (struct stack){arena_copy(arena, unwinder->frames.items, count * sizeof(struct frame)),
+                          count, end};
 }

@@ -34,7 +34,8 @@ enum verdict x86_follows_call(struct memory *memory, uint64_t address)
 {
     /* A call at the very start of a mapping has fewer bytes before its end. */
     uint8_t code[CALL_SIZE_LIMIT + 1] = {0};
-    enum memory_status status = memory_fetch(memory, address - CALL_SIZE_LIMIT, code, CALL_SIZE_LIMIT);
+    enum memory_status status =
+        memory_fetch(memory, address - CALL_SIZE_LIMIT, code, CALL_SIZE_LIMIT);
     size_t in_page = address % MEMORY_PAGE_SIZE;
     if (status == MEMORY_UNMAPPED && in_page > 0 && in_page < CALL_SIZE_LIMIT) {
         status = memory_fetch(memory, address - in_page, code + CALL_SIZE_LIMIT - in_page, in_page);
@@ -56,8 +57,10 @@ static const uint8_t *past_branch_target(const uint8_t *code)
     return marked ? code + BRANCH_TARGET_SIZE : code;
 }
 
-/* Whether `code` starts with a move between whole registers: `store` and `load` are its two forms. */
-static bool is_move(const uint8_t *code, struct encoding encoding, const char *store, const char *load)
+/* Whether `code` starts with a move between whole registers: `store` and `load` are its two forms.
+ */
+static bool is_move(const uint8_t *code, struct encoding encoding, const char *store,
+                    const char *load)
 {
     if (encoding.word_size == sizeof(uint64_t) && *code++ != REX_WIDE) {
         return false;
@@ -78,8 +81,9 @@ bool x86_is_fiber_root(struct memory *memory, uint64_t address)
         return false;
     }
     const uint8_t *first = past_branch_target(code);
-    return memory->encoding.word_size == sizeof(uint64_t) ? is_move(first, memory->encoding, "\x89\xdc", "\x8b\xe3")
-                                                          : memcmp(first, "\x8d\x24\x9c", 3) == 0;
+    return memory->encoding.word_size == sizeof(uint64_t)
+               ? is_move(first, memory->encoding, "\x89\xdc", "\x8b\xe3")
+               : memcmp(first, "\x8d\x24\x9c", 3) == 0;
 }
 
 /* Whether the function has pointed the frame pointer at its own frame by the time it reaches pc. */
@@ -87,12 +91,16 @@ static enum verdict frame_is_linked(struct step *step, uint64_t pc)
 {
     enum { PATTERN_SIZE = 4 };
     uint8_t code[CODE_AT_FUNCTION_START];
-    if (!step->function_start || !memory_read(step->memory, step->function_start, code, sizeof(code))) {
+    if (!step->function_start ||
+        !memory_read(step->memory, step->function_start, code, sizeof(code))) {
         return VERDICT_UNKNOWN;
     }
-    for (size_t offset = 0; offset + PATTERN_SIZE <= sizeof(code) && step->function_start + offset < pc; offset++) {
-        /* Go makes room first, and then takes the address of the saved pointer: lea n(%rsp), %rbp. */
-        bool takes_address = code[offset] == REX_WIDE && code[offset + 1] == 0x8d && (code[offset + 2] & 0x3f) == 0x2c && code[offset + 3] == 0x24;
+    for (size_t offset = 0;
+         offset + PATTERN_SIZE <= sizeof(code) && step->function_start + offset < pc; offset++) {
+        /* Go makes room first, and then takes the address of the saved pointer: lea n(%rsp), %rbp.
+         */
+        bool takes_address = code[offset] == REX_WIDE && code[offset + 1] == 0x8d &&
+                             (code[offset + 2] & 0x3f) == 0x2c && code[offset + 3] == 0x24;
         if (takes_address || sets_frame_pointer(code + offset, step->arch->encoding)) {
             return VERDICT_YES;
         }
@@ -103,7 +111,8 @@ static enum verdict frame_is_linked(struct step *step, uint64_t pc)
 static bool holds_return_address(struct step *step, uint64_t address)
 {
     uint64_t value;
-    return memory_read_word(step->memory, address, &value) && mappings_is_code(step->mappings, value) &&
+    return memory_read_word(step->memory, address, &value) &&
+           mappings_is_code(step->mappings, value) &&
            x86_follows_call(step->memory, value) == VERDICT_YES;
 }
 
@@ -114,7 +123,9 @@ static enum step_result pop_frame(struct step *step, uint64_t address)
     uint64_t word = arch->encoding.word_size;
     step->caller->known = 0;
     registers_set(step->caller, arch->sp, address + 2 * word);
-    return step_restore(step, arch->fp, address) && step_restore(step, arch->pc, address + word) ? STEP_CALLER : STEP_FAILED;
+    return step_restore(step, arch->fp, address) && step_restore(step, arch->pc, address + word)
+               ? STEP_CALLER
+               : STEP_FAILED;
 }
 
 /* Prologues, epilogues and leaves, where the frame pointer is still, or again, the caller's. */
@@ -125,13 +136,16 @@ static enum step_result step_unlinked(struct step *step, uint64_t pc, enum verdi
     uint8_t code[CODE_AROUND_PC] = {0};
     memory_read(step->memory, pc, code, sizeof(code));
     const uint8_t *next = past_branch_target(code);
-    bool starts_prologue = next[0] == PUSH_FRAME_POINTER && sets_frame_pointer(next + 1, arch->encoding);
-    if (starts_prologue || code[0] == RETURN || code[0] == RETURN_AND_POP || pc == step->function_start) {
+    bool starts_prologue =
+        next[0] == PUSH_FRAME_POINTER && sets_frame_pointer(next + 1, arch->encoding);
+    if (starts_prologue || code[0] == RETURN || code[0] == RETURN_AND_POP ||
+        pc == step->function_start) {
         return arch_step_at_entry(step);
     }
     uint64_t saved;
     bool just_pushed = linked != VERDICT_YES && memory_read_word(step->memory, sp, &saved) &&
-                       saved == registers_get(step->callee, arch->fp) && holds_return_address(step, sp + arch->encoding.word_size);
+                       saved == registers_get(step->callee, arch->fp) &&
+                       holds_return_address(step, sp + arch->encoding.word_size);
     if (just_pushed && (linked == VERDICT_NO || sets_frame_pointer(code, arch->encoding))) {
         return pop_frame(step, sp);
     }
@@ -139,7 +153,8 @@ static enum step_result step_unlinked(struct step *step, uint64_t pc, enum verdi
         if (linked == VERDICT_NO) {
             return arch_step_at_entry(step);
         }
-        /* Either a stale word in this frame, or a path on which the frame is not, or no longer, up. */
+        /* Either a stale word in this frame, or a path on which the frame is not, or no longer, up.
+         */
         step->skipped_frames = true;
     }
     return STEP_DECLINED;
