@@ -1,5 +1,5 @@
 /* AArch64. Slots are the DWARF numbers: x0 to x30, sp, then pc. */
-#include "arch/arch.h"
+#include "arch/analysis/analysis.h"
 
 enum { FP = 29, LINK = 30, SP = 31, PC = 32, REGISTER_COUNT };
 enum { WORD_SIZE = 8, INSTRUCTION_SIZE = 4 };
@@ -95,6 +95,41 @@ static uint64_t strip_return_address(uint64_t address, uint64_t mask)
     return address & ~(mask ? mask : UINT64_MAX << 48);
 }
 
+/* The classes of instruction that matter to a frame. */
+struct pattern {
+    uint32_t mask, bits;
+};
+
+static const struct pattern CALL = {0xfc000000, 0x94000000};
+static const struct pattern CALL_REGISTER = {0xfeff0000, 0xd63f0000};
+static const struct pattern JUMP = {0xfc000000, 0x14000000};
+static const struct pattern JUMP_REGISTER = {0xfeff0000, 0xd61f0000};
+static const struct pattern JUMP_ON_CONDITION = {0xff000000, 0x54000000};
+static const struct pattern JUMP_ON_ZERO = {0x7e000000, 0x34000000};
+static const struct pattern JUMP_ON_BIT = {0x7e000000, 0x36000000};
+static const struct pattern RETURN = {0xffff0000, 0xd65f0000};
+static const struct pattern SYSCALL = {0xffe0001f, 0xd4000001};
+static const struct pattern BREAKPOINT = {0xffe0001f, 0xd4200000};
+static const struct pattern UNDEFINED = {0xffff0000, 0x00000000};
+static const struct pattern NO_OPERATION = {0xffffffff, 0xd503201f};
+static const struct pattern ADD_IMMEDIATE = {0xbf800000, 0x91000000}; /* or subtract */
+static const struct pattern ADD_EXTENDED = {0xbfe0fc00, 0x8b206000};
+static const struct pattern ALIGN_SP = {0xffc0001f, 0x9240001f};
+static const struct pattern MOVE_REGISTER = {0xffe0ffe0, 0xaa0003e0};
+static const struct pattern MOVE_WIDE = {0x5f800000, 0x52800000}; /* movz and movk */
+static const struct pattern COMPUTE_IMMEDIATE = {0x1c000000, 0x10000000};
+static const struct pattern COMPUTE_REGISTER = {0x0e000000, 0x0a000000};
+static const struct pattern TRANSFER_PAIR = {0x3a000000, 0x28000000};
+static const struct pattern TRANSFER_SCALED = {0x3b000000, 0x39000000};
+static const struct pattern TRANSFER_UNSCALED = {0x3b200000, 0x38000000};
+static const struct pattern PLT_ADD = {0xffc003ff, 0x91000210};  /* add x16, x16, #slot */
+static const struct pattern PLT_PUSH = {0xffffffff, 0xa9bf7bf0}; /* stp x16, x30, [sp, #-16]! */
+
+static bool matches(uint64_t word, struct pattern pattern)
+{
+    return (word & pattern.mask) == pattern.bits;
+}
+
 static enum verdict follows_call(struct memory *memory, uint64_t address)
 {
     uint64_t word;
@@ -104,9 +139,177 @@ static enum verdict follows_call(struct memory *memory, uint64_t address)
     if (!memory_read_unsigned(memory, address - INSTRUCTION_SIZE, INSTRUCTION_SIZE, &word)) {
         return VERDICT_UNKNOWN;
     }
-    bool direct = (word & 0xfc000000) == 0x94000000;
-    bool indirect = (word & 0xfefff000) == 0xd63f0000;
-    return direct || indirect ? VERDICT_YES : VERDICT_NO;
+    return matches(word, CALL) || matches(word, CALL_REGISTER) ? VERDICT_YES : VERDICT_NO;
+}
+
+/* Register 31 is sp in some fields, and zero in the others. */
+static unsigned register_or_zero(uint32_t word, unsigned lowest)
+{
+    return bit_field(word, lowest, 5) == SP ? REGISTER_NONE : bit_field(word, lowest, 5);
+}
+
+static void clobber(struct instruction *instruction, unsigned slot)
+{
+    instruction->clobbered |= slot == REGISTER_NONE ? 0 : REGISTER_BIT(slot);
+}
+
+static bool is_preceded_by(struct code *code, const struct instruction *instruction,
+                           unsigned distance, struct pattern pattern)
+{
+    struct instruction earlier = {.address = instruction->address - distance * INSTRUCTION_SIZE};
+    uint32_t word;
+    return code_read_fixed(code, &earlier, &word) && matches(word, pattern);
+}
+
+static void decode_jump(struct instruction *instruction, enum flow flow, int64_t distance)
+{
+    instruction->flow = flow;
+    instruction->target = instruction->address + (uint64_t)distance * INSTRUCTION_SIZE;
+}
+
+static void decode_flow(struct code *code, uint32_t word, struct instruction *instruction)
+{
+    if (matches(word, CALL) || matches(word, JUMP)) {
+        decode_jump(instruction, matches(word, CALL) ? FLOW_CALL : FLOW_JUMP,
+                    signed_bit_field(word, 0, 26));
+    } else if (matches(word, JUMP_ON_CONDITION) || matches(word, JUMP_ON_ZERO) ||
+               matches(word, JUMP_ON_BIT)) {
+        decode_jump(instruction, FLOW_JUMP,
+                    signed_bit_field(word, 5, matches(word, JUMP_ON_BIT) ? 14 : 19));
+        instruction->conditional = true;
+    } else if (matches(word, CALL_REGISTER)) {
+        instruction->flow = FLOW_CALL;
+    } else if (matches(word, JUMP_REGISTER)) {
+        bool in_plt = is_preceded_by(code, instruction, 1, PLT_ADD);
+        instruction->flow = in_plt ? FLOW_TAIL_CALL : FLOW_COMPUTED_JUMP;
+        if (in_plt && is_preceded_by(code, instruction, 4, PLT_PUSH)) {
+            instruction_add(instruction, OPERATION_ADD, SP, SP, 2 * WORD_SIZE);
+        }
+    } else if (matches(word, RETURN)) {
+        instruction->flow = FLOW_RETURN;
+        if (register_or_zero(word, 5) != REGISTER_NONE) {
+            instruction_add(instruction, OPERATION_ADD, LINK, bit_field(word, 5, 5), 0);
+        }
+    } else if (matches(word, SYSCALL)) {
+        instruction->flow = FLOW_SYSCALL;
+    } else if (matches(word, BREAKPOINT) || matches(word, UNDEFINED)) {
+        instruction->flow = FLOW_TRAP;
+    } else if (matches(word, NO_OPERATION)) {
+        instruction->flow = FLOW_PADDING;
+    }
+}
+
+static void decode_computation(uint32_t word, struct instruction *instruction)
+{
+    unsigned result = bit_field(word, 0, 5);
+    unsigned source = bit_field(word, 5, 5);
+    enum operation add = bit_field(word, 30, 1) ? OPERATION_SUBTRACT : OPERATION_ADD;
+    if (matches(word, ADD_IMMEDIATE)) {
+        instruction_add(instruction, add, result, source,
+                        bit_field(word, 10, 12) << (12 * bit_field(word, 22, 1)));
+    } else if (matches(word, ADD_EXTENDED)) {
+        instruction_add_registers(instruction, add, result, source, register_or_zero(word, 16));
+    } else if (matches(word, ALIGN_SP)) {
+        instruction_add(instruction, OPERATION_AND, SP, register_or_zero(word, 5),
+                        (int64_t)(UINT64_MAX << (-bit_field(word, 16, 6) % 64)));
+    } else if (matches(word, MOVE_REGISTER) && result != SP) {
+        instruction_add(instruction, OPERATION_ADD, result, register_or_zero(word, 16), 0);
+    } else if (matches(word, MOVE_WIDE) && result != SP) {
+        unsigned shift = 16 * bit_field(word, 21, 2);
+        bool keeps = bit_field(word, 29, 1);
+        instruction_add(instruction, OPERATION_AND, result, keeps ? result : REGISTER_NONE,
+                        (int64_t) ~(UINT64_C(0xffff) << shift));
+        instruction_add(instruction, OPERATION_OR, result, result,
+                        (int64_t)((uint64_t)bit_field(word, 5, 16) << shift));
+    } else {
+        clobber(instruction, register_or_zero(word, 0));
+    }
+}
+
+/* The two bits that say when a load or a store moves its base register. */
+enum indexing { INDEX_AFTER = 1, INDEX_BEFORE = 3 };
+
+struct transfer {
+    unsigned registers[2], count;
+    bool loads, whole_words;
+    int64_t offset;
+    unsigned indexing;
+};
+
+static struct transfer describe_transfer(uint32_t word)
+{
+    unsigned size = bit_field(word, 30, 2);
+    bool vector = bit_field(word, 26, 1);
+    struct transfer transfer = {{register_or_zero(word, 0), register_or_zero(word, 10)},
+                                .count = 1};
+    if (matches(word, TRANSFER_PAIR)) {
+        transfer.count = 2;
+        transfer.loads = bit_field(word, 22, 1);
+        transfer.whole_words = size == 2;
+        transfer.offset = signed_bit_field(word, 15, 7) * (4 << (vector ? size : size / 2));
+        transfer.indexing = bit_field(word, 23, 2);
+    } else {
+        bool scaled = matches(word, TRANSFER_SCALED);
+        transfer.loads = bit_field(word, 22, 2) != 0;
+        transfer.whole_words = size == 3;
+        transfer.offset = scaled ? bit_field(word, 10, 12) << size : signed_bit_field(word, 12, 9);
+        transfer.indexing = scaled ? 0 : bit_field(word, 10, 2);
+        bool prefetch = size == 3 && bit_field(word, 23, 1);
+        transfer.count = prefetch ? 0 : 1;
+    }
+    transfer.count = vector ? 0 : transfer.count;
+    return transfer;
+}
+
+static void decode_transfer(uint32_t word, struct instruction *instruction)
+{
+    struct transfer transfer = describe_transfer(word);
+    unsigned base = bit_field(word, 5, 5);
+    int64_t offset = transfer.indexing == INDEX_AFTER ? 0 : transfer.offset;
+    for (unsigned done = 0; done < transfer.count; done++) {
+        /* A pair that overwrites its base does so last. */
+        unsigned index = transfer.registers[0] == base ? transfer.count - 1 - done : done;
+        unsigned slot = transfer.registers[index];
+        if (transfer.whole_words && slot != REGISTER_NONE) {
+            instruction_add(instruction, transfer.loads ? OPERATION_LOAD : OPERATION_STORE, slot,
+                            base, offset + index * WORD_SIZE);
+        } else if (transfer.loads) {
+            clobber(instruction, slot);
+        }
+    }
+    if (transfer.indexing == INDEX_AFTER || transfer.indexing == INDEX_BEFORE) {
+        instruction_add(instruction, OPERATION_ADD, base, base, transfer.offset);
+    }
+}
+
+static bool decode(struct code *code, struct instruction *instruction)
+{
+    uint32_t word;
+    if (!code_read_fixed(code, instruction, &word)) {
+        return false;
+    }
+    if (matches(word, COMPUTE_IMMEDIATE) || matches(word, COMPUTE_REGISTER)) {
+        decode_computation(word, instruction);
+    } else if (matches(word, TRANSFER_PAIR) || matches(word, TRANSFER_SCALED) ||
+               matches(word, TRANSFER_UNSCALED)) {
+        decode_transfer(word, instruction);
+    } else {
+        decode_flow(code, word, instruction);
+    }
+    return true;
+}
+
+static enum step_result step_instructions(struct step *step)
+{
+    static const struct instruction_set set = {
+        .decode = decode,
+        .alignment = INSTRUCTION_SIZE,
+        .shortest_call = INSTRUCTION_SIZE,
+        .longest_call = INSTRUCTION_SIZE,
+        .syscall_number = 8,
+        .exit_syscall = 93,
+    };
+    return analysis_step(step, &set);
 }
 
 static bool is_signal_trampoline(struct memory *memory, uint64_t address)
@@ -178,6 +381,7 @@ const struct arch arch_aarch64 = {
                         .syscall_arguments = {0, 1, 2, 3, 4, 5}},
     .syscalls = syscalls,
     .step_signal = step_signal,
+    .step_instructions = step_instructions,
     .step_frame_pointer = step_frame_pointer,
     .follows_call = follows_call,
     .strip_return_address = strip_return_address,

@@ -1,0 +1,245 @@
+#include "arch/analysis/analysis.h"
+
+#include "arch/analysis/candidate.h"
+#include "arch/analysis/roots.h"
+
+enum {
+    STEP_BUDGET = 96 * KIB, /* instructions */
+    CALL_ALIGNMENT = 16,    /* of sp before a call, in every ABI here */
+    NEAR_ENTRY = 512,       /* how far before pc to look for an entry, at first and at most */
+    FAR_ENTRY = 8 * KIB,
+    ENTRY_ATTEMPTS = 64,
+    CALL_SITE_WORDS = 256,
+};
+
+/* What must hold of a candidate, besides that it returns to just after a call. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_PATH, /* the function that was called there must not be one that cannot lead here */
+    DOUBT_ALL,  /* and unless it is shown to, the frame must also be aligned as the ABI says */
+};
+
+static uint64_t frame_pc(const struct code *code)
+{
+    return registers_get(code->step->callee, code->step->arch->pc);
+}
+
+/* A handler returns to a trampoline, which never called it. */
+static bool is_signal_return(const struct step *step, const struct registers *caller)
+{
+    struct registers interrupted = {0};
+    struct step trial = {.arch = step->arch,
+                         .memory = step->memory,
+                         .mappings = step->mappings,
+                         .callee = caller,
+                         .caller = &interrupted};
+    return step->arch->step_signal(&trial) == STEP_CALLER;
+}
+
+/* After a call returns, the link register still points into the function that made the call. */
+static bool link_is_stale(struct code *code, uint64_t link)
+{
+    struct path start = {.address = link};
+    state_init_entry(&start.state);
+    CLEANUP(explorer_deinit) struct explorer explorer;
+    explorer_init(&explorer, code, &start);
+    while (explorer_next(&explorer) && explorer.path.calls == 0) {
+        if (explorer.path.address == frame_pc(code)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_aligned(const struct arch *arch, const struct candidate *candidate)
+{
+    return registers_get(&candidate->caller, arch->sp) % CALL_ALIGNMENT == 0;
+}
+
+/* `entry` is where the candidate supposes that the function starts, or zero. */
+static bool holds_up(struct code *code, const struct candidate *candidate, enum doubt doubt,
+                     uint64_t entry)
+{
+    const struct step *step = code->step;
+    const struct arch *arch = step->arch;
+    uint64_t pc = registers_get(&candidate->caller, arch->pc);
+    if (!mappings_is_code(step->mappings, pc - 1)) {
+        return false;
+    }
+    enum verdict follows_call = arch->follows_call(step->memory, pc);
+    if (follows_call != VERDICT_YES && is_signal_return(step, &candidate->caller)) {
+        return true;
+    }
+    if (follows_call == VERDICT_NO || doubt == DOUBT_NONE) {
+        return follows_call != VERDICT_NO;
+    }
+    uint64_t callee = code_callee_before(code, pc);
+    if (callee && callee == entry) {
+        return true;
+    }
+    struct candidate other;
+    enum reach reach = callee ? candidate_from_entry(code, callee, &other) : REACH_UNKNOWN;
+    if (reach == REACH_FOUND && other.caller.values[arch->pc] == pc &&
+        other.caller.values[arch->sp] == candidate->caller.values[arch->sp]) {
+        return true;
+    }
+    if (reach == REACH_NEVER || (reach == REACH_FOUND && other.calls == 0) ||
+        (candidate->from_live_link && link_is_stale(code, pc))) {
+        return false;
+    }
+    return doubt == DOUBT_PATH || is_aligned(arch, candidate);
+}
+
+static enum doubt doubt_at_exit(const struct explorer *explorer)
+{
+    const struct path *path = &explorer->path;
+    uint64_t sp = path->state.registers[explorer->code->step->arch->sp].number;
+    /* A path that runs past a call with no return into the next function ends at that call's sp. */
+    if (explorer->instruction.flow == FLOW_COMPUTED_JUMP ||
+        (path->calls > 0 && sp == path->highest_call_sp)) {
+        return DOUBT_ALL;
+    }
+    return path->calls > 0 ? DOUBT_PATH : DOUBT_NONE;
+}
+
+enum exits { EXITS_BEFORE_ANY_CALL, EXITS_PLAIN, EXITS_COMPUTED };
+
+static bool run_to_exit(struct code *code, enum exits exits, struct candidate *candidate)
+{
+    const struct step *step = code->step;
+    struct path start = {.address = frame_pc(code)};
+    state_init_known(&start.state, step->callee);
+    if (!step->interrupted) {
+        if (exits == EXITS_BEFORE_ANY_CALL || start.address == step->function_end) {
+            return false;
+        }
+        state_apply(&start.state, &(struct instruction){.flow = FLOW_CALL}, code, NULL);
+        path_return_from(&start, code,
+                         code->set->callee_may_pop ? code_callee_before(code, start.address) : 0);
+    }
+    CLEANUP(explorer_deinit) struct explorer explorer;
+    explorer_init(&explorer, code, &start);
+    while (explorer_next(&explorer) && (exits != EXITS_BEFORE_ANY_CALL || !explorer.path.calls)) {
+        enum flow flow = explorer.instruction.flow;
+        if (exits == EXITS_COMPUTED ? flow != FLOW_COMPUTED_JUMP
+                                    : flow != FLOW_RETURN && flow != FLOW_TAIL_CALL) {
+            continue;
+        }
+        struct path path = explorer.path;
+        state_apply(&path.state, &explorer.instruction, code, &explorer.arena);
+        if (candidate_at_exit(code, &path, candidate) &&
+            holds_up(code, candidate, doubt_at_exit(&explorer), 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Even a symbol is doubted: it may be the cold part of a function, entered with a frame. */
+static bool run_from_entry(struct code *code, uint64_t entry, struct candidate *candidate)
+{
+    return entry && candidate_from_entry(code, entry, candidate) == REACH_FOUND &&
+           holds_up(code, candidate, DOUBT_ALL, entry);
+}
+
+/* With no symbols, any code that nothing falls into may be the entry. The nearest comes first. */
+static bool run_from_nearby_entry(struct code *code, uint64_t distance, struct candidate *candidate)
+{
+    uint64_t entries[ENTRY_ATTEMPTS];
+    size_t count = 0;
+    bool after_block = true;
+    struct instruction instruction;
+    struct sweep sweep = sweep_before(code, frame_pc(code), distance);
+    for (uint64_t first = sweep.next; sweep_next(&sweep, &instruction);) {
+        if (instruction.flow == FLOW_PADDING) {
+            continue;
+        }
+        if (after_block && instruction.address != first) {
+            entries[count++ % ENTRY_ATTEMPTS] = instruction.address;
+        }
+        after_block = instruction_ends_block(&instruction) || instruction.flow == FLOW_CALL;
+    }
+    if (after_block && code->step->interrupted) {
+        entries[count++ % ENTRY_ATTEMPTS] = sweep.end;
+    }
+    for (size_t tried = 0; tried < min_u64(count, ENTRY_ATTEMPTS); tried++) {
+        if (run_from_entry(code, entries[(count - 1 - tried) % ENTRY_ATTEMPTS], candidate)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the call before `address` leads to pc, by a path on which it is the return address. */
+static bool run_from_call_site(struct code *code, uint64_t address, struct candidate *candidate)
+{
+    const struct step *step = code->step;
+    if (step->arch->strip_return_address) {
+        address = step->arch->strip_return_address(address, step->pointer_signature_mask);
+    }
+    uint64_t callee = code_callee_before(code, address);
+    return callee && candidate_from_entry(code, callee, candidate) == REACH_FOUND &&
+           candidate->caller.values[step->arch->pc] == address;
+}
+
+/*
+ * For the cold part of a function, which lies far from its entry. The stack only proposes entries:
+ * the frame still comes from the instructions. Cold parts lie end to end, so the entry that gets
+ * here past the fewest calls is the right one.
+ */
+static bool run_from_saved_call_site(struct code *code, struct candidate *best)
+{
+    const struct step *step = code->step;
+    uint64_t address = registers_get(step->callee, step->arch->sp);
+    uint64_t word;
+    bool found = false;
+    for (unsigned count = 0; count < CALL_SITE_WORDS && !(found && best->calls_since_jump == 0) &&
+                             memory_read_word(step->memory, address, &word);
+         count++, address += step->arch->encoding.word_size) {
+        struct candidate candidate;
+        if (run_from_call_site(code, word, &candidate) &&
+            (!found || candidate.calls_since_jump < best->calls_since_jump)) {
+            *best = candidate;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* For functions that never return, in code that has no symbols. */
+static bool search(struct code *code, struct candidate *candidate)
+{
+    const struct step *step = code->step;
+    if (step->interrupted && registers_has(step->callee, step->arch->link) &&
+        run_from_call_site(code, step->callee->values[step->arch->link], candidate)) {
+        return true;
+    }
+    if (!step->function_start && (run_from_nearby_entry(code, NEAR_ENTRY, candidate) ||
+                                  run_from_nearby_entry(code, FAR_ENTRY, candidate))) {
+        return true;
+    }
+    return run_to_exit(code, EXITS_COMPUTED, candidate) ||
+           run_from_saved_call_site(code, candidate);
+}
+
+enum step_result analysis_step(struct step *step, const struct instruction_set *set)
+{
+    if (!registers_has(step->callee, step->arch->pc) ||
+        !registers_has(step->callee, step->arch->sp)) {
+        return STEP_DECLINED;
+    }
+    struct code code = {.set = set, .step = step, .budget = STEP_BUDGET};
+    struct candidate candidate;
+    if (!run_to_exit(&code, EXITS_BEFORE_ANY_CALL, &candidate) &&
+        !run_from_entry(&code, step->function_start, &candidate) &&
+        !run_to_exit(&code, EXITS_PLAIN, &candidate)) {
+        if (roots_include_frame(&code)) {
+            return STEP_ROOT;
+        }
+        if (!search(&code, &candidate)) {
+            return STEP_DECLINED;
+        }
+    }
+    *step->caller = candidate.caller;
+    return STEP_CALLER;
+}

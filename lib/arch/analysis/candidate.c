@@ -1,0 +1,270 @@
+#include "arch/analysis/candidate.h"
+
+static unsigned return_address_size(const struct arch *arch)
+{
+    return arch->link == REGISTER_NONE ? arch->encoding.word_size : 0;
+}
+
+static void set_if_resolved(struct code *code, struct registers *registers, unsigned slot,
+                            struct value value)
+{
+    uint64_t number;
+    if (value_resolve(code, value, &number)) {
+        registers_set(registers, slot, number);
+    }
+}
+
+/* Sets pc and sp; false unless they are known and the frame has a possible size. */
+static bool finish(struct code *code, struct candidate *candidate, struct value return_address,
+                   uint64_t entry_sp)
+{
+    const struct step *step = code->step;
+    const struct arch *arch = step->arch;
+    uint64_t pc;
+    if (entry_sp < registers_get(step->callee, arch->sp) ||
+        entry_sp % arch->encoding.word_size != 0 || !value_resolve(code, return_address, &pc)) {
+        return false;
+    }
+    if (arch->strip_return_address) {
+        pc = arch->strip_return_address(pc, step->pointer_signature_mask);
+    }
+    candidate->from_live_link = arch->link != REGISTER_NONE && step->interrupted &&
+                                return_address.origin == ORIGIN_CONSTANT;
+    registers_set(&candidate->caller, arch->pc, pc);
+    registers_set(&candidate->caller, arch->sp, entry_sp + return_address_size(arch));
+    return true;
+}
+
+static uint64_t slots_to_restore(const struct arch *arch)
+{
+    return arch->callee_saved & ~REGISTER_BIT(arch->sp);
+}
+
+bool candidate_at_exit(struct code *code, const struct path *path, struct candidate *candidate)
+{
+    const struct arch *arch = code->step->arch;
+    const struct state *state = &path->state;
+    struct value sp = state->registers[arch->sp];
+    *candidate = (struct candidate){.calls = path->calls};
+    if (sp.origin != ORIGIN_CONSTANT || sp.number < path->highest_call_sp) {
+        return false;
+    }
+    struct value address =
+        arch->link == REGISTER_NONE ? state_load(state, sp) : state->registers[arch->link];
+    if (!finish(code, candidate, address, sp.number)) {
+        return false;
+    }
+    for (uint64_t slots = slots_to_restore(arch); slots; slots &= slots - 1) {
+        unsigned slot = (unsigned)__builtin_ctzll(slots);
+        set_if_resolved(code, &candidate->caller, slot, state->registers[slot]);
+    }
+    return true;
+}
+
+/* A state in terms of the entry's registers, and the numbers that its two origins stand for. */
+struct solution {
+    struct code *code;
+    const struct state *state;
+    struct value entry_sp, aligned_sp;
+};
+
+static struct value evaluate(const struct solution *solution, struct value value)
+{
+    const struct arch *arch = solution->code->step->arch;
+    struct value base = value.origin == arch->sp         ? solution->entry_sp
+                        : value.origin == ORIGIN_ALIGNED ? solution->aligned_sp
+                                                         : VALUE_UNKNOWN;
+    return base.origin == ORIGIN_CONSTANT
+               ? (struct value){wrap_to_word(arch, base.number + value.number), ORIGIN_CONSTANT}
+               : VALUE_UNKNOWN;
+}
+
+/* Learns an origin from the number that a value really is, unless it is known already. */
+static void learn(struct solution *solution, struct value value, uint64_t number)
+{
+    const struct arch *arch = solution->code->step->arch;
+    struct value *base = value.origin == arch->sp         ? &solution->entry_sp
+                         : value.origin == ORIGIN_ALIGNED ? &solution->aligned_sp
+                                                          : NULL;
+    if (base && base->origin == ORIGIN_UNKNOWN) {
+        *base = (struct value){wrap_to_word(arch, number - value.number), ORIGIN_CONSTANT};
+    }
+}
+
+static struct solution solve(struct code *code, const struct state *state)
+{
+    const struct step *step = code->step;
+    struct solution solution = {code, state, VALUE_UNKNOWN, VALUE_UNKNOWN};
+    const unsigned anchors[] = {step->arch->sp, step->arch->fp};
+    for (size_t index = 0; index < COUNT_OF(anchors); index++) {
+        if (registers_has(step->callee, anchors[index])) {
+            learn(&solution, state->registers[anchors[index]],
+                  step->callee->values[anchors[index]]);
+        }
+    }
+    /* A function that realigns the stack before it builds its frame keeps the old sp in there. */
+    for (const struct store *store = state->stores;
+         store && solution.entry_sp.origin == ORIGIN_UNKNOWN; store = store->earlier) {
+        struct value address = evaluate(&solution, store->address);
+        uint64_t number;
+        if (store->value.origin == step->arch->sp && address.origin == ORIGIN_CONSTANT &&
+            memory_read_word(step->memory, address.number, &number)) {
+            learn(&solution, store->value, number);
+        }
+    }
+    return solution;
+}
+
+static const struct store *first_save(const struct state *state, unsigned slot)
+{
+    const struct store *first = NULL;
+    for (const struct store *store = state->stores; store; store = store->earlier) {
+        if (store->address.origin != ORIGIN_CONSTANT &&
+            value_equal(store->value, (struct value){0, (uint8_t)slot})) {
+            first = store;
+        }
+    }
+    return first;
+}
+
+/* A saved copy is right on every path, a register only on the one taken: the copy comes first. */
+static struct value value_on_entry(const struct solution *solution, unsigned slot)
+{
+    const struct step *step = solution->code->step;
+    const struct store *save = first_save(solution->state, slot);
+    struct value address = save ? evaluate(solution, save->address) : VALUE_UNKNOWN;
+    struct value copy = address.origin == ORIGIN_CONSTANT
+                            ? (struct value){address.number, ORIGIN_MEMORY}
+                            : VALUE_UNKNOWN;
+    if (copy.origin == ORIGIN_MEMORY &&
+        address.number >= registers_get(step->callee, step->arch->sp)) {
+        return copy;
+    }
+    if (registers_has(step->callee, slot) &&
+        value_equal(solution->state->registers[slot], (struct value){0, (uint8_t)slot})) {
+        return (struct value){step->callee->values[slot], ORIGIN_CONSTANT};
+    }
+    return copy;
+}
+
+static bool candidate_at_pc(struct code *code, const struct path *path, struct candidate *candidate)
+{
+    const struct arch *arch = code->step->arch;
+    struct solution solution = solve(code, &path->state);
+    *candidate =
+        (struct candidate){.calls = path->calls, .calls_since_jump = path->calls_since_jump};
+    if (solution.entry_sp.origin != ORIGIN_CONSTANT) {
+        return false;
+    }
+    struct value address = arch->link == REGISTER_NONE
+                               ? (struct value){solution.entry_sp.number, ORIGIN_MEMORY}
+                               : value_on_entry(&solution, arch->link);
+    if (!finish(code, candidate, address, solution.entry_sp.number)) {
+        return false;
+    }
+    for (uint64_t slots = slots_to_restore(arch); slots; slots &= slots - 1) {
+        unsigned slot = (unsigned)__builtin_ctzll(slots);
+        set_if_resolved(code, &candidate->caller, slot, value_on_entry(&solution, slot));
+    }
+    return true;
+}
+
+/* Only a function with a frame pointer can have called alloca on some other path to pc. */
+static bool sp_may_depend_on_path(struct code *code, const struct state *state)
+{
+    const struct step *step = code->step;
+    struct value sp = state->registers[step->arch->sp];
+    struct value fp = state->registers[step->arch->fp];
+    if (sp.origin == ORIGIN_UNKNOWN || fp.origin != sp.origin) {
+        return false;
+    }
+    uint64_t distance =
+        registers_get(step->callee, step->arch->fp) - registers_get(step->callee, step->arch->sp);
+    return !registers_has(step->callee, step->arch->fp) ||
+           wrap_to_word(step->arch, distance - (fp.number - sp.number)) != 0;
+}
+
+static bool is_at_pc(const struct explorer *explorer)
+{
+    const struct step *step = explorer->code->step;
+    const struct instruction *instruction = &explorer->instruction;
+    uint64_t pc = registers_get(step->callee, step->arch->pc);
+    bool calls = instruction->flow == FLOW_CALL || instruction->flow == FLOW_ADDRESS_CALL;
+    return step->interrupted ? instruction->address == pc
+                             : calls && instruction_end(instruction) == pc;
+}
+
+/* With known bounds, a jump out of them that leaves no frame behind is a tail call. */
+static bool has_left_function(const struct explorer *explorer, uint64_t entry)
+{
+    const struct step *step = explorer->code->step;
+    uint64_t address = explorer->path.address;
+    return entry == step->function_start && step->function_end &&
+           (address < entry || address >= step->function_end) &&
+           value_equal(explorer->path.state.registers[step->arch->sp],
+                       (struct value){0, step->arch->sp});
+}
+
+/* Leaves the last state that it saw at pc in `found`, whose address stays zero if there is none. */
+static void explore_to_pc(struct explorer *explorer, uint64_t entry, struct path *found,
+                          struct path *at_switch)
+{
+    while (explorer_next(explorer)) {
+        if (has_left_function(explorer, entry)) {
+            explorer_abandon_path(explorer);
+        } else if (is_at_pc(explorer)) {
+            *found = explorer->path;
+            if (!explorer->code->step->interrupted) {
+                state_apply(&found->state, &explorer->instruction, explorer->code,
+                            &explorer->arena);
+            }
+            if (!explorer->widens) {
+                return;
+            }
+        } else if (explorer->instruction.flow == FLOW_COMPUTED_JUMP &&
+                   (!at_switch->address ||
+                    explorer->path.state.store_count > at_switch->state.store_count)) {
+            *at_switch = explorer->path;
+        }
+    }
+}
+
+static enum reach find_path(struct explorer *explorer, uint64_t entry, struct path *found)
+{
+    const struct step *step = explorer->code->step;
+    struct path at_switch = {0};
+    found->address = 0;
+    explore_to_pc(explorer, entry, found, &at_switch);
+    if (explorer->widens && (explorer->budget == 0 || explorer->code->budget == 0)) {
+        return REACH_UNKNOWN;
+    }
+    /* A call that only a jump table leads to is made from the frame that the switch has. */
+    if (!found->address && at_switch.address && !step->interrupted &&
+        entry == step->function_start) {
+        *found = at_switch;
+    }
+    if (found->address) {
+        return REACH_FOUND;
+    }
+    return explorer->incomplete ? REACH_UNKNOWN : REACH_NEVER;
+}
+
+enum reach candidate_from_entry(struct code *code, uint64_t entry, struct candidate *candidate)
+{
+    struct path start = {.address = entry};
+    struct path found;
+    state_init_entry(&start.state);
+    for (bool widens = false;; widens = true) {
+        CLEANUP(explorer_deinit) struct explorer explorer;
+        explorer_init(&explorer, code, &start);
+        explorer.follows_tail_calls = entry != code->step->function_start;
+        explorer.widens = widens;
+        enum reach reach = find_path(&explorer, entry, &found);
+        if (reach != REACH_FOUND) {
+            return reach;
+        }
+        if (widens || !sp_may_depend_on_path(code, &found.state)) {
+            return candidate_at_pc(code, &found, candidate) ? REACH_FOUND : REACH_UNKNOWN;
+        }
+    }
+}

@@ -1,0 +1,22 @@
+/* A caller that the instructions suggest, and the two directions in which they can suggest one. */
+#pragma once
+
+#include "arch/analysis/explorer.h"
+
+struct candidate {
+    struct registers caller;
+    unsigned calls, calls_since_jump; /* on the path that gave it */
+    bool from_live_link;              /* the return address is still in the link register */
+};
+
+/* The step's frame at a return or a tail call, which `path` has reached from pc. */
+bool candidate_at_exit(struct code *code, const struct path *path, struct candidate *candidate);
+
+enum reach {
+    REACH_FOUND,
+    REACH_NEVER,   /* every path from the entry was followed, and none leads to pc */
+    REACH_UNKNOWN, /* or it does, but the frame's size is not known */
+};
+
+/* The step's frame, supposing that it was entered at `entry`. */
+enum reach candidate_from_entry(struct code *code, uint64_t entry, struct candidate *candidate);

@@ -1,0 +1,7 @@
+/* Recognizes, by their instructions, the two places where a C library starts a stack. */
+#pragma once
+
+#include "arch/analysis/instruction.h"
+
+/* Whether the step's frame is in _start, or in the child's half of clone. */
+bool roots_include_frame(struct code *code);

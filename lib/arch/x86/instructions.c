@@ -1,0 +1,392 @@
+#include "arch/x86/instructions.h"
+
+#include "arch/analysis/analysis.h"
+#include "base/library.h"
+
+#include <Zydis/Zydis.h>
+#include <pthread.h>
+#include <stdio.h>
+
+enum { ACCUMULATOR = 0, PLT_PUSH_SIZE = 6 };
+
+static struct {
+    LIBRARY_MEMBER(ZydisDecoderInit);
+    LIBRARY_MEMBER(ZydisDecoderDecodeInstruction);
+    LIBRARY_MEMBER(ZydisDecoderDecodeOperands);
+    LIBRARY_MEMBER(ZydisRegisterGetLargestEnclosing);
+    ZydisDecoder decoder_32, decoder_64;
+    bool loaded;
+} zydis;
+
+static void load_zydis(void)
+{
+    const struct library_function functions[] = {
+        LIBRARY_FUNCTION(zydis, ZydisDecoderInit),
+        LIBRARY_FUNCTION(zydis, ZydisDecoderDecodeInstruction),
+        LIBRARY_FUNCTION(zydis, ZydisDecoderDecodeOperands),
+        LIBRARY_FUNCTION(zydis, ZydisRegisterGetLargestEnclosing),
+    };
+    struct error error;
+    char soname[32];
+    snprintf(soname, sizeof(soname), "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+             ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    zydis.loaded = library_load(soname, functions, COUNT_OF(functions), &error);
+    if (zydis.loaded) {
+        zydis.ZydisDecoderInit(&zydis.decoder_32, ZYDIS_MACHINE_MODE_LEGACY_32,
+                               ZYDIS_STACK_WIDTH_32);
+        zydis.ZydisDecoderInit(&zydis.decoder_64, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    }
+}
+
+/* One instruction, on its way from Zydis's terms into ours. */
+struct translation {
+    struct code *code;
+    const struct arch *arch;
+    int64_t word_size;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    struct instruction *instruction;
+};
+
+/* The slot that a general register is, or is a part of. */
+static unsigned slot_of(const struct translation *from, ZydisRegister name)
+{
+    static const uint8_t dwarf_order[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+    name = zydis.ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+    if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15) {
+        return REGISTER_NONE;
+    }
+    unsigned number = name - ZYDIS_REGISTER_RAX;
+    return from->word_size == 8 ? dwarf_order[number] : number;
+}
+
+static unsigned any_register(const struct translation *from, const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? slot_of(from, operand->reg.value)
+                                                        : REGISTER_NONE;
+}
+
+static unsigned word_register(const struct translation *from, const ZydisDecodedOperand *operand)
+{
+    return operand->size == from->word_size * 8 ? any_register(from, operand) : REGISTER_NONE;
+}
+
+/* The base of an operand that is a register plus a displacement, and no more. */
+static unsigned plain_base(const struct translation *from, const ZydisDecodedOperand *operand)
+{
+    bool plain =
+        operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE &&
+        operand->mem.segment != ZYDIS_REGISTER_FS && operand->mem.segment != ZYDIS_REGISTER_GS &&
+        from->decoded.address_width == from->word_size * 8;
+    return plain ? slot_of(from, operand->mem.base) : REGISTER_NONE;
+}
+
+static void move_sp(struct translation *from, int64_t bytes)
+{
+    instruction_add(from->instruction, OPERATION_ADD, from->arch->sp, from->arch->sp, bytes);
+}
+
+static bool translate_push(struct translation *from, unsigned slot)
+{
+    int64_t size = from->decoded.operand_width / 8;
+    instruction_add(from->instruction, OPERATION_STORE, slot, from->arch->sp, -size);
+    move_sp(from, -size);
+    return true;
+}
+
+static bool translate_pop(struct translation *from, unsigned slot)
+{
+    if (slot != REGISTER_NONE) {
+        instruction_add(from->instruction, OPERATION_LOAD, slot, from->arch->sp, 0);
+    }
+    if (slot != from->arch->sp) {
+        move_sp(from, from->decoded.operand_width / 8);
+    }
+    return true;
+}
+
+static bool translate_move_immediate(struct translation *from)
+{
+    const ZydisDecodedOperand *destination = &from->operands[0];
+    uint64_t value = from->operands[1].imm.value.u;
+    unsigned slot = any_register(from, destination);
+    if (slot != REGISTER_NONE && destination->size >= 32) {
+        value = destination->size == 32 ? (uint32_t)value : value;
+        instruction_add(from->instruction, OPERATION_ADD, slot, REGISTER_NONE, (int64_t)value);
+        return true;
+    }
+    /* How hand-written code sets a system call's number. */
+    if (slot == ACCUMULATOR && destination->reg.value == ZYDIS_REGISTER_AL) {
+        instruction_add(from->instruction, OPERATION_AND, slot, slot, ~INT64_C(0xff));
+        instruction_add(from->instruction, OPERATION_OR, slot, slot, (uint8_t)value);
+        return true;
+    }
+    return false;
+}
+
+static bool translate_move(struct translation *from)
+{
+    const ZydisDecodedOperand *destination = &from->operands[0];
+    const ZydisDecodedOperand *source = &from->operands[1];
+    unsigned written = word_register(from, destination);
+    unsigned read = word_register(from, source);
+    if (source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        return translate_move_immediate(from);
+    }
+    if (written != REGISTER_NONE && read != REGISTER_NONE) {
+        instruction_add(from->instruction, OPERATION_ADD, written, read, 0);
+    } else if (written != REGISTER_NONE && plain_base(from, source) != REGISTER_NONE) {
+        bool loads = from->decoded.mnemonic == ZYDIS_MNEMONIC_MOV;
+        instruction_add(from->instruction, loads ? OPERATION_LOAD : OPERATION_ADD, written,
+                        plain_base(from, source), source->mem.disp.value);
+    } else if (read != REGISTER_NONE && plain_base(from, destination) != REGISTER_NONE) {
+        instruction_add(from->instruction, OPERATION_STORE, read, plain_base(from, destination),
+                        destination->mem.disp.value);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool translate_arithmetic(struct translation *from, enum operation operation)
+{
+    unsigned slot = word_register(from, &from->operands[0]);
+    unsigned other = word_register(from, &from->operands[1]);
+    if (slot == REGISTER_NONE) {
+        return false;
+    }
+    if (from->decoded.mnemonic == ZYDIS_MNEMONIC_INC) {
+        instruction_add(from->instruction, operation, slot, slot, 1);
+    } else if (from->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        instruction_add(from->instruction, operation, slot, slot, from->operands[1].imm.value.s);
+    } else if (other != REGISTER_NONE) {
+        instruction_add_registers(from->instruction, operation, slot, slot, other);
+    }
+    return from->instruction->effect_count > 0;
+}
+
+static bool translate_xor(struct translation *from)
+{
+    unsigned slot = any_register(from, &from->operands[0]);
+    if (slot == REGISTER_NONE || slot != any_register(from, &from->operands[1]) ||
+        from->operands[0].size < 32) {
+        return false;
+    }
+    instruction_add(from->instruction, OPERATION_ADD, slot, REGISTER_NONE, 0);
+    return true;
+}
+
+/* A loop that probes a large frame page by page ends when sp equals the other register. */
+static bool translate_compare(struct translation *from)
+{
+    unsigned limit = word_register(from, &from->operands[1]);
+    uint8_t next;
+    const uint8_t jump_if_not_equal = 0x75;
+    if (word_register(from, &from->operands[0]) == from->arch->sp && limit != REGISTER_NONE &&
+        code_read(from->code, instruction_end(from->instruction), &next, 1) == 1 &&
+        next == jump_if_not_equal) {
+        instruction_add(from->instruction, OPERATION_ADD, from->arch->sp, limit, 0);
+    }
+    return true;
+}
+
+static void find_target(struct translation *from)
+{
+    const ZydisDecodedOperand *operand = &from->operands[0];
+    struct instruction *instruction = from->instruction;
+    uint64_t end = instruction_end(instruction);
+    if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        uint64_t target = end + operand->imm.value.u;
+        instruction->target = from->word_size == 8 ? target : (uint32_t)target;
+    } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+               operand->mem.base == ZYDIS_REGISTER_RIP) {
+        instruction->target_pointer = end + (uint64_t)operand->mem.disp.value;
+    }
+}
+
+/* Position-independent i386 code makes calls only to learn its own address, too. */
+static bool translate_call(struct translation *from)
+{
+    struct instruction *instruction = from->instruction;
+    uint8_t callee[4];
+    find_target(from);
+    if (from->word_size == 4 && instruction->target == instruction_end(instruction)) {
+        return translate_push(from, REGISTER_NONE);
+    }
+    /* mov (%esp), REGISTER; ret */
+    if (from->word_size == 4 &&
+        code_read(from->code, instruction->target, callee, sizeof(callee)) == sizeof(callee) &&
+        (decode_unsigned(callee, sizeof(callee), true) & 0xffc7ffff) == 0x8b0424c3) {
+        instruction->clobbered = REGISTER_BIT(callee[1] >> 3);
+        instruction->flow = FLOW_ADDRESS_CALL;
+        return true;
+    }
+    instruction->flow = FLOW_CALL;
+    return true;
+}
+
+/* The PLT's first entry pushes a word, as each lazy entry has, and then jumps to the resolver. */
+static bool is_resolver_jump(struct translation *from)
+{
+    uint8_t push[PLT_PUSH_SIZE];
+    uint64_t address = from->instruction->address - sizeof(push);
+    return address % 16 == 0 &&
+           code_read(from->code, address, push, sizeof(push)) == sizeof(push) && push[0] == 0xff &&
+           (push[1] == 0x35 || push[1] == 0xb3);
+}
+
+static bool translate_jump(struct translation *from)
+{
+    const ZydisDecodedOperand *operand = &from->operands[0];
+    struct instruction *instruction = from->instruction;
+    find_target(from);
+    bool through_table_entry =
+        operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE &&
+        (instruction->target_pointer || operand->mem.base == ZYDIS_REGISTER_NONE ||
+         (operand->mem.base == ZYDIS_REGISTER_EBX && from->decoded.raw.disp.size == 32));
+    if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        instruction->flow = FLOW_JUMP;
+    } else if (through_table_entry) {
+        instruction->flow = FLOW_TAIL_CALL;
+        if (is_resolver_jump(from)) {
+            move_sp(from, 2 * from->word_size);
+        }
+    } else {
+        instruction->flow = FLOW_COMPUTED_JUMP;
+    }
+    return true;
+}
+
+static bool set_flow(struct translation *from, enum flow flow)
+{
+    from->instruction->flow = flow;
+    from->instruction->clobbered = flow == FLOW_SYSCALL ? REGISTER_BIT(ACCUMULATOR) : 0;
+    return true;
+}
+
+/* Assemblers pad with instructions that move a register to itself. */
+static bool is_idle(const struct instruction *instruction)
+{
+    const struct effect *effect = instruction->effects;
+    return instruction->effect_count == 1 && effect->operation == OPERATION_ADD &&
+           effect->subject == effect->left && effect->right == REGISTER_NONE && !effect->immediate;
+}
+
+/* False for an instruction of which only the registers that it writes matter. */
+static bool translate(struct translation *from)
+{
+    const ZydisDecodedOperand *first = &from->operands[0];
+    switch (from->decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_PUSH:
+        return translate_push(from, word_register(from, first));
+    case ZYDIS_MNEMONIC_PUSHFD:
+    case ZYDIS_MNEMONIC_PUSHFQ:
+        return translate_push(from, REGISTER_NONE);
+    case ZYDIS_MNEMONIC_POP:
+        return translate_pop(from, word_register(from, first));
+    case ZYDIS_MNEMONIC_POPFD:
+    case ZYDIS_MNEMONIC_POPFQ:
+        return translate_pop(from, REGISTER_NONE);
+    case ZYDIS_MNEMONIC_LEAVE:
+        instruction_add(from->instruction, OPERATION_ADD, from->arch->sp, from->arch->fp, 0);
+        return translate_pop(from, from->arch->fp);
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_LEA:
+        return translate_move(from);
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_INC:
+        return translate_arithmetic(from, OPERATION_ADD);
+    case ZYDIS_MNEMONIC_SUB:
+        return translate_arithmetic(from, OPERATION_SUBTRACT);
+    case ZYDIS_MNEMONIC_AND:
+        return translate_arithmetic(from, OPERATION_AND);
+    case ZYDIS_MNEMONIC_XOR:
+        return translate_xor(from);
+    case ZYDIS_MNEMONIC_CMP:
+        return translate_compare(from);
+    case ZYDIS_MNEMONIC_CALL:
+        return translate_call(from);
+    case ZYDIS_MNEMONIC_JMP:
+        return translate_jump(from);
+    case ZYDIS_MNEMONIC_RET:
+        from->instruction->popped =
+            first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? (uint16_t)first->imm.value.u : 0;
+        return set_flow(from, FLOW_RETURN);
+    case ZYDIS_MNEMONIC_NOP:
+        return set_flow(from, FLOW_PADDING);
+    case ZYDIS_MNEMONIC_SYSCALL:
+    case ZYDIS_MNEMONIC_SYSENTER:
+    case ZYDIS_MNEMONIC_INT:
+        return set_flow(from, FLOW_SYSCALL);
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+        return set_flow(from, FLOW_TRAP);
+    default:
+        return false;
+    }
+}
+
+static void translate_other(struct translation *from)
+{
+    struct instruction *instruction = from->instruction;
+    for (unsigned index = 0; index < from->decoded.operand_count; index++) {
+        const ZydisDecodedOperand *operand = &from->operands[index];
+        unsigned slot = any_register(from, operand);
+        if (slot != REGISTER_NONE && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)) {
+            instruction->clobbered |= REGISTER_BIT(slot);
+        }
+    }
+    if (from->decoded.meta.category == ZYDIS_CATEGORY_COND_BR) {
+        find_target(from);
+        instruction->flow = instruction->target ? FLOW_JUMP : FLOW_NEXT;
+        instruction->conditional = true;
+    }
+}
+
+static bool decode(struct code *code, struct instruction *instruction)
+{
+    struct translation from;
+    from.code = code;
+    from.arch = code->step->arch;
+    from.word_size = from.arch->encoding.word_size;
+    from.instruction = instruction;
+    from.operands[0] = from.operands[1] = (ZydisDecodedOperand){0};
+
+    const ZydisDecoder *decoder = from.word_size == 8 ? &zydis.decoder_64 : &zydis.decoder_32;
+    ZydisDecoderContext context;
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    size_t size = code_read(code, instruction->address, bytes, sizeof(bytes));
+    if (ZYAN_FAILED(
+            zydis.ZydisDecoderDecodeInstruction(decoder, &context, bytes, size, &from.decoded)) ||
+        ZYAN_FAILED(zydis.ZydisDecoderDecodeOperands(decoder, &context, &from.decoded,
+                                                     from.operands, from.decoded.operand_count))) {
+        return false;
+    }
+    instruction->size = from.decoded.length;
+    if (!translate(&from)) {
+        translate_other(&from);
+    } else if (is_idle(instruction)) {
+        instruction->flow = FLOW_PADDING;
+    }
+    return true;
+}
+
+enum step_result x86_step_instructions(struct step *step)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    bool wide = step->arch->encoding.word_size == 8;
+    const struct instruction_set set = {
+        .decode = decode,
+        .alignment = 1,
+        .shortest_call = 5,
+        .longest_call = 6,
+        .syscall_number = ACCUMULATOR,
+        .exit_syscall = wide ? 60 : 1,
+        .callee_may_pop = !wide,
+    };
+    pthread_once(&once, load_zydis);
+    return zydis.loaded ? analysis_step(step, &set) : STEP_DECLINED;
+}
