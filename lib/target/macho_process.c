@@ -1,7 +1,6 @@
 #include "target/macho_process.h"
 
 #include "base/text.h"
-#include "object/macho_format.h"
 #include "target/macho_image.h"
 
 enum { IMAGE_LIMIT = 64 * 1024, PATH_LIMIT = 4096, ARGUMENTS_LIMIT = MIB + 64 * KIB };
@@ -76,8 +75,5 @@ void macho_process_finish(struct snapshot *snapshot, const char *path)
         if (is_main && !snapshot->command) {
             snapshot->command = text_base_name(modules[i].path);
         }
-    }
-    if (snapshot->pointer_signature_mask == 0) {
-        snapshot->pointer_signature_mask = macho_signature_mask(snapshot->arch);
     }
 }

@@ -2,8 +2,10 @@
 #include "core.h"
 
 #include "../sources.h"
+#include "object/macho_format.h"
 
-static const struct core_format *const formats[] = {&elf_core_format};
+static const struct core_format *const formats[] = {&elf_core_format, &macho_core_format,
+                                                    &minidump_format};
 
 void core_begin(struct core *core, const struct arch *arch, const char *os, const char *source)
 {
@@ -15,6 +17,9 @@ void core_begin(struct core *core, const struct arch *arch, const char *os, cons
     core->snapshot->source = source;
     core->snapshot->simultaneous = true;
     core->snapshot->time = 0;
+    if (strcmp(os, "macos") == 0) {
+        core->snapshot->pointer_signature_mask = macho_signature_mask(arch);
+    }
 }
 
 static uint64_t missing_size(const struct core *core)
@@ -48,6 +53,13 @@ struct thread *core_add_thread(struct core *core, int64_t tid, struct error *err
     }
     VECTOR_PUSH(&core->snapshot->threads, (struct thread){.tid = tid});
     return VECTOR_LAST(&core->snapshot->threads);
+}
+
+const char *core_string_at(struct core *core, uint64_t offset)
+{
+    uint64_t size = min_u64(core->file.size - offset, CORE_PATH_LIMIT);
+    struct cursor text = core_file_cursor(&core->file, offset, size);
+    return arena_string(&core->snapshot->arena, cursor_string(&text));
 }
 
 /* Keeps the threads that -t asks for, with the one that crashed first. */
@@ -86,14 +98,12 @@ static void adopt_executable(struct core *core)
     }
 }
 
-static void report_missing_file(struct core *core, const char *path, struct bytes build_id)
+static void report_missing_file(struct core *core, const struct module *module)
 {
-    const char *identity =
-        build_id.size > 0 ? arena_hex(&core->snapshot->arena, build_id) : "unknown";
     notices_add(&core->run->notices,
-                "cannot find %s (build ID %s): stacks through it may be cut short; keep the core, "
-                "and give the file with -e, --sysroot or --debug-dir",
-                path, identity);
+                "cannot find %s (%s): stacks through it may be cut short; keep the core, and give "
+                "the file with -e, --sysroot or --debug-dir",
+                module->path, finder_describe_id(&core->snapshot->arena, module));
     core->run->notices.finding = true;
 }
 
@@ -110,8 +120,8 @@ static void check_file_at(struct core *core, uint64_t address)
     uint64_t page = align_down(address, MEMORY_PAGE_SIZE);
     if (!memory_read(&core->stored, page, &byte, 1) ||
         !memory_read(&core->stored, page + MEMORY_PAGE_SIZE - 1, &byte, 1)) {
-        report_missing_file(core, backing ? backing->module.path : mapping->path,
-                            backing ? backing->module.build_id : (struct bytes){0});
+        report_missing_file(core,
+                            backing ? &backing->module : &(struct module){.path = mapping->path});
     }
 }
 

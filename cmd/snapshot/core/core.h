@@ -49,7 +49,7 @@ struct core_format {
     bool (*read)(struct core *core, struct error *error);
 };
 
-extern const struct core_format elf_core_format;
+extern const struct core_format elf_core_format, macho_core_format, minidump_format;
 
 void core_begin(struct core *core, const struct arch *arch, const char *os, const char *source);
 /* Both return false. */
@@ -59,11 +59,17 @@ bool core_refuse_architecture(const struct core *core, const char *name, struct 
 /* Valid until the next is added. NULL, with an error, past the limit. */
 struct thread *core_add_thread(struct core *core, int64_t tid, struct error *error);
 
+/* A string at an offset in the dump, in the snapshot's arena; empty if there is none. */
+const char *core_string_at(struct core *core, uint64_t offset);
+
 /* Notes that the dump should hold this part, so that a truncation is noticed. */
 void core_expect(struct core *core, uint64_t offset, uint64_t size);
 void core_add_range(struct core *core, uint64_t address, uint64_t size, uint64_t offset);
 /* Sorts the ranges and the snapshot's mappings, and trims overlaps. Call it before reading. */
 void core_index(struct core *core);
+
+/* Keeps a macOS process's environment out of the stream. Returns its program's path, or NULL. */
+const char *macho_core_hide_arguments(struct core *core);
 
 /* Lets the module's file supply bytes. `object` is that file, or NULL to look for it on demand. */
 void core_add_backing(struct core *core, const struct module *module, const struct object *object);

@@ -77,8 +77,7 @@ static bool describe(struct core *core, const struct headerless *wanted,
     if (object->segments.count == 0) {
         return false;
     }
-    const struct object_segment *first = &object->segments.items[0];
-    uint64_t base = first->address - first->file_offset;
+    uint64_t base = loaded_file_base(object);
     uint64_t bias = wanted->start   ? wanted->start - base
                     : wanted->entry ? wanted->entry - object->entry
                                     : wanted->bias;

@@ -47,3 +47,8 @@ struct loaded_file loaded_file_of(const struct object *object, uint64_t bias)
 {
     return (struct loaded_file){{.read = read_file, .encoding = object->encoding}, object, bias};
 }
+
+uint64_t loaded_file_base(const struct object *object)
+{
+    return object->segments.items[0].address - object->segments.items[0].file_offset;
+}
