@@ -1,0 +1,297 @@
+/* CPython 3.11 to 3.14. Its frames are not on the native stack, so it takes no part in unwinding.
+ */
+#include "base/text.h"
+#include "runtime/cpython/frames.h"
+#include "runtime/cpython/states.h"
+
+#define LOCK_GIL "gil"
+#define INTERPRETER_FUNCTION "_PyEval_EvalFrameDefault"
+
+/* A thread enters few interpreters, and a pthread_cond_t is this long in glibc and musl. */
+enum { STATES_PER_THREAD_LIMIT = 64, CONDITION_SIZE = 48 };
+
+struct cpython {
+    struct target *target;
+    const struct module *module;
+    struct cpython_layout layout;
+    struct cpython_heap heap;
+    struct cpython_states states;
+    struct cpython_codes codes;
+};
+
+static const struct module *find_main_module(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        if (snapshot->modules.items[i].flags & MODULE_MAIN) {
+            return &snapshot->modules.items[i];
+        }
+    }
+    return NULL;
+}
+
+/*
+ * This runs for every process, so it asks only the executable and libpython, unless an extension
+ * module shows that some other library must hold an interpreter.
+ */
+static const struct module *find_interpreter_module(struct target *target)
+{
+    const struct snapshot *snapshot = target->snapshot;
+    bool has_extensions = false;
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        const struct module *module = &snapshot->modules.items[i];
+        const char *name = module->path ? text_base_name(module->path) : "";
+        if (((module->flags & MODULE_MAIN) || text_starts_with(name, "libpython")) &&
+            target_exported_symbol(target, module, INTERPRETER_FUNCTION)) {
+            return module;
+        }
+        has_extensions |= strstr(name, ".cpython-3") != NULL;
+    }
+    for (size_t i = 0; has_extensions && i < snapshot->modules.count; i++) {
+        if (target_exported_symbol(target, &snapshot->modules.items[i], INTERPRETER_FUNCTION)) {
+            return &snapshot->modules.items[i];
+        }
+    }
+    return NULL;
+}
+
+/* An executable that refers to a library's variable may hold the copy that is in use. */
+static uint64_t find_variable(struct target *target, const struct module *module, const char *name)
+{
+    const struct module *executable = find_main_module(target->snapshot);
+    uint64_t address = executable ? target_exported_symbol(target, executable, name) : 0;
+    return address ? address : target_exported_symbol(target, module, name);
+}
+
+/* Returns NULL, or why this interpreter cannot be read. */
+static const char *read_layout(struct cpython *python)
+{
+    struct target *target = python->target;
+    if (target->arch->encoding.word_size != CPYTHON_WORD || target->arch->encoding.big_endian) {
+        return "only 64-bit little-endian builds are supported";
+    }
+    uint64_t version_address = find_variable(target, python->module, "Py_Version");
+    uint64_t version = 0;
+    if (version_address && !memory_read_word(target->memory, version_address, &version)) {
+        return "its version cannot be read";
+    }
+    unsigned minor = (uint8_t)(version >> 16);
+    if (version >> 24 != 3 || minor < CPYTHON_OLDEST_MINOR || minor > CPYTHON_NEWEST_MINOR) {
+        return "only CPython 3.11 to 3.14 are supported";
+    }
+    python->states.runtime = find_variable(target, python->module, "_PyRuntime");
+    python->codes.type = find_variable(target, python->module, "PyCode_Type");
+    uint8_t published[CPYTHON_PUBLISHED_SIZE];
+    size_t size = minor >= CPYTHON_FIRST_PUBLISHED_MINOR ? sizeof(published) : 0;
+    if (!python->states.runtime || !python->codes.type ||
+        !memory_read(target->memory, python->states.runtime, published, size) ||
+        !cpython_layout_init(&python->layout, minor, (struct bytes){published, size})) {
+        return "its runtime state cannot be read";
+    }
+    return NULL;
+}
+
+/* For each interpreter that has imported threading: its address, and that of threading._active. */
+static void find_thread_tables(struct target *target, UNUSED const struct module *module,
+                               void *context, struct buffer *value)
+{
+    const struct cpython *python = context;
+    const struct cpython_layout *layout = &python->layout;
+    struct cpython_heap heap = {target->unrecorded, layout};
+    uint64_t interpreter = cpython_next_interpreter(heap, python->states.runtime, 0);
+    for (unsigned i = 0; interpreter && i < CPYTHON_INTERPRETER_LIMIT; i++) {
+        uint64_t modules = cpython_word(heap, interpreter + layout->interpreter.modules);
+        uint64_t threading = cpython_dict_item(heap, modules, "threading");
+        uint64_t globals = threading ? cpython_word(heap, threading + layout->object.size) : 0;
+        uint64_t table = cpython_dict_item(heap, globals, "_active");
+        if (table) {
+            fact_append_u64(value, interpreter);
+            fact_append_u64(value, table);
+        }
+        interpreter = cpython_next_interpreter(heap, python->states.runtime, interpreter);
+    }
+}
+
+static struct bytes thread_tables(struct cpython *python)
+{
+    return target_fact(python->target, python->module, "cpython.threads", find_thread_tables,
+                       python);
+}
+
+static void *detect(struct target *target, const struct module **module)
+{
+    *module = find_interpreter_module(target);
+    if (!*module) {
+        return NULL;
+    }
+    struct cpython *python = allocate_zeroed(1, sizeof(*python));
+    python->target = target;
+    python->module = *module;
+    python->heap = (struct cpython_heap){target->memory, &python->layout};
+    const char *problem = read_layout(python);
+    if (problem) {
+        notices_add(target->notices, "no Python frames for %s: %s",
+                    (*module)->path ? (*module)->path : "the interpreter", problem);
+        free(python);
+        return NULL;
+    }
+    /* Both searches are long, so they are made ahead of the pause. */
+    thread_tables(python);
+    cpython_states_list(&python->states, python->heap);
+    return python;
+}
+
+static void release(void *state)
+{
+    struct cpython *python = state;
+    VECTOR_DEINIT(&python->states.all);
+    map_deinit(&python->codes.known);
+    free(python);
+}
+
+static void refresh(void *state)
+{
+    struct cpython *python = state;
+    python->states.fresh = false;
+    map_clear(&python->codes.known);
+}
+
+static const char *read_thread_name(struct cpython *python, const struct cpython_state *state,
+                                    struct arena *arena)
+{
+    struct cpython_heap heap = python->heap;
+    struct cursor tables = cursor_over(thread_tables(python), LITTLE_ENDIAN_64);
+    while (cursor_more(&tables)) {
+        uint64_t interpreter = cursor_u64(&tables);
+        uint64_t table = cursor_u64(&tables);
+        if (interpreter == state->interpreter) {
+            uint64_t ident = cpython_word(heap, state->address + python->layout.thread.ident);
+            uint64_t object = cpython_dict_item_of_integer(heap, table, ident);
+            return cpython_string(heap, cpython_attribute(heap, object, "_name"), arena);
+        }
+    }
+    return NULL;
+}
+
+static bool waits_on_condition(const struct thread *thread, uint64_t condition)
+{
+    /* The wait has a time limit, so a stop turns it into restart_syscall. */
+    return thread->syscall &&
+           (strcmp(thread->syscall, "futex") == 0 ||
+            strcmp(thread->syscall, "restart_syscall") == 0) &&
+           thread->syscall_arguments[0] - condition < CONDITION_SIZE;
+}
+
+static void describe_gil(struct cpython *python, const struct cpython_state *state,
+                         const struct thread *thread, struct managed_thread *managed)
+{
+    const struct cpython_layout *layout = &python->layout;
+    struct cpython_heap heap = python->heap;
+    uint64_t gil = layout->runtime.gil
+                       ? python->states.runtime + layout->runtime.gil
+                       : cpython_word(heap, state->interpreter + layout->interpreter.gil_pointer);
+    uint64_t locked = gil + layout->gil.locked;
+    if (cpython_unsigned(heap, locked, sizeof(int32_t)) != 1) {
+        return;
+    }
+    uint64_t holder = cpython_word(heap, gil + layout->gil.holder);
+    if (!waits_on_condition(thread, locked + CPYTHON_GIL_CONDITION_AFTER_LOCKED)) {
+        managed->holds = holder == state->address ? LOCK_GIL : managed->holds;
+        return;
+    }
+    uint64_t holder_id = cpython_word(heap, holder + layout->thread.native_id);
+    const struct thread *owner =
+        snapshot_find_thread_by_own_id(python->target->snapshot, (int64_t)holder_id);
+    managed->wait = (struct lock_wait){
+        .kind = LOCK_GIL, .address = gil, .owner = owner && owner != thread ? owner->tid : 0};
+}
+
+static void describe_state(struct cpython *python, const struct cpython_state *state,
+                           const struct thread *thread, struct description *description)
+{
+    cpython_frames_describe(python->heap, &python->codes, state->address, &thread->stack,
+                            description);
+    if (!description->thread->name) {
+        description->thread->name = read_thread_name(python, state, description->arena);
+    }
+    describe_gil(python, state, thread, description->thread);
+}
+
+static bool is_in_interpreter(const struct cpython *python, const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->count; i++) {
+        uint64_t pc = stack->frames[i].pc;
+        if (pc >= python->module->start && pc < python->module->end) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool stack_holds(const struct thread *thread, uint64_t address)
+{
+    const struct stack *stack = &thread->stack;
+    return stack->count > 0 && address >= stack->frames[0].sp && address < thread->stack_top;
+}
+
+/*
+ * For a thread that no state names: it has just started, it was forked behind Python's back, or a
+ * debugger wrote its core from outside its pid namespace.
+ */
+static struct cpython_state_range search_states(struct cpython *python, const struct thread *thread)
+{
+    struct cpython_states *states = &python->states;
+    cpython_states_list(states, python->heap);
+    struct cpython_state_range range =
+        cpython_states_of(states, python->heap, (uint64_t)thread_own_id(thread));
+    for (size_t i = 0; range.count == 0 && i < states->all.count; i++) {
+        if (stack_holds(thread,
+                        cpython_frames_anchor(python->heap, states->all.items[i].address))) {
+            range = (struct cpython_state_range){&states->all.items[i], 1};
+        }
+    }
+    return range;
+}
+
+/* Each state's frames are in order, and calls may go back and forth between interpreters. */
+static void merge_frames(struct description *description, size_t first, size_t middle)
+{
+    struct managed_frame *frames = description->frames.items;
+    size_t count = middle - first;
+    if (count == 0 || middle == description->frames.count) {
+        return;
+    }
+    const struct managed_frame *earlier =
+        arena_copy(description->arena, frames + first, count * sizeof(*frames));
+    for (size_t taken = 0; taken < count; first++) {
+        bool later =
+            middle < description->frames.count && frames[middle].physical < earlier[taken].physical;
+        frames[first] = later ? frames[middle++] : earlier[taken++];
+    }
+}
+
+static void describe(void *state, const struct thread *thread, struct description *description)
+{
+    struct cpython *python = state;
+    struct cpython_state_range range =
+        cpython_states_of(&python->states, python->heap, (uint64_t)thread_own_id(thread));
+    if (range.count == 0 && is_in_interpreter(python, &thread->stack)) {
+        range = search_states(python, thread);
+        if (range.count == 0 && python->states.broken) {
+            description->thread->end = END_BAD_MANAGED_FRAME;
+        }
+    }
+    size_t first = description->frames.count;
+    for (size_t i = 0; i < min_u64(range.count, STATES_PER_THREAD_LIMIT); i++) {
+        size_t middle = description->frames.count;
+        describe_state(python, &range.items[i], thread, description);
+        merge_frames(description, first, middle);
+    }
+}
+
+const struct runtime runtime_cpython = {
+    .name = "cpython",
+    .detect = detect,
+    .release = release,
+    .refresh = refresh,
+    .describe = describe,
+};

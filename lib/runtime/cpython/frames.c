@@ -1,0 +1,186 @@
+#include "runtime/cpython/frames.h"
+
+#define KIND_PYTHON "python"
+
+enum { FRAME_LIMIT = 1024 * 1024, REFERENCE_TAG_BITS = 3 };
+
+/* A position in a thread state's chain of frames. */
+struct chain {
+    struct cpython_heap heap;
+    uint64_t frame;  /* zero at the end */
+    uint64_t cframe; /* up to 3.12 */
+    uint64_t landmark, steps;
+    bool broken;
+};
+
+/* One link: a Python frame, the mark of an entry to the interpreter, or in 3.11 both. */
+struct link {
+    uint64_t frame, anchor;
+    uint8_t owner;
+};
+
+static struct chain chain_of_cframe(struct cpython_heap heap, uint64_t cframe)
+{
+    struct probe probe = {heap.memory, false};
+    uint64_t frame = probe_word(&probe, cframe + heap.layout->cframe.frame);
+    return (struct chain){.heap = heap, .frame = frame, .cframe = cframe, .broken = probe.failed};
+}
+
+static struct chain chain_of_state(struct cpython_heap heap, uint64_t state)
+{
+    if (heap.layout->thread.cframe) {
+        return chain_of_cframe(heap, cpython_word(heap, state + heap.layout->thread.cframe));
+    }
+    struct probe probe = {heap.memory, false};
+    uint64_t frame = probe_word(&probe, state + heap.layout->thread.frame);
+    return (struct chain){.heap = heap, .frame = frame, .broken = probe.failed};
+}
+
+static uint64_t previous_cframe(struct cpython_heap heap, uint64_t cframe)
+{
+    return cpython_word(heap,
+                        cframe + heap.layout->cframe.frame + CPYTHON_CFRAME_PREVIOUS_AFTER_CURRENT);
+}
+
+static bool chain_next(struct chain *chain, struct link *link)
+{
+    if (!chain->frame || chain->broken) {
+        return false;
+    }
+    const struct cpython_layout *layout = chain->heap.layout;
+    struct probe probe = {chain->heap.memory, false};
+    uint64_t frame = chain->frame;
+    *link =
+        (struct link){frame, 0, (uint8_t)probe_unsigned(&probe, frame + layout->frame.owner, 1)};
+    chain->frame = probe_word(&probe, frame + layout->frame.previous);
+    if (link->owner >= CPYTHON_FIRST_SHIM_OWNER) {
+        *link = (struct link){.anchor = frame};
+    } else if (layout->frame.is_entry &&
+               probe_unsigned(&probe, frame + layout->frame.is_entry, 1)) {
+        link->anchor = chain->cframe;
+    }
+    if (link->anchor && chain->cframe) {
+        chain->cframe = previous_cframe(chain->heap, chain->cframe);
+        probe.failed |= probe_word(&probe, chain->cframe + layout->cframe.frame) != chain->frame;
+    }
+    /* Brent's test for a cycle. */
+    chain->broken = probe.failed || frame == chain->landmark || ++chain->steps > FRAME_LIMIT;
+    chain->landmark = chain->steps & (chain->steps - 1) ? chain->landmark : frame;
+    return !chain->broken;
+}
+
+uint64_t cpython_frames_anchor(struct cpython_heap heap, uint64_t state)
+{
+    struct chain chain = chain_of_state(heap, state);
+    if (chain.frame && chain.cframe) {
+        return chain.cframe;
+    }
+    struct link link;
+    while (chain_next(&chain, &link)) {
+        if (link.anchor) {
+            return link.anchor;
+        }
+    }
+    return 0;
+}
+
+/* The first frame from `start` on whose stack holds `anchor`, or the count of frames. */
+static size_t find_host(const struct stack *stack, size_t start, uint64_t anchor)
+{
+    for (size_t i = start; i + 1 < stack->count; i++) {
+        const struct frame *frame = &stack->frames[i];
+        /* Across a signal frame, sp may leap from one stack to another. */
+        if (!(frame->flags & FRAME_SIGNAL) && frame[0].sp <= anchor && anchor < frame[1].sp) {
+            return frame[1].flags & FRAME_AFTER_GAP ? i + 1 : i;
+        }
+    }
+    return stack->count;
+}
+
+/* Without a GIL, 3.14 gives each thread a copy of the bytecode. */
+static uint64_t find_bytecode(struct cpython_heap heap, uint64_t frame, uint64_t code)
+{
+    const struct cpython_layout *layout = heap.layout;
+    if (!layout->code.bytecode_copies) {
+        return code + layout->code.bytecode;
+    }
+    uint64_t copies = cpython_word(heap, code + layout->code.bytecode_copies);
+    uint64_t index = cpython_unsigned(heap, frame + layout->frame.bytecode_copy, sizeof(int32_t));
+    return cpython_word(heap, copies + CPYTHON_BYTECODE_COPIES_ENTRIES + index * CPYTHON_WORD);
+}
+
+static bool append_frame(struct cpython_heap heap, struct cpython_codes *codes, struct link link,
+                         struct description *description)
+{
+    const struct cpython_layout *layout = heap.layout;
+    uint64_t address =
+        cpython_word(heap, link.frame + layout->frame.code) & ~(uint64_t)REFERENCE_TAG_BITS;
+    struct cpython_code *code = cpython_code_at(codes, heap, address, description->arena);
+    if (!code) {
+        return false;
+    }
+    int64_t offset = (int64_t)(cpython_word(heap, link.frame + layout->frame.instruction) -
+                               find_bytecode(heap, link.frame, address));
+    if (link.owner != CPYTHON_OWNED_BY_GENERATOR && offset >= -CPYTHON_CODE_UNIT &&
+        offset < (int64_t)code->first_traceable) {
+        return true; /* not started, or a trampoline: Python hides it too */
+    }
+    struct managed_frame frame = {
+        .flags = MANAGED_HOSTED,
+        .site = {.kind = KIND_PYTHON,
+                 .function = code->name,
+                 .file = code->file,
+                 .bytecode_offset = OFFSET_UNKNOWN,
+                 .native_offset = OFFSET_UNKNOWN},
+    };
+    if (offset >= 0 && offset <= INT32_MAX &&
+        cpython_code_line(code, (uint64_t)offset, &frame.site.line)) {
+        frame.site.bytecode_offset = (int32_t)offset;
+    }
+    VECTOR_PUSH(&description->frames, frame);
+    return true;
+}
+
+/* Appends the frames up to the last entry that was reached. False if that was not the outermost. */
+static bool append_chain(struct chain chain, struct cpython_codes *codes, const struct stack *stack,
+                         struct description *description)
+{
+    size_t placed = description->frames.count;
+    size_t host = 0;
+    bool at_entry = true;
+    struct link link;
+    while (chain_next(&chain, &link)) {
+        if (link.frame && !append_frame(chain.heap, codes, link, description)) {
+            chain.broken = true;
+            break;
+        }
+        at_entry = link.anchor != 0;
+        if (at_entry) {
+            host = find_host(stack, host, link.anchor);
+            for (; placed < description->frames.count; placed++) {
+                description->frames.items[placed].physical = host;
+            }
+        }
+    }
+    description->frames.count = placed;
+    return at_entry && !chain.broken;
+}
+
+void cpython_frames_describe(struct cpython_heap heap, struct cpython_codes *codes, uint64_t state,
+                             const struct stack *stack, struct description *description)
+{
+    size_t first = description->frames.count;
+    struct chain chain = chain_of_state(heap, state);
+    bool whole = append_chain(chain, codes, stack, description);
+    bool empty = description->frames.count == first;
+    if (empty && chain.cframe && (!whole || !chain.frame)) {
+        /* A _PyCFrame is published before it is filled in. The one before it is sound. */
+        uint64_t previous = previous_cframe(heap, chain.cframe);
+        if (previous) {
+            whole &= append_chain(chain_of_cframe(heap, previous), codes, stack, description);
+        }
+    }
+    if (!whole) {
+        description->thread->end = END_BAD_MANAGED_FRAME;
+    }
+}

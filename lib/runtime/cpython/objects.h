@@ -1,0 +1,38 @@
+/* The few kinds of Python object that a walk reads. Every failure yields zero or NULL. */
+#pragma once
+
+#include "memory/memory.h"
+#include "runtime/cpython/layout.h"
+
+struct cpython_heap {
+    struct memory *memory;
+    const struct cpython_layout *layout;
+};
+
+static inline uint64_t cpython_unsigned(struct cpython_heap heap, uint64_t address, size_t size)
+{
+    uint64_t value;
+    memory_read_unsigned(heap.memory, address, size, &value);
+    return value;
+}
+
+static inline uint64_t cpython_word(struct cpython_heap heap, uint64_t address)
+{
+    return cpython_unsigned(heap, address, CPYTHON_WORD);
+}
+
+static inline uint64_t cpython_type_of(struct cpython_heap heap, uint64_t object)
+{
+    return object ? cpython_word(heap, object + heap.layout->object.type) : 0;
+}
+
+/* A str as UTF-8. A very long one is cut, and ends with "...". */
+const char *cpython_string(struct cpython_heap heap, uint64_t object, struct arena *arena);
+struct bytes cpython_bytes(struct cpython_heap heap, uint64_t object, struct arena *arena);
+
+/* The value under an ASCII key. */
+uint64_t cpython_dict_item(struct cpython_heap heap, uint64_t dict, const char *key);
+/* The value under an int below 2 ** 61 - 1, in a dict whose keys are all such. */
+uint64_t cpython_dict_item_of_integer(struct cpython_heap heap, uint64_t dict, uint64_t key);
+/* An attribute that an instance of a Python class holds itself. */
+uint64_t cpython_attribute(struct cpython_heap heap, uint64_t object, const char *name);
