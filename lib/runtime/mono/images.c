@@ -1,0 +1,151 @@
+/* Loaded assemblies: their metadata, their bytes where a core lacks them, and their symbol files.
+ */
+#include "runtime/mono/mono.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+enum { PIECE_SIZE = 128, ID_TEXT_LIMIT = 40, LIST_NEXT = 8, ASSEMBLY_LIMIT = 16 * KIB };
+
+/* The runtime keeps the GUID as text, in capitals and with dashes. */
+static void read_id(struct probe *probe, uint64_t address, struct arena *arena, struct image *image)
+{
+    uint64_t pointer = probe_word(probe, address + IMAGE_ID);
+    const char *text =
+        pointer ? memory_read_string(probe->memory, arena, pointer, ID_TEXT_LIMIT) : NULL;
+    for (size_t length = 0; text && *text && length + 1 < sizeof(image->id); text++) {
+        if (isxdigit((unsigned char)*text)) {
+            image->id[length++] = (char)tolower((unsigned char)*text);
+        }
+    }
+}
+
+static struct extent read_contents(struct probe *probe, uint64_t address)
+{
+    uint64_t start = probe_word(probe, address + IMAGE_CONTENTS);
+    return (struct extent){start, probe_u32(probe, address + IMAGE_CONTENTS_SIZE)};
+}
+
+/* An assembly loaded from bytes or built at run time has a label in place of a path. */
+static const char *read_path(struct probe *probe, uint64_t address, struct arena *arena)
+{
+    uint64_t pointer = probe_word(probe, address + IMAGE_PATH);
+    const char *path = pointer ? memory_read_string(probe->memory, arena, pointer, PATH_MAX) : NULL;
+    return path && path[0] == '/' ? path : NULL;
+}
+
+struct image *mono_image_at(struct mono *mono, uint64_t address)
+{
+    /* Unloading a domain frees its images, so the address alone does not identify one. */
+    struct probe probe = {.memory = mono->target->memory, .failed = address == 0};
+    struct image **slot = (struct image **)map_slot(&mono->images_by_address, address);
+    struct image found = {.contents = read_contents(&probe, address)};
+    read_id(&probe, address, &mono->passing.arena, &found);
+    if (!*slot || (*slot)->contents.address != found.contents.address ||
+        strcmp((*slot)->id, found.id) != 0) {
+        found.path = read_path(&probe, address, &mono->arena);
+        *slot = arena_copy(&mono->arena, &found, sizeof(found));
+        VECTOR_PUSH(&mono->images, *slot);
+    }
+    return *slot;
+}
+
+const struct metadata *mono_image_metadata(struct mono *mono, struct image *image)
+{
+    if (!image->metadata_read) {
+        image->metadata_read = true;
+        metadata_open_assembly(
+            &image->metadata,
+            scanner_over(&mono->memory, image->contents.address, image->contents.size));
+    }
+    return &image->metadata;
+}
+
+const struct symbol_file *mono_image_symbols(struct mono *mono, struct image *image)
+{
+    if (!image->files_opened && image->path && image->id[0] != '\0') {
+        image->symbols = symbol_file_open(mono->target, image->path, image->id, &mono->arena);
+    }
+    image->files_opened = true;
+    return &image->symbols;
+}
+
+/* The image whose file is mapped at `address`, or zero. */
+static uint64_t find_mapped_image(const struct mono *mono, uint64_t address)
+{
+    for (size_t i = 0; i < mono->domains.count; i++) {
+        struct probe probe = {.memory = mono->target->unrecorded};
+        uint64_t node = probe_word(&probe, mono->domains.items[i] + DOMAIN_ASSEMBLIES);
+        for (size_t count = 0; node != 0 && count < ASSEMBLY_LIMIT; count++) {
+            uint64_t image = probe_word(&probe, probe_word(&probe, node) + ASSEMBLY_IMAGE);
+            struct extent contents = read_contents(&probe, image);
+            if (address - contents.address < contents.size) {
+                return image;
+            }
+            node = probe_word(&probe, node + LIST_NEXT);
+        }
+    }
+    return 0;
+}
+
+struct piece_query {
+    struct mono *mono;
+    uint64_t address;
+};
+
+static void find_piece(struct target *target, UNUSED const struct module *module, void *context,
+                       struct buffer *value)
+{
+    const struct piece_query *query = context;
+    struct image *image =
+        mono_image_at(query->mono, find_mapped_image(query->mono, query->address));
+    if (!image->path) {
+        return;
+    }
+    if (!image->file.data && !image->file_missing) {
+        image->file = assembly_open(target, image->path, image->id);
+        image->file_missing = !image->file.data;
+    }
+    if (image->file_missing) {
+        notices_add(
+            target->notices,
+            "cannot name the methods of %s: no file has its module ID %s; keep the core, and "
+            "give the file's folder with --debug-dir",
+            image->path, image->id);
+        target->notices->finding = true;
+    }
+    uint64_t offset = query->address - image->contents.address;
+    if (offset < image->file.size) {
+        buffer_append(value, image->file.data + offset,
+                      min_u64(image->file.size - offset, PIECE_SIZE));
+    }
+}
+
+static enum memory_status read_with_files(struct memory *memory, uint64_t address, void *buffer,
+                                          size_t size)
+{
+    struct mono *mono = CONTAINER_OF(memory, struct mono, memory);
+    enum memory_status status = memory_fetch(mono->target->memory, address, buffer, size);
+    if (status != MEMORY_NOT_CAPTURED) {
+        return status;
+    }
+    for (size_t done = 0; done < size;) {
+        struct piece_query query = {mono, align_down(address + done, PIECE_SIZE)};
+
+        struct bytes piece =
+            target_fact_at(mono->target, NULL, "mono.file", query.address, find_piece, &query);
+        size_t offset = address + done - query.address;
+        if (offset >= piece.size) {
+            return MEMORY_NOT_CAPTURED;
+        }
+        size_t length = min_u64(piece.size - offset, size - done);
+        memcpy((uint8_t *)buffer + done, piece.data + offset, length);
+        done += length;
+    }
+    return MEMORY_OK;
+}
+
+void mono_init_memory(struct mono *mono)
+{
+    mono->memory = (struct memory){.read = read_with_files, .encoding = LITTLE_ENDIAN_64};
+}

@@ -1,0 +1,192 @@
+/* The table, and describing a thread's frames. */
+#include "runtime/mono/mono.h"
+
+static const char *const tiers[] = {
+    [CODE_JIT] = "jit",
+    [CODE_AOT] = "aot",
+    [CODE_INTERPRETED] = "interpreted",
+    [CODE_TRAMPOLINE] = NULL,
+};
+
+static const struct managed_site unnamed_stub = {
+    .kind = KIND_STUB,
+    .function = "trampoline",
+    .bytecode_offset = OFFSET_UNKNOWN,
+    .native_offset = OFFSET_UNKNOWN,
+};
+
+static void *detect(struct target *target, const struct module **module)
+{
+    struct mono_build build;
+    if (!mono_build_detect(target, &build)) {
+        return NULL;
+    }
+    struct mono *mono = allocate_zeroed(1, sizeof(*mono));
+    mono->target = target;
+    mono->build = build;
+    mono->interpreter_switch = target_exported_symbol(target, build.module, "mono_use_interpreter");
+    mono_init_memory(mono);
+    /* The searches are done now, so that the pause need not wait for them. */
+    mono_update(mono);
+    *module = build.module;
+    return mono;
+}
+
+static void release_cache(struct position_cache *cache)
+{
+    map_deinit(&cache->positions);
+    arena_deinit(&cache->arena);
+}
+
+static void release(void *state)
+{
+    struct mono *mono = state;
+    for (size_t i = 0; i < mono->aot_modules.count; i++) {
+        VECTOR_DEINIT(&mono->aot_modules.items[i]->methods);
+    }
+    VECTOR_DEINIT(&mono->aot_modules);
+    VECTOR_DEINIT(&mono->domains);
+    VECTOR_DEINIT(&mono->images);
+    VECTOR_DEINIT(&mono->threads);
+    map_deinit(&mono->images_by_address);
+    interner_deinit(&mono->names);
+    arena_deinit(&mono->arena);
+    release_cache(&mono->lasting);
+    release_cache(&mono->passing);
+    free(mono);
+}
+
+static void refresh(void *state)
+{
+    struct mono *mono = state;
+    mono->current = mono->threads_current = false;
+}
+
+/* Lists the files behind the frames, for `btsym --export`. */
+static void finish(void *state)
+{
+    struct mono *mono = state;
+    for (size_t i = 0; i < mono->images.count; i++) {
+        mono_image_symbols(mono, mono->images.items[i]);
+    }
+}
+
+static void name_trampoline(struct mono *mono, struct position *position)
+{
+    uint64_t address;
+    memory_read_word(mono->target->memory, position->code.owner + TRAMPOLINE_NAME, &address);
+    const char *name =
+        address ? memory_read_string(mono->target->memory, position->arena, address, NAME_LIMIT)
+                : NULL;
+    position->site = unnamed_stub;
+    position->site.function = name ? name : unnamed_stub.function;
+}
+
+static void name_method(struct mono *mono, struct position *position)
+{
+    const struct code *code = &position->code;
+    struct managed_site *site = &position->site;
+    struct namer namer = {position->arena, NAMER_BUDGET, false};
+    struct method method = code->kind == CODE_AOT
+                               ? mono_aot_method(mono, &namer, code)
+                               : method_of_object(&namer, &mono->memory, code->owner);
+    position->image =
+        mono_image_at(mono, method.image == 0 && code->aot ? code->aot->image : method.image);
+    *site = (struct managed_site){
+        .kind = KIND_MONO,
+        .module = position->image->path,
+        .tier = tiers[code->kind],
+        .wrapper = method_wrapper(&method),
+        .bytecode_offset = position->address ? mono_find_il_offset(mono, position) : OFFSET_UNKNOWN,
+        .native_offset =
+            position->address ? (int32_t)(position->address - code->start) : OFFSET_UNKNOWN,
+    };
+    if (!namer.failed) {
+        position->method = method;
+        site->function = method_function(&method, position->arena);
+        site->signature = method_signature(&method, position->arena);
+    }
+    if (method.row == 0 || site->bytecode_offset == OFFSET_UNKNOWN ||
+        target_is_capturing(mono->target)) {
+        return;
+    }
+    const struct symbol_file *symbols = mono_image_symbols(mono, position->image);
+    if (symbols->format) {
+        struct il_location at = {method.row, (uint32_t)site->bytecode_offset};
+        struct source_line found =
+            symbols->format->find_line(symbols->contents, at, position->arena);
+        site->file = found.file;
+        site->line = found.line;
+    }
+}
+
+/* A position may not outlast the next refresh, but its strings must. */
+static const char *keep_string(struct mono *mono, const char *text)
+{
+    return text ? interner_string(&mono->names, interner_add(&mono->names, bytes_of_string(text)))
+                : NULL;
+}
+
+static const struct managed_site *site_of(struct mono *mono, struct position *position)
+{
+    struct managed_site *site = &position->site;
+    if (!position->described) {
+        position->described = true;
+        (position->code.kind == CODE_TRAMPOLINE ? name_trampoline : name_method)(mono, position);
+        site->function = keep_string(mono, site->function);
+        site->signature = keep_string(mono, site->signature);
+        site->file = keep_string(mono, site->file);
+    }
+    return site;
+}
+
+static void describe_compiled(struct mono *mono, const struct frame *physical, size_t index,
+                              struct description *description)
+{
+    struct managed_frame frame = {.physical = index, .site = unnamed_stub};
+    struct position *position = mono_position_at(mono, frame_lookup_address(physical));
+    if (position) {
+        frame.site = *site_of(mono, position);
+        if (description->options.variables && mono->target->snapshot->has_values) {
+            mono_describe_variables(mono, position, physical, description->arena, &frame);
+        }
+    }
+    if (position || strcmp(physical->kind, KIND_STUB) == 0) {
+        VECTOR_PUSH(&description->frames, frame);
+    }
+}
+
+static void describe(void *state, const struct thread *thread, struct description *description)
+{
+    struct mono *mono = state;
+    const struct stack *stack = &thread->stack;
+    struct interpreted_frames interpreted = {0};
+    struct mono_thread found;
+    if (mono_find_thread(mono, thread, &found)) {
+        mono_describe_thread(mono, &found, description);
+        mono_find_interpreted(mono, &found, stack, &interpreted);
+    }
+    size_t next = 0;
+    for (size_t i = 0; i <= stack->count; i++) {
+        for (; next < interpreted.count && interpreted.items[next].host == i; next++) {
+            struct managed_site site = *site_of(mono, interpreted.items[next].position);
+            VECTOR_PUSH(
+                &description->frames,
+                (struct managed_frame){.physical = i, .flags = MANAGED_HOSTED, .site = site});
+        }
+        if (i < stack->count && stack->frames[i].detail == mono->build.module->start) {
+            describe_compiled(mono, &stack->frames[i], i, description);
+        }
+    }
+    VECTOR_DEINIT(&interpreted);
+}
+
+const struct runtime runtime_mono = {
+    .name = "mono",
+    .detect = detect,
+    .release = release,
+    .refresh = refresh,
+    .finish = finish,
+    .unwind = {.begin_thread = mono_begin_thread, .step = mono_step, .resume = mono_resume},
+    .describe = describe,
+};

@@ -1,0 +1,117 @@
+#include "runtime/mono/symbol_file.h"
+
+#include "base/library.h"
+#include "base/text.h"
+
+#include <libdeflate.h>
+
+enum {
+    DEBUG_ENTRY_SIZE = 28,
+    DEBUG_ENTRY_LIMIT = 64,
+    DEBUG_CODEVIEW = 2,
+    DEBUG_EMBEDDED_PDB = 17,
+    PORTABLE_MINOR_VERSION = 0x504d,
+    CODEVIEW_MAGIC = 0x53445352,
+    EMBEDDED_MAGIC = 0x4244504d,
+    DEFLATE_RATIO_LIMIT = 1032,
+    EMBEDDED_LIMIT = 256 * MIB,
+};
+
+bool assembly_matches(struct bytes contents, const char *id)
+{
+    struct memory memory = scanner_memory_of(contents);
+    struct metadata metadata;
+    return metadata_open_assembly(&metadata, scanner_over(&memory, 0, contents.size)) &&
+           guid_matches(metadata_module_id(&metadata), id);
+}
+
+struct bytes assembly_open(struct target *target, const char *path, const char *id)
+{
+    return target_open_companion(target, path, id, assembly_matches);
+}
+
+struct pdb_link assembly_pdb_link(struct bytes contents)
+{
+    struct memory memory = scanner_memory_of(contents);
+    struct metadata metadata;
+    struct pdb_link link = {0};
+    metadata_open_assembly(&metadata, scanner_over(&memory, 0, contents.size));
+    for (size_t i = 0; i < DEBUG_ENTRY_LIMIT && scanner_left(&metadata.debug_directory) > 0; i++) {
+        struct scanner entry = scanner_slice(&metadata.debug_directory, DEBUG_ENTRY_SIZE);
+        scanner_skip(&entry, 10); /* flags, time and major version */
+        uint64_t minor_version = scanner_unsigned(&entry, 2);
+        uint64_t kind = scanner_unsigned(&entry, 4);
+        uint64_t size = scanner_unsigned(&entry, 4);
+        struct scanner rest = metadata_at(&metadata, (uint32_t)scanner_unsigned(&entry, 4));
+        struct scanner data = scanner_slice(&rest, size);
+        uint64_t magic = scanner_unsigned(&data, 4);
+        if (kind == DEBUG_CODEVIEW && minor_version == PORTABLE_MINOR_VERSION &&
+            magic == CODEVIEW_MAGIC) {
+            guid_text(data, link.id);
+        } else if (kind == DEBUG_EMBEDDED_PDB && magic == EMBEDDED_MAGIC) {
+            link.embedded_size = (uint32_t)scanner_unsigned(&data, 4);
+            link.embedded = (struct bytes){contents.data + data.address, scanner_left(&data)};
+        }
+    }
+    return link;
+}
+
+static struct bytes inflate_embedded(struct target *target, const struct pdb_link *link,
+                                     struct arena *arena)
+{
+    struct {
+        LIBRARY_MEMBER(libdeflate_alloc_decompressor);
+        LIBRARY_MEMBER(libdeflate_deflate_decompress);
+        LIBRARY_MEMBER(libdeflate_free_decompressor);
+    } deflate;
+    const struct library_function functions[] = {
+        LIBRARY_FUNCTION(deflate, libdeflate_alloc_decompressor),
+        LIBRARY_FUNCTION(deflate, libdeflate_deflate_decompress),
+        LIBRARY_FUNCTION(deflate, libdeflate_free_decompressor),
+    };
+    size_t size = link->embedded_size;
+    if (size == 0 || size > min_u64(link->embedded.size * DEFLATE_RATIO_LIMIT, EMBEDDED_LIMIT)) {
+        return (struct bytes){0};
+    }
+    struct error error;
+    if (!library_load("libdeflate.so.0", functions, COUNT_OF(functions), &error)) {
+        notices_add(target->notices, "cannot read an embedded PDB: %s", error.message);
+        return (struct bytes){0};
+    }
+    struct libdeflate_decompressor *decompressor = deflate.libdeflate_alloc_decompressor();
+    if (!decompressor) {
+        out_of_memory();
+    }
+    uint8_t *data = arena_allocate(arena, size);
+    bool whole = deflate.libdeflate_deflate_decompress(decompressor, link->embedded.data,
+                                                       link->embedded.size, data, size,
+                                                       NULL) == LIBDEFLATE_SUCCESS;
+    deflate.libdeflate_free_decompressor(decompressor);
+    return whole ? (struct bytes){data, size} : (struct bytes){0};
+}
+
+static struct symbol_file file_of(const struct symbol_format *format, struct bytes contents)
+{
+    return (struct symbol_file){contents.data ? format : NULL, contents};
+}
+
+struct symbol_file symbol_file_open(struct target *target, const char *path, const char *id,
+                                    struct arena *arena)
+{
+    struct pdb_link link = assembly_pdb_link(assembly_open(target, path, id));
+    struct bytes pdb = {0};
+    if (link.embedded.size > 0 && !target_is_capturing(target)) {
+        pdb = inflate_embedded(target, &link, arena);
+    } else if (link.id[0] != '\0') {
+        const char *extension = strrchr(text_base_name(path), '.');
+        int stem = (int)(extension ? (size_t)(extension - path) : strlen(path));
+        pdb = target_open_companion(target, arena_printf(arena, "%.*s.pdb", stem, path), link.id,
+                                    symbol_format_pdb.matches);
+    }
+    if (pdb.data) {
+        return file_of(&symbol_format_pdb, pdb);
+    }
+    return file_of(&symbol_format_mdb,
+                   target_open_companion(target, arena_printf(arena, "%s.mdb", path), id,
+                                         symbol_format_mdb.matches));
+}

@@ -1,0 +1,168 @@
+/* Steps through compiled code by the call-frame instructions that Mono keeps for it. */
+#include "runtime/mono/mono.h"
+#include "unwind/cfi.h"
+
+/* The instructions have no CIE. These are its constants. */
+enum { RETURN_COLUMN = 16, OPCODE_GO_TO_EPILOG = 0x1c, RULES_LIMIT = 64 * KIB };
+
+/* What Mono builds below a frame that faulted, before it calls its handler as if from there. */
+enum { FAULT_CONTEXT = 4 * WORD, FAULT_FRAME_SIZE = 560, FAULT_ALIGNMENT = 16 };
+
+uint8_t mono_register_slot(const struct arch *arch, uint32_t number)
+{
+    static const uint8_t dwarf_numbers[CONTEXT_REGISTER_COUNT] = {0, 2,  1,  3,  7,  6,  4,  5, 8,
+                                                                  9, 10, 11, 12, 13, 14, 15, 16};
+    return number < CONTEXT_REGISTER_COUNT ? arch->slot_of_dwarf(dwarf_numbers[number])
+                                           : REGISTER_NONE;
+}
+
+/* Leaves out the registers that a call does not preserve: Mono does not always fill them in. */
+static bool read_context(const struct step *step, uint64_t address, struct registers *registers)
+{
+    const struct arch *arch = step->arch;
+    uint64_t wanted = arch->callee_saved | REGISTER_BIT(arch->pc) | REGISTER_BIT(arch->sp);
+    struct probe probe = {.memory = step->memory};
+    registers->known = 0;
+    for (uint32_t number = 0; number < CONTEXT_REGISTER_COUNT; number++) {
+        uint8_t slot = mono_register_slot(arch, number);
+        if (slot != REGISTER_NONE && (wanted & REGISTER_BIT(slot))) {
+            registers_set(registers, slot, probe_word(&probe, address + (uint64_t)number * WORD));
+        }
+    }
+    return !probe.failed;
+}
+
+static const struct cfi_rule *rule_of(const struct arch *arch, struct position *position)
+{
+    const struct code *code = &position->code;
+    if (!position->rule) {
+        struct cfi_program program = {
+            .instructions = scanner_copy(code->unwind_rules, position->arena, RULES_LIMIT),
+            .start = code->start,
+            .end = code->start + code->size,
+            .code_alignment = 1,
+            .data_alignment = -WORD,
+            .return_column = RETURN_COLUMN,
+            .private_opcode = OPCODE_GO_TO_EPILOG,
+            .private_location = code->start + code->size - code->epilog_size,
+        };
+        position->rule = program.instructions.data
+                             ? cfi_rule_at(arch, &program, position->address, position->arena)
+                             : NULL;
+    }
+    return position->rule;
+}
+
+/*
+ * Call thunks, unboxing and interface dispatch stubs, and an AOT image's PLT are in no table. They
+ * only jump on, so the return address is still on top of the stack.
+ */
+static enum step_result step_thunk(struct mono *mono, struct step *step, struct frame *frame)
+{
+    const struct snapshot *snapshot = mono->target->snapshot;
+    const struct module *module = snapshot_find_module(snapshot, frame->pc);
+    bool in_aot_image = false;
+    for (size_t i = 0; module && i < mono->aot_modules.count; i++) {
+        uint64_t start = mono->aot_modules.items[i]->start;
+        in_aot_image = in_aot_image || (start >= module->start && start < module->end);
+    }
+    uint64_t return_address;
+    if ((module ? !in_aot_image : !mappings_is_code(step->mappings, frame->pc)) ||
+        !memory_read_word(step->memory, frame->sp, &return_address) ||
+        !mono_position_at(mono, return_address - 1) ||
+        step->arch->follows_call(step->memory, return_address) == VERDICT_NO) {
+        return STEP_DECLINED;
+    }
+    frame->kind = KIND_STUB;
+    frame->detail = mono->build.module->start;
+    return arch_step_at_entry(step);
+}
+
+/*
+ * A null reference is a SIGSEGV, after which the thread goes on in a handler whose return address
+ * is the faulting instruction. The frame's true registers are in a context just above that.
+ */
+static bool read_fault_context(const struct step *step, const struct frame *frame,
+                               struct registers *registers)
+{
+    struct probe probe = {.memory = step->memory};
+    uint64_t context = frame->sp + FAULT_CONTEXT;
+    return probe_word(&probe, context + CONTEXT_RIP * WORD) == frame->pc &&
+           align_down(probe_word(&probe, context + CONTEXT_RSP * WORD), FAULT_ALIGNMENT) ==
+               frame->sp + FAULT_FRAME_SIZE &&
+           read_context(step, context, registers);
+}
+
+void mono_begin_thread(void *state, const struct thread *thread)
+{
+    struct mono *mono = state;
+    mono->thread = thread;
+    mono->callee_is_runtime = false;
+}
+
+enum step_result mono_step(void *state, struct step *step, struct frame *frame)
+{
+    struct mono *mono = state;
+    const struct module *runtime = mono->build.module;
+    bool called_runtime = mono->callee_is_runtime;
+    mono->callee_is_runtime = frame->pc >= runtime->start && frame->pc < runtime->end;
+    struct position *position =
+        mono->callee_is_runtime ? NULL : mono_position_at(mono, frame->pc - !step->interrupted);
+    if (!position) {
+        return step->interrupted ? step_thunk(mono, step, frame) : STEP_DECLINED;
+    }
+
+    if (called_runtime && !step->interrupted && read_fault_context(step, frame, &mono->at_fault)) {
+        struct position *exact = mono_position_at(mono, frame->pc);
+        position = exact ? exact : position;
+        step->callee = &mono->at_fault;
+        *step->caller = mono->at_fault;
+        frame->sp = registers_get(&mono->at_fault, step->arch->sp);
+        frame->fp = registers_get(&mono->at_fault, step->arch->fp);
+        frame->flags |= FRAME_INTERRUPTED;
+    }
+    if (mono->target->snapshot->has_values && position->code.kind == CODE_JIT) {
+        frame->registers = step->callee;
+    }
+    frame->kind = position->code.kind == CODE_TRAMPOLINE ? KIND_STUB : KIND_MONO;
+    frame->detail = runtime->start;
+    const struct cfi_rule *rule = rule_of(step->arch, position);
+    return rule ? cfi_apply(rule, step, frame) : step_fail(step, END_BAD_UNWIND_INFO);
+}
+
+static bool read_transition(struct mono *mono, const struct transition *transition,
+                            struct step *step)
+{
+    const struct arch *arch = step->arch;
+    if (transition->context != 0) {
+        return read_context(step, transition->context, step->caller);
+    }
+    uint64_t pc;
+    if (transition->sp == 0 || !memory_read_word(step->memory, transition->sp - WORD, &pc)) {
+        return false;
+    }
+    step->caller->known = 0;
+    registers_set(step->caller, arch->pc, pc);
+    registers_set(step->caller, arch->sp, transition->sp);
+    registers_set(step->caller, arch->fp, transition->fp);
+    return mono_position_at(mono, pc - 1) != NULL;
+}
+
+bool mono_resume(void *state, struct step *step)
+{
+    struct mono *mono = state;
+    struct mono_thread thread;
+    mono->callee_is_runtime = false;
+    if (!mono_find_thread(mono, mono->thread, &thread)) {
+        return false;
+    }
+    uint64_t sp = registers_get(step->callee, step->arch->sp);
+    struct transition transition = mono_transitions(mono, &thread);
+    while (mono_next_transition(mono, &transition)) {
+        if (read_transition(mono, &transition, step) &&
+            registers_get(step->caller, step->arch->sp) > sp) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,119 @@
+// States that the runtime's own dump cannot show. The argument picks one.
+using System;
+using System.IO;
+using System.Reflection;
+using System.Reflection.Emit;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using System.Threading;
+
+public class Edges {
+    const MethodImplOptions Framed = MethodImplOptions.NoInlining;
+    static volatile int counter;
+    int field = 1;
+
+    [DllImport("./libblind.so")]
+    static extern void wait_blindly();
+
+    [MethodImpl(Framed)]
+    public static void Park()
+    {
+        Console.WriteLine("ready");
+        Thread.Sleep(Timeout.Infinite);
+    }
+
+    [MethodImpl(Framed)]
+    static int Dereference(Edges nothing)
+    {
+        return nothing.field;
+    }
+
+    static void NullReference()
+    {
+        AppDomain.CurrentDomain.FirstChanceException += (sender, details) => Park();
+        Dereference(null);
+    }
+
+    [MethodImpl(Framed)]
+    static void Spin(int depth)
+    {
+        if (depth > 0) {
+            Spin(depth - 1);
+            counter++;
+        }
+        Console.WriteLine("ready");
+        for (;;)
+            counter++;
+    }
+
+    [MethodImpl(Framed)]
+    static void Recurse(int depth)
+    {
+        if (depth == 0)
+            Park();
+        Recurse(depth - 1);
+        counter++;
+    }
+
+    public static void Count()
+    {
+        for (int i = 0; i < 200000; i++)
+            counter++;
+    }
+
+    static void CallGenerated(string name)
+    {
+        var method = new DynamicMethod(name, null, null);
+        ILGenerator code = method.GetILGenerator();
+        code.Emit(OpCodes.Call, typeof(Edges).GetMethod("Count"));
+        code.Emit(OpCodes.Ret);
+        ((Action)method.CreateDelegate(typeof(Action)))();
+    }
+
+    [MethodImpl(Framed)]
+    static void CallEven() { CallGenerated("Even"); }
+
+    [MethodImpl(Framed)]
+    static void CallOdd() { CallGenerated("Odd"); }
+
+    // Collected methods leave their addresses to later ones.
+    static void Churn()
+    {
+        Console.WriteLine("ready");
+        for (;;) {
+            CallEven();
+            CallOdd();
+            CallOdd();
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+        }
+    }
+
+    static void Crowd(int count)
+    {
+        var started = new CountdownEvent(count);
+        for (int i = 0; i < count; i++) {
+            new Thread(() => {
+                started.Signal();
+                Thread.Sleep(Timeout.Infinite);
+            }) { Name = "member " + i }.Start();
+        }
+        started.Wait();
+        Recurse(20);
+    }
+
+    static void Main(string[] arguments)
+    {
+        switch (arguments[0]) {
+        case "blind": wait_blindly(); break;
+        case "null": NullReference(); break;
+        case "spin": Spin(2); break;
+        case "deep": Recurse(int.Parse(arguments[1])); break;
+        case "churn": Churn(); break;
+        case "crowd": Crowd(int.Parse(arguments[1])); break;
+        case "bytes":
+            Assembly.Load(File.ReadAllBytes("Edges.exe")).GetType("Edges").GetMethod("Park").Invoke(null, null);
+            break;
+        }
+    }
+}
