@@ -12,12 +12,14 @@ struct chain {
 void merger_reset(struct merger *merger)
 {
     map_clear(&merger->chains);
+    map_clear(&merger->managed_sites);
     arena_reset(&merger->arena);
 }
 
 void merger_deinit(struct merger *merger)
 {
     map_deinit(&merger->chains);
+    map_deinit(&merger->managed_sites);
     arena_deinit(&merger->arena);
 }
 
@@ -127,6 +129,33 @@ static void add_native(struct merger *merger, const struct snapshot *snapshot,
     }
 }
 
+struct known_site {
+    struct site_content content;
+    uint32_t number;
+};
+
+static bool has_same_storage(const struct site_content *left, const struct site_content *right)
+{
+    /* The strings' addresses come first in a managed site, with no padding between them. */
+    return memcmp(&left->source, &right->source, offsetof(struct managed_site, line)) == 0 &&
+           left->source.line == right->source.line &&
+           left->source.bytecode_offset == right->source.bytecode_offset &&
+           left->source.native_offset == right->source.native_offset &&
+           left->address == right->address && left->flags == right->flags;
+}
+
+/* A snapshot's frames at one position share their strings, which saves comparing those. */
+static uint32_t find_managed_site(struct merger *merger, const struct site_content *content)
+{
+    uint64_t key = (uintptr_t)content->source.function ^ (uint64_t)content->flags << 48;
+    struct known_site **slot = (struct known_site **)map_slot(&merger->managed_sites, key);
+    if (!*slot || !has_same_storage(&(*slot)->content, content)) {
+        *slot = *slot ? *slot : ARENA_NEW(&merger->arena, struct known_site, 1);
+        **slot = (struct known_site){*content, sites_add(merger->sites, content)};
+    }
+    return (*slot)->number;
+}
+
 static void add_managed(struct merger *merger, const struct managed_frame *managed,
                         const struct frame *frame, bool is_physical, struct calls *calls)
 {
@@ -140,7 +169,7 @@ static void add_managed(struct merger *merger, const struct managed_frame *manag
         content.address = managed->site.module ? 0 : frame->pc;
     }
     VECTOR_PUSH(calls,
-                (struct call){sites_add(merger->sites, &content), is_physical, frame, managed});
+                (struct call){find_managed_site(merger, &content), is_physical, frame, managed});
 }
 
 static void add_mark(struct merger *merger, const char *end, unsigned flag, struct calls *calls)

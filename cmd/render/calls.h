@@ -19,6 +19,7 @@ struct calls {
 struct merger {
     struct sites *sites;
     struct map chains; /* the sites of each pc */
+    struct map managed_sites;
     struct arena arena;
     bool saw_unnamed_managed_frame;
 };

@@ -9,17 +9,25 @@ enum { READ_SIZE = 256 * KIB, LINE_LIMIT = 64 * MIB, COUNT_LENGTH_LIMIT = 40, QU
 #define COUNT_LIMIT 1e18
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+struct name {
+    struct bytes text;
+    uint32_t site;
+    struct name *callees[2]; /* the latest two: most functions call the same few again and again */
+};
+
 struct parsed_frame {
     size_t end; /* the offset just past its name */
-    uint32_t site;
+    struct name *name;
 };
 
 struct parser {
     struct render *render;
     uint32_t thread;
     uint64_t line_number, stack_count, two_count_lines;
-    struct interner names;
-    VECTOR(uint32_t) name_sites;
+    struct interner texts;
+    VECTOR(struct name *) names;
+    struct name root;
+    struct arena arena;
     /* Neighbouring lines mostly begin alike, so the previous one's frames are kept. */
     struct buffer previous;
     VECTOR(struct parsed_frame) frames;
@@ -28,10 +36,11 @@ struct parser {
 
 static void parser_deinit(struct parser *parser)
 {
-    interner_deinit(&parser->names);
+    interner_deinit(&parser->texts);
+    arena_deinit(&parser->arena);
     buffer_deinit(&parser->previous);
     buffer_deinit(&parser->scratch);
-    VECTOR_DEINIT(&parser->name_sites);
+    VECTOR_DEINIT(&parser->names);
     VECTOR_DEINIT(&parser->frames);
 }
 
@@ -94,6 +103,34 @@ static size_t common_prefix(struct bytes left, struct bytes right)
     return size;
 }
 
+static bool starts_with_name(struct bytes rest, const struct name *name)
+{
+    size_t size = name ? name->text.size : SIZE_MAX;
+    return (size == rest.size || (size < rest.size && rest.data[size] == ';')) && name &&
+           memcmp(rest.data, name->text.data, size) == 0;
+}
+
+/* The first name in `rest`. */
+static struct name *find_callee(struct parser *parser, struct name *caller, struct bytes rest)
+{
+    for (size_t index = 0; index < COUNT_OF(caller->callees); index++) {
+        if (starts_with_name(rest, caller->callees[index])) {
+            return caller->callees[index];
+        }
+    }
+    const uint8_t *separator = memchr(rest.data, ';', rest.size);
+    struct bytes text = {rest.data, separator ? (size_t)(separator - rest.data) : rest.size};
+    uint32_t number = interner_add(&parser->texts, text);
+    if (number >= parser->names.count) {
+        struct name name = {.text = parser->texts.strings.items[number],
+                            .site = add_site(parser, trim(text))};
+        VECTOR_PUSH(&parser->names, arena_copy(&parser->arena, &name, sizeof(name)));
+    }
+    caller->callees[1] = caller->callees[0];
+    caller->callees[0] = parser->names.items[number];
+    return caller->callees[0];
+}
+
 static void split_frames(struct parser *parser, struct bytes stack)
 {
     size_t shared = common_prefix(stack, buffer_bytes(&parser->previous));
@@ -101,17 +138,12 @@ static void split_frames(struct parser *parser, struct bytes stack)
         parser->frames.count--;
     }
     size_t start = parser->frames.count > 0 ? VECTOR_LAST(&parser->frames)->end + 1 : 0;
+    struct name *name =
+        parser->frames.count > 0 ? VECTOR_LAST(&parser->frames)->name : &parser->root;
     while (start < stack.size) {
-        const uint8_t *separator = memchr(stack.data + start, ';', stack.size - start);
-        size_t end = separator ? (size_t)(separator - stack.data) : stack.size;
-        struct bytes name = trim((struct bytes){stack.data + start, end - start});
-        uint32_t number = interner_add(&parser->names, name);
-        if (number >= parser->name_sites.count) {
-            uint32_t site = add_site(parser, name);
-            VECTOR_PUSH(&parser->name_sites, site);
-        }
-        VECTOR_PUSH(&parser->frames, (struct parsed_frame){end, parser->name_sites.items[number]});
-        start = end + 1;
+        name = find_callee(parser, name, (struct bytes){stack.data + start, stack.size - start});
+        VECTOR_PUSH(&parser->frames, (struct parsed_frame){start + name->text.size, name});
+        start += name->text.size + 1;
     }
     parser->previous.count = shared;
     buffer_append(&parser->previous, stack.data + shared, stack.size - shared);
@@ -196,10 +228,12 @@ static bool parse_stack(struct parser *parser, struct bytes line, struct error *
     VECTOR_RESERVE(&render->calls, parser->frames.count);
     for (size_t index = parser->frames.count; index > 0; index--) {
         render->calls.items[render->calls.count++] =
-            (struct call){.site = parser->frames.items[index - 1].site};
+            (struct call){.site = parser->frames.items[index - 1].name->site};
     }
     if (render_select_calls(render)) {
-        tally_count(render_tally(render), render_add_entry(render, parser->thread), count, 0);
+        struct tally *tally = render_tally(render);
+        tally_count(tally, tally_append_entry(tally, parser->thread, render_stack(render)), count,
+                    0);
     }
     return true;
 }

@@ -89,7 +89,7 @@ void groups_init(struct groups *groups, const struct tally *tally, const struct 
     for (size_t index = 0; index < tally->entries.count; index++) {
         const struct tally_entry *entry = &tally->entries.items[index];
         const char *signal = tally->threads.items[entry->thread].signal;
-        struct site_stack stack = tally_stack(tally, entry->stack);
+        struct site_stack stack = tally_stack(entry);
         key.count = 0;
         if (grouping == GROUP_BY_STACK) {
             append_places(&key, sites, stack);

@@ -175,14 +175,13 @@ struct tally *render_tally(struct render *render)
     return render->reading_baseline ? &render->baseline : &render->tally;
 }
 
-uint32_t render_add_entry(struct render *render, uint32_t thread)
+struct site_stack render_stack(struct render *render)
 {
     VECTOR_RESERVE(&render->numbers, render->calls.count);
     for (size_t index = 0; index < render->calls.count; index++) {
         render->numbers.items[index] = render->calls.items[index].site;
     }
-    return tally_add_entry(render_tally(render), thread,
-                           (struct site_stack){render->numbers.items, render->calls.count});
+    return (struct site_stack){render->numbers.items, render->calls.count};
 }
 
 static struct counted_thread count_afresh(struct render *render, const struct snapshot *snapshot,
@@ -199,8 +198,10 @@ static struct counted_thread count_afresh(struct render *render, const struct sn
         identity.signal = snapshot->signal ? snapshot->signal : "crash";
         identity.input = render->input_name;
     }
-    uint32_t number = tally_add_thread(render_tally(render), identity);
-    return (struct counted_thread){thread->tid, true, render_add_entry(render, number)};
+    struct tally *tally = render_tally(render);
+    uint32_t entry =
+        tally_find_entry(tally, tally_add_thread(tally, identity), render_stack(render));
+    return (struct counted_thread){thread->tid, true, entry};
 }
 
 static void count_snapshot(struct render *render, const struct snapshot *snapshot)

@@ -94,8 +94,9 @@ bool render_select(struct render *render, const struct snapshot *snapshot,
 bool render_select_calls(struct render *render);
 /* Replaces `render->calls` with a counted stack, which has no frames behind it. */
 void render_load_stack(struct render *render, struct site_stack stack);
-/* Adds `render->calls` to the tally being read, and returns their entry. */
-uint32_t render_add_entry(struct render *render, uint32_t thread);
+/* The sites of `render->calls`, until the next call. */
+struct site_stack render_stack(struct render *render);
+/* The one being read into. */
 struct tally *render_tally(struct render *render);
 
 /* Writes `out` once it is large. Call it between pieces of a long output. */

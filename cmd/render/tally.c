@@ -31,24 +31,31 @@ uint32_t tally_add_thread(struct tally *tally, struct tally_thread thread)
     return number;
 }
 
-uint32_t tally_add_entry(struct tally *tally, uint32_t thread, struct site_stack stack)
+static uint32_t push_entry(struct tally *tally, uint32_t thread, const void *sites, size_t count)
+{
+    VECTOR_PUSH(
+        &tally->entries,
+        (struct tally_entry){.sites = sites, .site_count = (uint32_t)count, .thread = thread});
+    return (uint32_t)tally->entries.count - 1;
+}
+
+uint32_t tally_find_entry(struct tally *tally, uint32_t thread, struct site_stack stack)
 {
     struct bytes key = {(const uint8_t *)stack.sites, stack.count * sizeof(uint32_t)};
     uint32_t number = interner_add(&tally->stacks, key);
-    uint32_t entry = (uint32_t)tally->entries.count;
-    if (number == tally->first_entries.count) {
-        VECTOR_PUSH(&tally->first_entries, entry);
-    } else if (tally->entries.items[tally->first_entries.items[number]].thread == thread) {
-        return tally->first_entries.items[number];
-    } else {
-        void **slot = map_slot(&tally->later_entries, (uint64_t)thread << 32 | number);
-        if (*slot) {
-            return *(const uint32_t *)*slot;
-        }
+    void **slot = map_slot(&tally->entry_numbers, (uint64_t)thread << 32 | number);
+    if (!*slot) {
+        uint32_t entry =
+            push_entry(tally, thread, tally->stacks.strings.items[number].data, stack.count);
         *slot = arena_copy(&tally->arena, &entry, sizeof(entry));
     }
-    VECTOR_PUSH(&tally->entries, (struct tally_entry){.thread = thread, .stack = number});
-    return entry;
+    return *(const uint32_t *)*slot;
+}
+
+uint32_t tally_append_entry(struct tally *tally, uint32_t thread, struct site_stack stack)
+{
+    const void *sites = arena_copy(&tally->arena, stack.sites, stack.count * sizeof(uint32_t));
+    return push_entry(tally, thread, sites, stack.count);
 }
 
 static void extend_run(struct tally *tally, uint32_t entry)
@@ -78,12 +85,11 @@ void tally_deinit(struct tally *tally)
     interner_deinit(&tally->stacks);
     interner_deinit(&tally->thread_keys);
     interner_deinit(&tally->strings);
-    map_deinit(&tally->later_entries);
+    map_deinit(&tally->entry_numbers);
     arena_deinit(&tally->arena);
     buffer_deinit(&tally->scratch);
     VECTOR_DEINIT(&tally->threads);
     VECTOR_DEINIT(&tally->entries);
-    VECTOR_DEINIT(&tally->first_entries);
     VECTOR_DEINIT(&tally->runs);
     VECTOR_DEINIT(&tally->last_runs);
 }

@@ -22,7 +22,8 @@ struct tally_thread {
 };
 
 struct tally_entry {
-    uint32_t thread, stack;
+    const uint32_t *sites;
+    uint32_t site_count, thread;
     double count;
     uint64_t nanoseconds; /* the sum of its samples' periods */
 };
@@ -36,8 +37,7 @@ struct tally {
     struct interner stacks, thread_keys, strings;
     VECTOR(struct tally_thread) threads;
     VECTOR(struct tally_entry) entries;
-    struct map later_entries;       /* by thread and stack, for all but a stack's first thread */
-    VECTOR(uint32_t) first_entries; /* by stack */
+    struct map entry_numbers; /* by thread and stack */
     struct arena arena;
     struct buffer scratch;
 
@@ -53,15 +53,16 @@ struct tally {
 
 /* Copies the strings, and makes them printable. */
 uint32_t tally_add_thread(struct tally *tally, struct tally_thread thread);
-uint32_t tally_add_entry(struct tally *tally, uint32_t thread, struct site_stack stack);
+uint32_t tally_find_entry(struct tally *tally, uint32_t thread, struct site_stack stack);
+/* Never looks for an equal entry: for input that has been counted already. */
+uint32_t tally_append_entry(struct tally *tally, uint32_t thread, struct site_stack stack);
 /* `period` is zero when unknown. */
 void tally_count(struct tally *tally, uint32_t entry, double count, uint64_t period);
 void tally_deinit(struct tally *tally);
 
-static inline struct site_stack tally_stack(const struct tally *tally, uint32_t number)
+static inline struct site_stack tally_stack(const struct tally_entry *entry)
 {
-    struct bytes bytes = tally->stacks.strings.items[number];
-    return (struct site_stack){(const void *)bytes.data, bytes.size / sizeof(uint32_t)};
+    return (struct site_stack){entry->sites, entry->site_count};
 }
 
 /* The command that all threads share, or NULL. */

@@ -389,7 +389,7 @@ static void write_mark(struct layout *layout, const struct site *site)
     const char *end = site->content.source.function;
     begin_note(layout, 0, STYLE_WARNING);
     if (site->content.flags & SITE_GAP) {
-        buffer_append_string(layout->pen.out, "... frames are missing here");
+        buffer_append_string(layout->pen.out, "... frames may be missing here");
     } else {
         buffer_printf(layout->pen.out, "stack cut short (%s)", end ? end : "?");
         pen_name(layout->pen, ": ", end ? stack_end_explanation(end) : NULL);

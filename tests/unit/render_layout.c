@@ -67,7 +67,7 @@ static void test_managed_frames(void)
                  "  #2   A.outer                             java c2  A.java bytecode 0x11\n"
                  "           argument text: string = \"a\\x0ab\"\n"
                  "           slot opcode = invokevirtual\n"
-                 "       ... frames are missing here\n"
+                 "       ... frames may be missing here\n"
                  "  #3   [java]                              java     0x30  [found by scanning]\n"
                  "       stack cut short (future-reason)\n");
     CHECK_STRING(rendered(&reader, &format_folded),

@@ -8,6 +8,8 @@
 
 enum { ROOT_LABEL = 0 }; /* also the key of a stack that has no more frames */
 
+enum { PREFETCH_DISTANCE = 16 }; /* samples: their stacks lie all over memory */
+
 struct sample {
     const uint32_t *sites;
     uint32_t site_count;
@@ -74,13 +76,20 @@ static void add_samples(struct builder *builder, const struct tally *tally, bool
     VECTOR_RESERVE(&builder->samples, tally->entries.count);
     for (size_t index = 0; index < tally->entries.count; index++) {
         const struct tally_entry *entry = &tally->entries.items[index];
-        struct site_stack stack = tally_stack(tally, entry->stack);
+        struct site_stack stack = tally_stack(entry);
         VECTOR_PUSH(&builder->samples, (struct sample){.sites = stack.sites,
                                                        .site_count = (uint32_t)stack.count,
                                                        .thread_label = thread_labels[entry->thread],
                                                        .count = entry->count,
                                                        .is_baseline = is_baseline});
     }
+}
+
+static const uint32_t *next_site(const struct builder *builder, const struct sample *sample,
+                                 size_t depth)
+{
+    bool from_innermost = builder->render->options.reverse || depth == sample->site_count;
+    return &sample->sites[from_innermost ? depth : sample->site_count - 1 - depth];
 }
 
 /* Sets the sample's key to its label above `depth`, and says whether that frame was inlined. */
@@ -95,7 +104,7 @@ static bool advance_sample(const struct builder *builder, struct sample *sample,
         sample->key = ROOT_LABEL;
         return false;
     }
-    uint32_t site = sample->sites[render->options.reverse ? depth : sample->site_count - 1 - depth];
+    uint32_t site = *next_site(builder, sample, depth);
     sample->key = builder->site_labels[site] >> 1;
     return builder->site_labels[site] & 1;
 }
@@ -105,6 +114,11 @@ static void find_children(struct builder *builder, const struct part *parent)
     builder->children.count = 0;
     for (size_t index = parent->first; index < parent->first + parent->size; index++) {
         struct sample *sample = &builder->samples.items[index];
+        if (index + PREFETCH_DISTANCE < parent->first + parent->size) {
+            const struct sample *later = sample + PREFETCH_DISTANCE;
+            __builtin_prefetch(
+                next_site(builder, later, min_u64(parent->box.depth, later->site_count)));
+        }
         bool is_inlined = advance_sample(builder, sample, parent->box.depth);
         uint32_t *number = &builder->child_of_label[sample->key];
         if (*number == 0) {

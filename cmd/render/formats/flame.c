@@ -25,7 +25,6 @@ enum {
 #define BOX_GAP 1.0
 #define SEPARATOR " \xc2\xb7 "
 #define ELLIPSIS "\xe2\x80\xa6"
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static const uint8_t STYLE[] = {
 #include "flame/style.css.inc"
@@ -49,16 +48,13 @@ struct picture {
 static void append_xml(struct buffer *out, const char *text, size_t size)
 {
     for (size_t index = 0; index < size; index++) {
-        const char *rest = text + index;
-        /* XML has no way to write U+FFFE and U+FFFF. */
-        if (*rest == '\xef' &&
-            (text_starts_with(rest, "\xef\xbf\xbe") || text_starts_with(rest, "\xef\xbf\xbf"))) {
-            buffer_append_string(out, REPLACEMENT_CHARACTER);
-            index += strlen(REPLACEMENT_CHARACTER) - 1;
-        } else if (*rest == '<' || *rest == '>' || *rest == '&') {
-            buffer_append_string(out, *rest == '<' ? "&lt;" : *rest == '>' ? "&gt;" : "&amp;");
+        char character = text[index];
+        if (character == '<' || character == '>' || character == '&') {
+            buffer_append_string(out, character == '<'   ? "&lt;"
+                                      : character == '>' ? "&gt;"
+                                                         : "&amp;");
         } else {
-            buffer_append_char(out, *rest);
+            buffer_append_char(out, character);
         }
     }
 }

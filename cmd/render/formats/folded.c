@@ -40,7 +40,7 @@ static void append_stack(struct render *render, struct buffer *text,
         tally_append_thread_label(&label, &render->tally.threads.items[entry->thread], true);
         append_folded_label(text, buffer_string(&label));
     }
-    struct site_stack stack = tally_stack(&render->tally, entry->stack);
+    struct site_stack stack = tally_stack(entry);
     for (size_t depth = 0; depth < stack.count; depth++) {
         size_t index = render->options.reverse ? depth : stack.count - 1 - depth;
         buffer_append(text, ";", text->count > 0);

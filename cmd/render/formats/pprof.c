@@ -159,7 +159,7 @@ static void put_label(struct pprof *pprof, const char *key, const char *text, in
 static void put_sample(struct pprof *pprof, const struct tally_entry *entry)
 {
     const struct tally *tally = &pprof->render->tally;
-    struct site_stack stack = tally_stack(tally, entry->stack);
+    struct site_stack stack = tally_stack(entry);
     for (size_t first = 0, index = 0; index < stack.count; index++) {
         unsigned flags = sites_at(&pprof->render->sites, stack.sites[index])->content.flags;
         if (!(flags & SITE_INLINED) || index + 1 == stack.count) {

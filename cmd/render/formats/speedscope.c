@@ -12,7 +12,7 @@ struct speedscope {
 /* A run of samples; or, where the order is unknown, all of one stack. */
 struct span {
     uint64_t thread_and_order;
-    uint32_t stack;
+    const struct tally_entry *entry;
     double weight;
 };
 
@@ -47,7 +47,7 @@ static void write_profile(struct speedscope *writer, const struct tally_thread *
     json_string(json, "unit", tally->has_untimed_samples ? "none" : "nanoseconds");
     json_open_array(json, "samples");
     for (size_t index = 0; index < count; index++) {
-        struct site_stack stack = tally_stack(tally, spans[index].stack);
+        struct site_stack stack = tally_stack(spans[index].entry);
         json_open_array(json, NULL);
         for (size_t depth = stack.count; depth > 0; depth--) {
             json_unsigned(json, NULL, frame_of(writer, stack.sites[depth - 1]));
@@ -77,7 +77,7 @@ static struct span *list_spans(const struct tally *tally, size_t count)
         const struct tally_run *run = tally->keeps_order ? &tally->runs.items[index] : NULL;
         const struct tally_entry *entry = &tally->entries.items[run ? run->entry : index];
         double period = tally->has_untimed_samples ? 1 : (double)entry->nanoseconds / entry->count;
-        spans[index] = (struct span){(uint64_t)entry->thread << 32 | index, entry->stack,
+        spans[index] = (struct span){(uint64_t)entry->thread << 32 | index, entry,
                                      period * (run ? run->count : entry->count)};
     }
     sort_items(spans, count, sizeof(*spans), compare_leading_u64);
