@@ -119,7 +119,15 @@ struct type type_named(struct namer *namer, const struct type *enclosing, const 
         }
     }
     struct type type = compose(namer, ELEMENT_CLASS, name_space, *name_space ? "." : "", name);
-    return enclosing ? compose(namer, ELEMENT_CLASS, enclosing->name, "/", type.name) : type;
+    if (!enclosing) {
+        return type;
+    }
+    const char *class_name = enclosing->element < COUNT_OF(primitives)
+                                 ? primitives[enclosing->element].class_name
+                                 : NULL;
+    const char *outer = class_name ? compose(namer, ELEMENT_CLASS, "System", ".", class_name).name
+                                   : enclosing->name;
+    return compose(namer, ELEMENT_CLASS, outer, "/", type.name);
 }
 
 struct type type_parameter(struct namer *namer, uint8_t element, const char *name, uint32_t number)

@@ -31,6 +31,7 @@ struct decoder {
     struct namer *namer;
     const struct aot_module *module;
     struct scanner bytes;
+    bool parameters_only; /* of a method, only the names of its generic parameters are wanted */
 };
 
 static struct type read_class(struct decoder *decoder);
@@ -80,8 +81,12 @@ static struct method method_in(struct decoder *decoder, uint32_t image_number, u
                                const struct type *owner, struct type_list arguments)
 {
     uint64_t image = image_numbered(decoder, image_number);
-    struct method method =
-        method_of_token(decoder->namer, metadata_of(decoder, image), token, owner, arguments);
+    const struct metadata *metadata = metadata_of(decoder, image);
+    if (decoder->parameters_only && token_table(token) == TABLE_METHOD_DEF) {
+        return (struct method){.context.of_method =
+                                   generic_parameters(decoder->namer, metadata, token)};
+    }
+    struct method method = method_of_token(decoder->namer, metadata, token, owner, arguments);
     method.image = image;
     return method;
 }
@@ -131,7 +136,10 @@ static struct type read_parameter(struct decoder *decoder)
     struct type_list names = {0};
     bool has_owner = next(decoder) != 0;
     if (has_owner && next(decoder) != 0) {
-        names = read_method(decoder).context.of_method;
+        struct decoder of_owner = *decoder;
+        of_owner.parameters_only = true;
+        names = read_method(&of_owner).context.of_method;
+        decoder->bytes = of_owner.bytes;
     } else if (has_owner) {
         struct type owner = read_class(decoder);
         if (owner.metadata) {
@@ -254,7 +262,7 @@ static uint64_t find_loaded(struct mono *mono, const struct code *code)
 
 struct method mono_aot_method(struct mono *mono, struct namer *namer, const struct code *code)
 {
-    struct decoder decoder = {mono, namer, code->aot, code->aot_reference};
+    struct decoder decoder = {mono, namer, code->aot, code->aot_reference, false};
     if (scanner_left(&decoder.bytes) == 0) {
         const struct metadata *metadata = metadata_of(&decoder, code->aot->image);
         if (code->aot_index < metadata->tables[TABLE_METHOD_DEF].row_count) {
