@@ -96,7 +96,7 @@ void capture_prepare(struct capture *capture)
         if (module->flags & MODULE_IN_MEMORY) {
             memory_touch(capture->target.memory, module->start,
                          min_u64(module->end - module->start, IMAGE_SIZE_LIMIT));
-        } else if (module->build_id.size == 0 && module->fingerprint.size == 0) {
+        } else if (module->fingerprint.size == 0) {
             symbol_hints_fingerprint(capture->target.unrecorded, &snapshot->arena, module);
         }
     }

@@ -1,18 +1,11 @@
 #include "target/target.h"
 
 #include "target/elf_image.h"
+#include "target/macho_image.h"
 
 #include <stdio.h>
 
 enum { FACT_KEY_LIMIT = 256 };
-
-struct target target_of_snapshot(struct snapshot *snapshot, struct notices *notices)
-{
-    return (struct target){.snapshot = snapshot,
-                           .arch = snapshot->arch,
-                           .memory = snapshot->memory,
-                           .notices = notices};
-}
 
 struct bytes target_fact(struct target *target, const struct module *module, const char *key,
                          fact_finder *find, void *context)
@@ -71,7 +64,8 @@ static void find_symbol(struct target *target, const struct module *module, void
                         struct buffer *value)
 {
     const struct symbol_query *query = context;
-    uint64_t address = elf_image_symbol(target->unrecorded, module, query->name);
+    uint64_t address = (module->flags & MODULE_MACHO ? macho_image_symbol : elf_image_symbol)(
+        target->unrecorded, module, query->name);
     if (!address && !query->exported_only) {
         address = symbol_in(target_open_module(target, module), module, query->name);
     }
@@ -109,7 +103,8 @@ static void find_function(struct target *target, const struct module *module, vo
     CLEANUP(arena_deinit) struct arena names = {0};
     struct object_symbol symbol;
     if (object ? object->format->function_at(object, address - module->bias, &symbol)
-               : elf_image_function_at(target->unrecorded, module, address, &names, &symbol)) {
+               : (module->flags & MODULE_MACHO ? macho_image_function_at : elf_image_function_at)(
+                     target->unrecorded, module, address, &names, &symbol)) {
         fact_append_u64(value, symbol.address + (object ? module->bias : 0));
         fact_append_u64(value, symbol.size);
         buffer_append(value, symbol.name, strlen(symbol.name) + 1);

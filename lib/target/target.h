@@ -21,9 +21,6 @@ struct target {
     __typeof__(finder_open_companion) *open_companion;
 };
 
-/* A target for replay, with no files. */
-struct target target_of_snapshot(struct snapshot *snapshot, struct notices *notices);
-
 static inline bool target_is_capturing(const struct target *target)
 {
     return target->unrecorded != NULL;

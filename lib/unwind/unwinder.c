@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "unwind/compact.h"
 #include "unwind/scan.h"
 #include "unwind/sites.h"
 
@@ -244,6 +245,14 @@ static enum step_result step_by_tables(struct walk *walk)
         site->not_a_trampoline = true;
     }
     uint64_t fde_address = 0;
+    if (site->module && (site->module->flags & MODULE_MACHO) && (walk->methods & METHOD_COMPACT)) {
+        enum step_result result = compact_unwind_step(walk->unwinder->target, site->module,
+                                                      fresh_step(walk), walk->frame, &fde_address);
+        if (result != STEP_DECLINED) {
+            walk->frame->flags |= walk->step.signal_frame ? FRAME_SIGNAL : 0;
+            return verify(walk, result, "compact", TRUST_TABLES);
+        }
+    }
     if (!site->resolved) {
         sites_resolve(&walk->unwinder->sites, site, fde_address);
     }

@@ -1,0 +1,9 @@
+/* Damaged streams, through the reader, the unwinder and the writer. */
+#include "fuzz.h"
+#include "replay_stream.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    replay_stream((struct bytes){data, size});
+    return 0;
+}
