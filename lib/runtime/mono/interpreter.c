@@ -1,50 +1,57 @@
 /*
  * Frames of `mono --interpreter`. They form chains, one for each time that the thread entered the
- * interpreter, and each points into the native frame that runs it.
+ * interpreter. The runtime notes the newest frame of a chain only on some of the ways out, so each
+ * chain is found from where the frames are stored: on the native stack, or in an array.
  */
 #include "runtime/mono/mono.h"
 
-enum { FRAME_PARENT = 0, FRAME_METHOD = 8 };
-enum { INTERPRETED_JIT_INFO = 168, INTERPRETED_DOMAIN = 176 };
-enum { CONTEXT_FRAGMENT = 56, FRAGMENT_TOP = 0, FRAGMENT_FRAMES = 24 };
+enum { FRAME_PARENT = 0, FRAME_METHOD = 8, METHOD_JIT_INFO = 168, METHOD_DOMAIN = 176 };
 
-/* Where the interpreter's frames are on the native stack, these bound the search for the newest. */
-enum { OUTGOING_ARGUMENTS_LIMIT = 64, NATIVE_FRAME_LIMIT = 64 * KIB, HOST_SEARCH_LIMIT = 256 };
+/* Of frames on the native stack. */
+enum { FRAME_OPERANDS = 32, OUTGOING_ARGUMENTS_LIMIT = 64, NATIVE_FRAME_LIMIT = 64 * KIB };
+
+/* Of frames in an array, which is a list of fragments. */
+enum { FRAME_ENTRY = 40, FRAME_CLAUSE = 104, ARRAY_FRAME_SIZE = 112 };
+enum { CONTEXT_FIRST_FRAGMENT = 40, CONTEXT_CURRENT_FRAGMENT = 56, FRAGMENT_LIMIT = 64 * KIB };
+enum { FRAGMENT_TOP = 0, FRAGMENT_NEXT = 16, FRAGMENT_FRAMES = 24 };
+
+/* The interpreter's loop is one giant function; those that it calls directly are far smaller. */
+enum { LOOP_SIZE_AT_LEAST = 16 * KIB };
 
 /* Keeps the positions of interpreted code apart from those of machine code. */
 #define INTERPRETED_KEY (UINT64_C(1) << 63)
 
-struct chain_walk {
+struct frame_walk {
     struct mono *mono;
     const struct stack *stack;
     struct interpreted_frames *frames;
     struct map seen;
-    size_t host;
+    struct map left; /* the frames that saved their instruction pointer on leaving */
+    size_t host;     /* that of the outermost frame so far */
 };
 
+static uint64_t word_at(const struct frame_walk *walk, uint64_t address)
+{
+    uint64_t value;
+    memory_read_word(walk->mono->target->memory, address, &value);
+    return value;
+}
+
 /* False for a frame whose method is not ready to run, as while it is being translated. */
-static bool read_frame_code(struct mono *mono, uint64_t frame, struct code *code)
+static bool read_frame_code(const struct frame_walk *walk, uint64_t frame, struct code *code)
 {
-    struct probe probe = {.memory = mono->target->memory};
-    uint64_t method = probe_word(&probe, frame + FRAME_METHOD);
-    probe.failed = probe.failed || method == 0;
-    uint64_t jit_info = probe_word(&probe, method + INTERPRETED_JIT_INFO);
-    uint64_t domain = probe_word(&probe, method + INTERPRETED_DOMAIN);
-    return jit_info != 0 && mono_read_code(mono, jit_info, domain, code) &&
-           code->kind == CODE_INTERPRETED && code->owner == probe_word(&probe, method);
+    uint64_t method = word_at(walk, frame + FRAME_METHOD);
+    uint64_t jit_info = method ? word_at(walk, method + METHOD_JIT_INFO) : 0;
+    return jit_info != 0 &&
+           mono_read_code(walk->mono, jit_info, word_at(walk, method + METHOD_DOMAIN), code) &&
+           code->kind == CODE_INTERPRETED && code->owner == word_at(walk, method);
 }
 
-static uint64_t anchor_of(const struct mono *mono, uint64_t frame)
+/* The physical frame that holds the address, from the last host on; the count if none does. */
+static size_t holder_of(const struct frame_walk *walk, uint64_t address)
 {
-    uint64_t anchor;
-    memory_read_word(mono->target->memory, frame + mono->build.layout->interpreter_anchor, &anchor);
-    return anchor;
-}
-
-/* The first physical frame from `first` on that holds the address; the count if none does. */
-static size_t host_of(const struct stack *stack, size_t first, uint64_t address)
-{
-    for (size_t i = first; i + 1 < stack->count; i++) {
+    const struct stack *stack = walk->stack;
+    for (size_t i = walk->host; i + 1 < stack->count; i++) {
         if (stack->frames[i].sp <= address && address < stack->frames[i + 1].sp) {
             return i;
         }
@@ -52,67 +59,133 @@ static size_t host_of(const struct stack *stack, size_t first, uint64_t address)
     return stack->count;
 }
 
-/* A running frame keeps its instruction pointer in a register: the saved one is out of date. */
-static void add_chain(struct chain_walk *walk, uint64_t frame, bool running)
+/*
+ * The physical frame that runs this one, or SIZE_MAX if it shares that of its parent. A frame on
+ * the stack has its operands in its host. In an array, the first frame of a chain, or one called
+ * from an exception clause, leads to a variable of the function that called the host.
+ */
+static size_t host_of(const struct frame_walk *walk, uint64_t frame, uint64_t parent)
 {
-    struct mono *mono = walk->mono;
-    struct probe probe = {.memory = mono->target->memory};
-    for (; frame != 0 && walk->frames->count < UNWIND_FRAME_LIMIT; running = false) {
+    if (!walk->mono->build.layout->interpreter_has_array) {
+        return holder_of(walk, word_at(walk, frame + FRAME_OPERANDS));
+    }
+    uint64_t variable = word_at(walk, parent ? parent + FRAME_CLAUSE : frame + FRAME_ENTRY);
+    if (parent != 0 && variable == 0) {
+        return SIZE_MAX;
+    }
+    size_t caller = holder_of(walk, variable);
+    return caller > walk->host && caller < walk->stack->count ? caller - 1 : caller;
+}
+
+static struct position *position_of(struct frame_walk *walk, uint64_t frame,
+                                    const struct code *code, bool innermost)
+{
+    /* The innermost frame keeps its instruction pointer in a register until it says otherwise. */
+    uint64_t ip = word_at(walk, frame + walk->mono->build.layout->interpreter_ip);
+    bool saved = !innermost || map_get(&walk->left, frame);
+    /* The size counts instructions' 16-bit units. */
+    ip = saved && ip - code->start < code->size * sizeof(uint16_t) ? ip : 0;
+    return mono_position_in(walk->mono, code, ip, (ip ? ip : code->owner) | INTERPRETED_KEY);
+}
+
+/* Returns the chain's outermost frame. */
+static uint64_t add_chain(struct frame_walk *walk, uint64_t frame)
+{
+    struct interpreted_frames *frames = walk->frames;
+    size_t hosted = frames->count;
+    uint64_t last = frame;
+    for (bool innermost = true; frame != 0 && frames->count < UNWIND_FRAME_LIMIT;
+         innermost = false) {
         void **seen = map_slot(&walk->seen, frame);
         if (*seen) {
-            return;
+            break;
         }
         *seen = walk;
+        uint64_t parent = word_at(walk, frame + FRAME_PARENT);
         struct code code;
-        if (read_frame_code(mono, frame, &code)) {
-            uint64_t ip = probe_word(&probe, frame + mono->build.layout->interpreter_ip);
-            ip = !running && ip - code.start < code.size ? ip : 0;
-            walk->host = host_of(walk->stack, walk->host, anchor_of(mono, frame));
-            struct position *position =
-                mono_position_in(mono, &code, ip, (ip ? ip : code.owner) | INTERPRETED_KEY);
-            VECTOR_PUSH(walk->frames, (struct interpreted_frame){walk->host, position});
+        if (read_frame_code(walk, frame, &code)) {
+            struct position *position = position_of(walk, frame, &code, innermost);
+            VECTOR_PUSH(frames, (struct interpreted_frame){walk->stack->count, position});
         }
-        frame = probe_word(&probe, frame + FRAME_PARENT);
+        size_t host = hosted < frames->count ? host_of(walk, frame, parent) : SIZE_MAX;
+        for (; host != SIZE_MAX && hosted < frames->count; hosted++) {
+            frames->items[hosted].host = walk->host = host;
+        }
+        last = frame;
+        frame = parent;
     }
+    return last;
 }
 
-static uint64_t newest_in_array(struct mono *mono, const struct mono_thread *thread,
-                                const struct stack *stack)
+static void find_in_array(struct frame_walk *walk, const struct mono_thread *thread)
 {
-    struct probe probe = {.memory = mono->target->memory, .failed = thread->jit_data == 0};
-    uint64_t context = probe_word(&probe, thread->jit_data + JIT_DATA_INTERPRETER);
-    uint64_t fragment = context ? probe_word(&probe, context + CONTEXT_FRAGMENT) : 0;
-    uint64_t top = fragment ? probe_word(&probe, fragment + FRAGMENT_TOP) : 0;
-    uint64_t frame = top - mono->build.layout->interpreter_frame_size;
-    bool live = top > fragment + FRAGMENT_FRAMES &&
-                host_of(stack, 0, anchor_of(mono, frame)) < stack->count;
-    return live ? frame : 0;
-}
-
-/*
- * Each such frame is a variable of the native frame that called its host, and points to its
- * operand stack, which the host allocated at the very bottom of its own frame.
- */
-static uint64_t newest_on_stack(struct mono *mono, const struct stack *stack)
-{
-    const struct module *runtime = mono->build.module;
-    for (size_t i = 0; i + 2 < stack->count && i < HOST_SEARCH_LIMIT; i++) {
-        const struct frame *host = &stack->frames[i];
-        if (host->pc < runtime->start || host->pc >= runtime->end ||
-            host->cfa_register != mono->target->arch->fp) {
-            continue;
-        }
-        uint64_t size = min_u64(host[2].sp - host[1].sp, NATIVE_FRAME_LIMIT);
-        for (uint64_t offset = 0; offset < size; offset += WORD) {
-            uint64_t frame = host[1].sp + offset;
-            struct code code;
-            if (anchor_of(mono, frame) - host->sp < OUTGOING_ARGUMENTS_LIMIT &&
-                read_frame_code(mono, frame, &code)) {
-                return frame;
+    uint64_t context =
+        thread->jit_data ? word_at(walk, thread->jit_data + JIT_DATA_INTERPRETER) : 0;
+    uint64_t current = context ? word_at(walk, context + CONTEXT_CURRENT_FRAGMENT) : 0;
+    uint64_t fragment = current ? word_at(walk, context + CONTEXT_FIRST_FRAGMENT) : 0;
+    VECTOR(uint64_t) all = {0};
+    for (size_t i = 0; fragment != 0 && i < FRAGMENT_LIMIT; i++) {
+        uint64_t top = word_at(walk, fragment + FRAGMENT_TOP);
+        for (uint64_t frame = fragment + FRAGMENT_FRAMES;
+             frame < top && all.count < UNWIND_FRAME_LIMIT; frame += ARRAY_FRAME_SIZE) {
+            uint64_t parent;
+            if (!memory_read_word(walk->mono->target->memory, frame + FRAME_PARENT, &parent)) {
+                break;
             }
+            VECTOR_PUSH(&all, frame);
+        }
+        fragment = fragment == current ? 0 : word_at(walk, fragment + FRAGMENT_NEXT);
+    }
+    /* What lies inside a chain without being part of it has thrown, and is being unwound. */
+    while (all.count > 0) {
+        uint64_t outermost = add_chain(walk, *VECTOR_LAST(&all));
+        while (all.count > 0 && all.items[--all.count] != outermost) {
+        }
+    }
+    VECTOR_DEINIT(&all);
+}
+
+static bool is_in_loop(struct mono *mono, const struct frame *frame)
+{
+    uint64_t address = frame_lookup_address(frame);
+    if (address - mono->interpreter_loop.address < mono->interpreter_loop.size) {
+        return true;
+    }
+    const struct module *runtime = mono->build.module;
+    struct cfi_program program;
+    if (frame->cfa_register != mono->target->arch->fp || address < runtime->start ||
+        address >= runtime->end ||
+        cfi_lookup_find(&mono->functions, runtime, address, &program) != CFI_FOUND ||
+        program.end - program.start < LOOP_SIZE_AT_LEAST) {
+        return false;
+    }
+    mono->interpreter_loop = (struct extent){program.start, program.end - program.start};
+    return true;
+}
+
+/* It is a variable of the host's caller, and its operands are at the very bottom of the host. */
+static uint64_t frame_run_by(const struct frame_walk *walk, const struct frame *host)
+{
+    uint64_t size = min_u64(host[2].sp - host[1].sp, NATIVE_FRAME_LIMIT);
+    for (uint64_t offset = 0; offset < size; offset += WORD) {
+        uint64_t frame = host[1].sp + offset;
+        struct code code;
+        if (word_at(walk, frame + FRAME_OPERANDS) - host->sp < OUTGOING_ARGUMENTS_LIMIT &&
+            read_frame_code(walk, frame, &code)) {
+            return frame;
         }
     }
     return 0;
+}
+
+static void find_on_stack(struct frame_walk *walk)
+{
+    for (size_t i = 0; i + 2 < walk->stack->count; i = max_u64(i, walk->host) + 1) {
+        const struct frame *host = &walk->stack->frames[i];
+        if (is_in_loop(walk->mono, host)) {
+            add_chain(walk, frame_run_by(walk, host));
+        }
+    }
 }
 
 void mono_find_interpreted(struct mono *mono, const struct mono_thread *thread,
@@ -123,22 +196,21 @@ void mono_find_interpreted(struct mono *mono, const struct mono_thread *thread,
         enabled == 0) {
         return;
     }
-    uint64_t newest = mono->build.layout->interpreter_frame_size != 0
-                          ? newest_in_array(mono, thread, stack)
-                          : newest_on_stack(mono, stack);
-    struct chain_walk walk = {.mono = mono, .stack = stack, .frames = frames};
+    struct frame_walk walk = {.mono = mono, .stack = stack, .frames = frames};
     struct transition transition = mono_transitions(mono, thread);
     while (mono_next_transition(mono, &transition)) {
-        uint64_t left = transition.interpreter_frame;
-        if (left == 0) {
-            continue;
+        uint64_t frame = transition.interpreter_frame;
+        if (frame != 0) {
+            /* A call to native code may have a frame of its own, with no method. */
+            *map_slot(&walk.left, frame) = &walk;
+            *map_slot(&walk.left, word_at(&walk, frame + FRAME_PARENT)) = &walk;
         }
-        if (newest != left && anchor_of(mono, newest) <= anchor_of(mono, left)) {
-            add_chain(&walk, newest, true);
-        }
-        newest = 0;
-        add_chain(&walk, left, false);
     }
-    add_chain(&walk, newest, true);
+    if (mono->build.layout->interpreter_has_array) {
+        find_in_array(&walk, thread);
+    } else {
+        find_on_stack(&walk);
+    }
     map_deinit(&walk.seen);
+    map_deinit(&walk.left);
 }

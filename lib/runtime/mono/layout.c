@@ -16,7 +16,7 @@ static const struct mono_layout layouts[] = {
         .thread_info = 112,
         .thread_managed_id = 192,
         .interpreter_ip = 40,
-        .interpreter_anchor = 32,
+
     },
     {
         .release = "6.12.",
@@ -26,8 +26,7 @@ static const struct mono_layout layouts[] = {
         .thread_info = 104,
         .thread_managed_id = 184,
         .interpreter_ip = 64,
-        .interpreter_anchor = 40,
-        .interpreter_frame_size = 112,
+        .interpreter_has_array = true,
     },
 };
 

@@ -124,10 +124,7 @@ struct mono_layout {
     uint16_t aot_info;
     uint16_t thread_state, thread_info, thread_managed_id;
     uint16_t interpreter_ip;
-    /* Where an interpreter frame points into the native frame that runs it. */
-    uint16_t interpreter_anchor;
-    /* The size of an interpreter frame where they lie in an array; zero: on the native stack. */
-    uint16_t interpreter_frame_size;
+    bool interpreter_has_array; /* of frames; otherwise they are on the native stack */
 };
 
 /* A runtime whose layout has been checked. Addresses are those of its static variables. */

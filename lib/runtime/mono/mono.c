@@ -22,7 +22,7 @@ static void *detect(struct target *target, const struct module **module)
         return NULL;
     }
     struct mono *mono = allocate_zeroed(1, sizeof(*mono));
-    mono->target = target;
+    mono->target = mono->functions.target = target;
     mono->build = build;
     mono->interpreter_switch = target_exported_symbol(target, build.module, "mono_use_interpreter");
     mono_init_memory(mono);
@@ -49,6 +49,7 @@ static void release(void *state)
     VECTOR_DEINIT(&mono->images);
     VECTOR_DEINIT(&mono->threads);
     map_deinit(&mono->images_by_address);
+    cfi_lookup_deinit(&mono->functions);
     interner_deinit(&mono->names);
     arena_deinit(&mono->arena);
     release_cache(&mono->lasting);

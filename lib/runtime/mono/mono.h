@@ -8,6 +8,7 @@
 #include "runtime/mono/names.h"
 #include "runtime/mono/symbol_file.h"
 #include "runtime/runtime.h"
+#include "unwind/cfi_lookup.h"
 
 #define KIND_MONO "mono"
 
@@ -88,6 +89,8 @@ struct mono {
     /* The target's memory, with the parts of assemblies that a core leaves out filled in. */
     struct memory memory;
     uint64_t unwind_cache, thread_table, interpreter_switch;
+    struct cfi_lookup functions; /* of the runtime, which has no symbols */
+    struct extent interpreter_loop;
 
     /* Code lasts as long as its domain, but a dynamic method only until the target runs. */
     struct position_cache lasting, passing;
