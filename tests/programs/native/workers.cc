@@ -1,4 +1,5 @@
-// workers THREADS DEPTH: each thread blocks DEPTH frames deep, under templates and inlined calls.
+// workers THREADS DEPTH [restless]: each thread blocks DEPTH frames deep, under templates and
+// inlined calls. Restless ones wake every half millisecond.
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -16,12 +17,16 @@ namespace pool
 {
 std::atomic<int> arrived;
 volatile int sink;
+bool restless;
 std::mutex mutex;
 std::condition_variable never;
 
 [[gnu::always_inline]] inline void block(int id)
 {
     arrived++;
+    while (restless) {
+        usleep(500);
+    }
     if (id % 3 == 0) {
         std::unique_lock<std::mutex> lock(mutex);
         never.wait(lock, [] { return sink == -1; });
@@ -57,6 +62,7 @@ int main(int argc, char **argv)
 {
     int count = argc > 1 ? std::atoi(argv[1]) : 4;
     int depth = argc > 2 ? std::atoi(argv[2]) : 10;
+    pool::restless = argc > 3;
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     std::vector<std::thread> threads;
     for (int id = 0; id < count; id++) {

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# deb.sh WORK VERSION PACKAGE: packs the tree installed under WORK/debian/btkit.
+set -euo pipefail
+umask 022
+
+cd "$1"
+version=$2 package=$3 tree=debian/btkit
+
+strip "$tree"/usr/bin/*
+gzip -9n "$tree"/usr/share/man/man?/*
+mv "$tree/usr/share/doc/btkit/LICENSE" "$tree/usr/share/doc/btkit/copyright"
+
+# The programs load most libraries on demand, which dpkg-shlibdeps cannot see: find their names.
+owners_of_loaded_libraries() {
+    local soname
+    strings "$tree"/usr/bin/* | grep -E '^lib[A-Za-z0-9_-]+\.so\.[0-9.]+$' | sort -u | while read -r soname; do
+        dpkg-query --search "*/$(gcc -print-multiarch)/$soname" 2>/dev/null | cut -d: -f1 || true
+    done | sort -u | paste -s -d ,
+}
+
+touch debian/control
+linked=$(dpkg-shlibdeps -O "$tree"/usr/bin/* | cut -d= -f2-)
+
+mkdir "$tree/DEBIAN"
+cat >"$tree/DEBIAN/control" <<EOF
+Package: btkit
+Version: $version
+Architecture: $(dpkg --print-architecture)
+Maintainer: btkit maintainers
+Section: devel
+Priority: optional
+Installed-Size: $(du -sk "$tree/usr" | cut -f1)
+Depends: $linked, $(owners_of_loaded_libraries)
+Suggests: libc6-dbg
+Description: show what every thread of a process is doing
+ Five filters that snapshot a live process or a core, unwind its stacks, name
+ Java, Mono, Python and native frames, and render text or flame graphs.
+EOF
+chmod -R go=u-w "$tree"
+dpkg-deb --root-owner-group --build "$tree" "$package"
