@@ -30,8 +30,13 @@ public class Edges {
 
     static void NullReference()
     {
-        AppDomain.CurrentDomain.FirstChanceException += (sender, details) => Park();
-        Dereference(null);
+        Console.WriteLine("ready");
+        for (;;) {
+            try {
+                Dereference(null);
+            } catch (NullReferenceException) {
+            }
+        }
     }
 
     [MethodImpl(Framed)]
