@@ -109,6 +109,26 @@ spins_at_depth_three() {
     done
 }
 
+waits_are_known() {
+    snapshot && [[ $(jq -r '.threads as $all | [$all[] | . as {waits_for: $wait} | select($wait) |
+        "\(.name): \($wait.type) of \($all[] | select(.tid == $wait.owner).name)"] | sort | join(", ")' ours.json) == \
+        'left: int[] of right, right: Edges of left' ]]
+}
+
+@test "threads that wait for each other's locks are a deadlock" {
+    local version mode
+    for version in 6.8 6.12; do
+        for mode in --debug --interpreter; do
+            use_mono "$version"
+            start_parked "$mode" "$BUILT/Edges.exe" deadlock
+            wait_until waits_are_known
+            btsnap -p "$PID" | btunwind | btruntime >deadlock.bt
+            run -3 btrender --fail-on deadlock deadlock.bt
+            stop_target "$PID"
+        done
+    done
+}
+
 @test "20,000 frames deep, and an assembly loaded from bytes" {
     use_mono 6.8
     start_parked "$BUILT/Edges.exe" deep 20000

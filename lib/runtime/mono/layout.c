@@ -15,6 +15,7 @@ static const struct mono_layout layouts[] = {
         .thread_state = 64,
         .thread_info = 112,
         .thread_managed_id = 192,
+        .thread_lock_id = 196,
         .interpreter_ip = 40,
 
     },
@@ -25,6 +26,7 @@ static const struct mono_layout layouts[] = {
         .thread_state = 56,
         .thread_info = 104,
         .thread_managed_id = 184,
+        .thread_lock_id = 188,
         .interpreter_ip = 64,
         .interpreter_has_array = true,
     },

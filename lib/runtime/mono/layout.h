@@ -75,6 +75,7 @@ enum {
     GENERIC_ARGUMENTS_COUNT_MASK = (1 << 22) - 1,
     GENERIC_ARGUMENTS_TYPES = 8,
     GENERIC_PARAMETER_NUMBER = 8,
+    GENERIC_PARAMETER_CONSTRAINT = 16,
     GENERIC_PARAMETER_NAME = 32,
     STRING_LENGTH = 16,
     STRING_CHARACTERS = 20,
@@ -122,7 +123,7 @@ struct mono_layout {
     const char *release; /* what the version starts with */
     uint32_t aot_format;
     uint16_t aot_info;
-    uint16_t thread_state, thread_info, thread_managed_id;
+    uint16_t thread_state, thread_info, thread_managed_id, thread_lock_id;
     uint16_t interpreter_ip;
     bool interpreter_has_array; /* of frames; otherwise they are on the native stack */
 };

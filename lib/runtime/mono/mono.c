@@ -90,7 +90,7 @@ static void name_method(struct mono *mono, struct position *position)
     struct namer namer = {position->arena, NAMER_BUDGET, false};
     struct method method = code->kind == CODE_AOT
                                ? mono_aot_method(mono, &namer, code)
-                               : method_of_object(&namer, &mono->memory, code->owner);
+                               : method_of_runtime(&namer, &mono->memory, code->owner);
     position->image =
         mono_image_at(mono, method.image == 0 && code->aot ? code->aot->image : method.image);
     *site = (struct managed_site){
@@ -157,6 +157,19 @@ static void describe_compiled(struct mono *mono, const struct frame *physical, s
     }
 }
 
+/* The innermost method is then a wrapper named after Monitor or the runtime's mono_monitor_*. */
+static void describe_wait(struct mono *mono, const struct thread *thread,
+                          struct description *description)
+{
+    const struct managed_frame *innermost =
+        description->frames.count > 0 ? description->frames.items : NULL;
+    if (innermost && innermost->site.function && strcasestr(innermost->site.function, "monitor") &&
+        innermost->physical + 1 < thread->stack.count) {
+        mono_describe_monitor(mono, thread, thread->stack.frames[innermost->physical + 1].sp,
+                              description);
+    }
+}
+
 static void describe(void *state, const struct thread *thread, struct description *description)
 {
     struct mono *mono = state;
@@ -180,6 +193,7 @@ static void describe(void *state, const struct thread *thread, struct descriptio
         }
     }
     VECTOR_DEINIT(&interpreted);
+    describe_wait(mono, thread, description);
 }
 
 const struct runtime runtime_mono = {

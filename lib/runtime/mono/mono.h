@@ -154,6 +154,9 @@ bool mono_find_thread(struct mono *mono, const struct thread *thread, struct mon
 void mono_describe_thread(struct mono *mono, const struct mono_thread *thread,
                           struct description *description);
 
+/* The id of the thread that monitors know by this number, or zero. */
+int64_t mono_thread_numbered(struct mono *mono, uint32_t number);
+
 /* A record that a thread leaves on its stack when it goes from managed code into native code. */
 struct transition {
     uint64_t next;
@@ -189,6 +192,12 @@ struct interpreted_frames {
 
 void mono_find_interpreted(struct mono *mono, const struct mono_thread *thread,
                            const struct stack *stack, struct interpreted_frames *frames);
+
+/* monitors.c */
+
+/* `stack_end` bounds the frames that wait on the thread's behalf. */
+void mono_describe_monitor(struct mono *mono, const struct thread *thread, uint64_t stack_end,
+                           struct description *description);
 
 /* variables.c */
 

@@ -104,8 +104,9 @@ const char *method_signature(const struct method *method, struct arena *arena);
 const char *method_wrapper(const struct method *method);
 
 /* From the runtime's objects. */
-struct type type_of_class(struct namer *namer, struct memory *memory, uint64_t class_address);
-struct method method_of_object(struct namer *namer, struct memory *memory, uint64_t address);
+
+struct type type_of_object(struct namer *namer, struct memory *memory, uint64_t object);
+struct method method_of_runtime(struct namer *namer, struct memory *memory, uint64_t address);
 
 /* From metadata. Where `context` lacks an argument, the parameter's own name stands. */
 struct type type_of_token(struct namer *namer, const struct metadata *metadata, uint32_t token);

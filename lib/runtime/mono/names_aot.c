@@ -277,5 +277,5 @@ struct method mono_aot_method(struct mono *mono, struct namer *namer, const stru
         return method;
     }
     *namer = (struct namer){namer->arena, NAMER_BUDGET, false};
-    return method_of_object(namer, &mono->memory, object);
+    return method_of_runtime(namer, &mono->memory, object);
 }

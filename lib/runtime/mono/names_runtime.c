@@ -2,9 +2,15 @@
 #include "runtime/mono/layout.h"
 #include "runtime/mono/names.h"
 
-enum { GENERIC_PARAMETER_CONSTRAINT = 16 };
+/* The collector marks objects in the low bits of their first word. */
+enum { OBJECT_MOVED = 1 << 0, OBJECT_TAGS = WORD - 1 };
 
 static struct type read_type(struct namer *namer, struct memory *memory, uint64_t address);
+
+static struct type type_of_class(struct namer *namer, struct memory *memory, uint64_t address)
+{
+    return read_type(namer, memory, address + CLASS_TYPE);
+}
 
 static uint64_t field(struct namer *namer, struct memory *memory, uint64_t address, size_t size)
 {
@@ -107,12 +113,16 @@ static struct type read_type(struct namer *namer, struct memory *memory, uint64_
     return raw[TYPE_BITS] & TYPE_IS_BY_REFERENCE ? type_reference(namer, type) : type;
 }
 
-struct type type_of_class(struct namer *namer, struct memory *memory, uint64_t class_address)
+struct type type_of_object(struct namer *namer, struct memory *memory, uint64_t object)
 {
-    return read_type(namer, memory, class_address + CLASS_TYPE);
+    uint64_t table = field(namer, memory, object, WORD);
+    if (namer->failed || (table & OBJECT_MOVED)) {
+        return type_unknown(namer);
+    }
+    return type_of_class(namer, memory, field(namer, memory, table & ~(uint64_t)OBJECT_TAGS, WORD));
 }
 
-struct method method_of_object(struct namer *namer, struct memory *memory, uint64_t address)
+struct method method_of_runtime(struct namer *namer, struct memory *memory, uint64_t address)
 {
     uint64_t bits = field(namer, memory, address + METHOD_BITS, 2);
     uint64_t class_address = field(namer, memory, address + METHOD_CLASS, WORD);

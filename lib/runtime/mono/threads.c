@@ -92,6 +92,27 @@ bool mono_find_thread(struct mono *mono, const struct thread *thread, struct mon
     return found->object != 0;
 }
 
+int64_t mono_thread_numbered(struct mono *mono, uint32_t number)
+{
+    const struct snapshot *snapshot = mono->target->snapshot;
+    struct probe probe = {.memory = mono->target->memory, .failed = number == 0};
+    for (size_t i = 0; i < mono->threads.count && !probe.failed; i++) {
+        const struct thread_entry *entry = &mono->threads.items[i];
+        if (probe_u32(&probe, entry->object + mono->build.layout->thread_lock_id) != number) {
+            continue;
+        }
+        for (size_t j = 0; j < snapshot->threads.count; j++) {
+            const struct thread *thread = &snapshot->threads.items[j];
+            uint64_t sp = registers_get(&thread->registers, mono->target->arch->sp);
+            if (thread->thread_pointer != 0 ? thread->thread_pointer == entry->pointer
+                                            : has_stack_around(mono, entry->object, sp)) {
+                return thread->tid;
+            }
+        }
+    }
+    return 0;
+}
+
 static const char *state_text(uint32_t state, struct arena *arena)
 {
     const char *text = NULL;

@@ -8,9 +8,6 @@
 enum { MODE_SHIFT = 28, REGISTER_MASK = (1 << MODE_SHIFT) - 1, MODE_REGISTER = 0, MODE_STACK = 1 };
 enum { VARIABLE_LIMIT = 1024, TEXT_LIMIT = 256, NUMBER_TEXT_LIMIT = 32 };
 
-/* The collector marks objects in the low bits of their first word. */
-enum { OBJECT_MOVED = 1 << 0, OBJECT_TAGS = WORD - 1 };
-
 struct location {
     uint32_t index;
     int32_t offset;
@@ -84,11 +81,8 @@ static const char *format_object(struct variable_reader *reader, uint64_t object
     if (object == 0) {
         return "null";
     }
-    struct probe probe = {.memory = reader->mono->target->memory};
-    uint64_t table = probe_word(&probe, object);
-    uint64_t class_address = probe_word(&probe, table & ~(uint64_t)OBJECT_TAGS);
-    struct namer namer = {reader->arena, NAMER_BUDGET, probe.failed || (table & OBJECT_MOVED)};
-    struct type type = type_of_class(&namer, &reader->mono->memory, class_address);
+    struct namer namer = {reader->arena, NAMER_BUDGET, false};
+    struct type type = type_of_object(&namer, &reader->mono->memory, object);
     if (namer.failed) {
         return NULL;
     }

@@ -107,6 +107,22 @@ public class Edges {
         Recurse(20);
     }
 
+    static void Deadlock()
+    {
+        object first = new Edges(), second = new int[1];
+        var holding = new Barrier(2);
+        Action<string, object, object> start = (name, held, wanted) => new Thread(() => {
+            lock (held) {
+                holding.SignalAndWait();
+                lock (wanted) {
+                }
+            }
+        }) { Name = name }.Start();
+        start("left", first, second);
+        start("right", second, first);
+        Park();
+    }
+
     static void Main(string[] arguments)
     {
         switch (arguments[0]) {
@@ -114,6 +130,7 @@ public class Edges {
         case "null": NullReference(); break;
         case "spin": Spin(2); break;
         case "deep": Recurse(int.Parse(arguments[1])); break;
+        case "deadlock": Deadlock(); break;
         case "churn": Churn(); break;
         case "crowd": Crowd(int.Parse(arguments[1])); break;
         case "bytes":
