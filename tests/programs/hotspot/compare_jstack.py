@@ -43,7 +43,7 @@ for tid, (name, state, frames, lock) in read_jstack(text).items():
     pairs = [("name", name, thread["name"]), ("state", state, thread.get("runtime_state")),
              ("frames", frames, java_frames(thread))]
     if lock:
-        pairs.append(("lock", lock[2].replace("[I", "int[]"), thread.get("waiting_for", {}).get("type")))
+        pairs.append(("lock", lock[2].replace("[I", "int[]"), thread.get("waits_for", {}).get("type")))
     problems += [f"{name}: {what}:\n  jstack {theirs}\n  btkit  {mine}" for what, theirs, mine in pairs if theirs != mine]
     problems += [f"{name}: approximate {frame}" for frame in thread["frames"] if frame.get("approximate")]
 print("\n".join(problems) or f"{compared} threads agree")

@@ -1,0 +1,71 @@
+# Finds the JDKs, and starts the programs of tests/programs/hotspot on them.
+
+JAVA_PROGRAMS=$PROGRAMS/hotspot
+CLASSES=$BATS_FILE_TMPDIR/classes
+
+# jdk_home RELEASE: prints the folder of that JDK, if it is installed.
+jdk_home() {
+    local home
+    for home in "$BTKIT_TOOLS/jdk$1"{/lib/jvm,} /usr/lib/jvm/java-"$1"-openjdk-*; do
+        if [[ -x $home/bin/jstack ]]; then
+            echo "$home"
+            return
+        fi
+    done
+}
+
+# use_jdk RELEASE: sets JDK, or skips the test.
+use_jdk() {
+    JDK=$(jdk_home "$1")
+    [[ -n $JDK ]] || skip "JDK $1 is not installed: run make test-deps"
+    [[ -d $CLASSES ]] || skip "JDK 17, which compiles the programs, is not installed"
+}
+
+compile_java_programs() {
+    local home
+    home=$(jdk_home 17)
+    [[ -n $home ]] || return 0
+    "$home/bin/javac" -nowarn --release 8 -d "$CLASSES" "$JAVA_PROGRAMS"/{Blocked,Spin,Jni,Busy}.java
+    cc -O2 -g -shared -fPIC -I"$home/include" -I"$home/include/linux" -o "$CLASSES/libjni.so" \
+        "$JAVA_PROGRAMS/jni.c"
+    home=$(jdk_home 21)
+    [[ -z $home ]] || "$home/bin/javac" -d "$CLASSES" "$JAVA_PROGRAMS/Virtual.java"
+}
+
+# start_java FLAG... CLASS ARGUMENT...: compiles in the foreground, so that each frame's tier is known.
+start_java() {
+    start_target "$JDK/bin/java" -cp "$CLASSES" -Xmx64m -Xbatch -XX:CompileCommand=quiet \
+        -XX:CompileCommand=exclude,Blocked::{gate,rest,main} \
+        -XX:CompileCommand=exclude,Virtual::{bottom,interpreted} "$@"
+}
+
+# snapshot_java: snapshots and ends the target, and only then replays into out.json.
+snapshot_java() {
+    btsnap -p "$PID" -o java.bt
+    stop_target "$PID"
+    to_json <java.bt >out.json
+}
+
+# agrees_with_jstack FLAG...: runs Blocked, and compares every thread.
+agrees_with_jstack() {
+    start_java "$@" Blocked
+    "$JDK/bin/jstack" -J-Xshare:auto -J-XX:TieredStopAtLevel=1 "$PID" >jstack.txt
+    snapshot_java
+    run python3 "$JAVA_PROGRAMS/compare_jstack.py" jstack.txt out.json
+    assert_success
+}
+
+# of_thread NAME FILTER: applies a jq filter to that thread of out.json.
+of_thread() {
+    jq -r --arg name "$1" ".threads[] | select(.name == \$name) | $2" out.json
+}
+
+# functions_of NAME PATTERN: that thread's functions which match, innermost first, on one line.
+functions_of() {
+    of_thread "$1" "[.frames[].function // empty | select(test(\"$2\"))] | join(\" \")"
+}
+
+# line_of FILE TEXT: the number of the one line of a test program that holds the text.
+line_of() {
+    grep -nF -- "$2" "$JAVA_PROGRAMS/$1" | cut -d: -f1
+}

@@ -1,0 +1,121 @@
+#!/usr/bin/env bats
+# JVMs that jstack cannot read: stopped, spinning, crashed or busy. And virtual threads.
+
+load helpers/common
+load helpers/hotspot
+
+setup_file() {
+    compile_java_programs
+}
+
+JNI_CHAIN="Java_Jni_finish Jni.finish Jni.callback call_stub Java_Jni_enter Jni.enter Jni.callback call_stub Java_Jni_enter Jni.enter Jni.main call_stub"
+
+assert_jni_chain() {
+    assert_equal "$(functions_of main '^(Java_Jni_|Jni[.]|call_stub)')" "$JNI_CHAIN"
+    assert_equal "$(of_thread main .end)" complete
+    assert_equal "$(of_thread main '.frames[] | select(.function == "Jni.main") | .line')" "$(line_of Jni.java 'enter(1)')"
+}
+
+@test "Java and C frames interleave across JNI calls and callbacks, interpreted" {
+    use_jdk 11
+    start_java Jni "$CLASSES/libjni.so"
+    snapshot_java
+    assert_jni_chain
+}
+
+@test "the same through compiled native wrappers" {
+    use_jdk 21
+    start_java -Xcomp -XX:CompileCommand=compileonly,Jni::* Jni "$CLASSES/libjni.so"
+    snapshot_java
+    assert_jni_chain
+    assert_equal "$(of_thread main '.frames[] | select(.function == "Jni.finish") | .tier')" native-wrapper
+}
+
+@test "a stopped JVM is read, and stays stopped" {
+    use_jdk 17
+    start_java Jni "$CLASSES/libjni.so"
+    kill -STOP "$PID"
+    wait_until grep -q '^State:.T' "/proc/$PID/status"
+    btsnap -p "$PID" | to_json >out.json
+    assert_jni_chain
+    wait_until grep -q '^State:.T' "/proc/$PID/status"
+}
+
+check_crash() {
+    use_jdk "$1"
+    allow_cores
+    start_background "$JDK/bin/java" -cp "$CLASSES" -Xmx16m -XX:+UseSerialGC -XX:ReservedCodeCacheSize=8m \
+        -XX:CompressedClassSpaceSize=8m Jni "$CLASSES/libjni.so" crash
+    collect_kernel_core "$PID"
+    btsnap -c "$CORE" -o java.bt
+    rm "$CORE"
+    to_json <java.bt >out.json
+    assert_jni_chain
+    assert_equal "$(of_thread main '[.crashed, any(.frames[].flags // [] | .[]; . == "signal")] | all')" true
+}
+
+@test "the core of a crash in JNI code, JDK 8" { check_crash 8; }
+@test "the core of a crash in JNI code, JDK 11" { check_crash 11; }
+@test "the core of a crash in JNI code, JDK 17" { check_crash 17; }
+@test "the core of a crash in JNI code, JDK 21" { check_crash 21; }
+@test "the core of a crash in JNI code, JDK 25" { check_crash 25; }
+
+spinner_is_compiled() {
+    btsnap -p "$PID" | to_json >out.json
+    [[ $(of_thread spinner '.frames[0] | "\(.function) \(.tier)"') == "Spin.count c2" ]]
+}
+
+@test "a loop with no safepoint, and leaf calls into the vDSO" {
+    use_jdk 17
+    start_java -XX:+UseSerialGC -XX:-UseCountedLoopSafepoints Spin
+    wait_until spinner_is_compiled
+    assert_equal "$(functions_of spinner '^Spin[.]|Thread.run')" "Spin.count Spin.spin java.lang.Thread.run"
+    assert_equal "$(of_thread spinner '"\(.end) \(.frames[0].approximate)"')" "complete true"
+
+    btsnap -p "$PID" -n 100 -r 200 | to_json >out.json
+    assert_equal "$(functions_of clock '^Spin.tick|Thread.run' | sort -u)" "Spin.tick java.lang.Thread.run"
+    assert_equal "$(of_thread clock .end | sort -u)" complete
+    assert [ "$(of_thread clock '.frames[0].module // empty' | grep -c vdso)" -gt 0 ]
+}
+
+check_busy() {
+    use_jdk "$1"
+    start_target "$JDK/bin/java" -cp "$CLASSES" -Xmx96m -XX:+UseG1GC Busy "$JAVA_PROGRAMS"/{Blocked,Spin}.java
+    btsnap -p "$PID" -n "$2" -r 500 -o java.bt
+    stop_target "$PID"
+    btunwind java.bt | btruntime | btrender -f json |
+        python3 "$JAVA_PROGRAMS/check_samples.py" "$JDK/bin/javap" "$CLASSES" main >summary.json
+    cat summary.json
+    jq -e --argjson count "$2" '.stacks == $count and .checked > 500 and .impossible == 0 and
+        .ends.complete >= 0.995 * $count' summary.json
+}
+
+@test "2,000 snapshots of javac at work, JDK 17" { check_busy 17 2000; }
+@test "2,000 snapshots of javac at work, JDK 25" { check_busy 25 2000; }
+
+check_virtual() {
+    use_jdk "$1"
+    mkfifo fifo
+    start_java "${@:2}" -Djdk.virtualThreadScheduler.parallelism=4 Virtual fifo
+    snapshot_java
+    local name carrier
+    for name in fresh parked chunks; do
+        carrier=$(jq -r ".threads[] | select(.runtime_state // \"\" | test(\"carrying .*$name\")) | .name" out.json)
+        # The VM's own trace leaves out hidden frames, and stops short of the carrier's.
+        of_thread "$carrier" '.frames[] | select(.kind == "java") | "\(.function):\(.line // 0)"' >ours
+        assert_equal "$(grep -E '^(Virtual|java.io)[.]' ours)" "$(grep -E '^(Virtual|java.io)[.]' "$name.expected")"
+        assert_equal "$(functions_of "$carrier" 'Continuation.(enter|run)$|WorkerThread.run')" \
+            "jdk.internal.vm.Continuation.enter jdk.internal.vm.Continuation.run java.util.concurrent.ForkJoinWorkerThread.run"
+        assert_equal "$(of_thread "$carrier" .end)" complete
+        if [[ $name == fresh ]]; then
+            assert_equal "$(of_thread "behind mounted" .waits_for.owner_name)" "$carrier"
+        else
+            assert_equal "$(functions_of "$carrier" barrier)" "continuation return barrier"
+        fi
+    done
+    assert_regex "$(of_thread "behind unmounted" .waits_for.owner_name)" '^virtual thread #[0-9]+ "unmounted"$'
+}
+
+@test "mounted virtual threads, JDK 21" { check_virtual 21 -XX:+UseG1GC; }
+@test "mounted virtual threads, JDK 25" { check_virtual 25 -XX:+UseG1GC; }
+@test "mounted virtual threads, JDK 25 with ZGC" { check_virtual 25 -XX:+UseZGC -XX:+UseCompactObjectHeaders; }
