@@ -85,7 +85,7 @@ bool file_write_pieces(int descriptor, struct iovec *pieces, size_t count)
         for (; count > 0 && written >= pieces->iov_len; pieces++, count--) {
             written -= pieces->iov_len;
         }
-        if (written > 0) {
+        if (count > 0) {
             pieces->iov_base = (char *)pieces->iov_base + written;
             pieces->iov_len -= written;
         }

@@ -9,7 +9,7 @@ struct library_function {
 };
 
 /* For a struct whose members are named after the functions: `LIBRARY_MEMBER(archive_read_new);` */
-#define LIBRARY_MEMBER(function) __typeof__(function) *(function)
+#define LIBRARY_MEMBER(function) __typeof__ (&(function))(function)
 #define LIBRARY_FUNCTION(table, function) ((struct library_function){#function, &(table).function})
 
 bool library_load(const char *soname, const struct library_function *functions, size_t count,

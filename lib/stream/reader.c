@@ -97,7 +97,7 @@ static void start_chunk(struct stream_reader_state *state)
 {
     struct chunk old = state->chunk;
     size_t capacity = old.data ? align_up(state->unread.size * 2 + 1, BULK_SIZE) : FIRST_CHUNK_SIZE;
-    if (state->spare.capacity >= capacity) {
+    if (state->spare.data && state->spare.capacity >= capacity) {
         state->chunk = state->spare;
         state->spare = (struct chunk){0};
     } else {

@@ -7,16 +7,20 @@
 
 enum { FACT_KEY_LIMIT = 256 };
 
+static uint64_t start_of(const struct module *module)
+{
+    return module ? module->start : 0;
+}
+
 struct bytes target_fact(struct target *target, const struct module *module, const char *key,
                          fact_finder *find, void *context)
 {
-    uint64_t module_start = module ? module->start : 0;
-    const struct fact *fact = snapshot_find_fact(target->snapshot, module_start, key);
+    const struct fact *fact = snapshot_find_fact(target->snapshot, start_of(module), key);
     if (!fact && target_is_capturing(target)) {
         CLEANUP(buffer_deinit) struct buffer value = {0};
         find(target, module, context, &value);
         fact = snapshot_add_fact(target->snapshot,
-                                 (struct fact){module_start, key, buffer_bytes(&value)});
+                                 (struct fact){start_of(module), key, buffer_bytes(&value)});
     }
     return fact ? fact->value : (struct bytes){0};
 }

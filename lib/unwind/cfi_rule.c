@@ -45,7 +45,7 @@ static struct cfi_column read_expression(struct interpreter *interpreter,
                                          enum cfi_location location)
 {
     struct bytes expression = cursor_bytes(&interpreter->code, cursor_uleb128(&interpreter->code));
-    return (struct cfi_column){.location = location,
+    return (struct cfi_column){.location = (uint8_t)location,
                                .expression = expression.data,
                                .expression_size = (uint32_t)expression.size};
 }

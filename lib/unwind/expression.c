@@ -25,7 +25,7 @@ static void push(struct machine *machine, uint64_t value)
     if (machine->depth == STACK_LIMIT) {
         fail(machine, END_BAD_UNWIND_INFO);
     } else {
-        machine->stack[machine->depth++] = value & (UINT64_MAX >> (64 - machine->bits));
+        machine->stack[machine->depth++] = machine->bits == 32 ? (uint32_t)value : value;
     }
 }
 
