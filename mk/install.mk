@@ -37,3 +37,8 @@ deb: ## make a Debian package in build/
 	rm -rf $(BUILD)/deb
 	$(MAKE) $(PARALLEL) install DESTDIR=$(abspath $(BUILD))/deb/debian/btkit PREFIX=/usr
 	packaging/deb.sh $(BUILD)/deb $(VERSION) $(abspath $(BUILD))/btkit_$(VERSION)_$(DEB_ARCHITECTURE).deb
+
+.PHONY: test-fresh-root
+test-fresh-root: dist ## as root: prove the README's commands in a new Debian root
+	rm -rf $(BUILD)/fresh-root
+	tests/fresh-root.sh $(abspath $(BUILD))/fresh-root $(BUILD)/$(RELEASE).tar.gz
