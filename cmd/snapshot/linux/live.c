@@ -1,0 +1,101 @@
+#include "live.h"
+
+#include "../sources.h"
+#include "sampler.h"
+#include "take.h"
+
+#include <signal.h>
+
+enum live_result live_capture(struct run *run, pid_t pid, const char *reason,
+                              const struct live_crash *crash, struct error *error)
+{
+    struct subject subject = {.pid = pid, .reason = reason, .crash = crash};
+    enum live_result result = take_snapshot(run, &subject, error);
+    process_close(subject.process);
+    return result;
+}
+
+/* A process that fails costs the others nothing; the last failure is the run's. */
+static bool capture_each(struct run *run, struct pid_list *pids, struct error *error)
+{
+    size_t named = pids->count;
+    if (run->options->children) {
+        proc_add_descendants(pids);
+    }
+    bool failed = false;
+    for (size_t index = 0; index < pids->count; index++) {
+        struct error failure;
+        enum live_result result = live_capture(run, pids->items[index], NULL, NULL, &failure);
+        if (result == LIVE_DONE || (result == LIVE_GONE && index >= named)) {
+            continue;
+        }
+        if (failed) {
+            notices_add(&run->notices, "%s", error->message);
+        }
+        *error = failure;
+        failed = true;
+        if (result == LIVE_WRITE_FAILED) {
+            break;
+        }
+    }
+    return !failed;
+}
+
+static pid_t process_of_thread(pid_t tid)
+{
+    CLEANUP(buffer_deinit) struct buffer status = {0};
+    return proc_read(tid, "status", &status)
+               ? (pid_t)proc_status_number(buffer_string(&status), "Tgid", 10)
+               : tid;
+}
+
+static bool contains(const struct pid_list *pids, pid_t pid)
+{
+    for (size_t index = 0; index < pids->count; index++) {
+        if (pids->items[index] == pid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_threads(const struct snapshot_options *options, const struct pid_list *named,
+                          struct error *error)
+{
+    struct pid_list pids = {0};
+    for (size_t index = 0; index < named->count; index++) {
+        VECTOR_PUSH(&pids, named->items[index]);
+    }
+    if (options->children && options->tids.count > 0) {
+        proc_add_descendants(&pids);
+    }
+    bool found = true;
+    for (size_t index = 0; index < options->tids.count && found; index++) {
+        pid_t tid = (pid_t)options->tids.items[index];
+        found = contains(&pids, process_of_thread(tid)) ||
+                error_set(error, "cannot find thread %d: it is not in process %d%s", tid,
+                          pids.items[0], pids.count > 1 ? " or the others" : "");
+    }
+    VECTOR_DEINIT(&pids);
+    return found;
+}
+
+bool snapshot_live(struct run *run, struct error *error)
+{
+    const struct snapshot_options *options = run->options;
+    struct pid_list pids = {0};
+    for (size_t index = 0; index < options->pids.count; index++) {
+        pid_t pid = process_of_thread((pid_t)options->pids.items[index]);
+        if (!contains(&pids, pid)) {
+            VECTOR_PUSH(&pids, pid);
+        }
+    }
+    /* Where it is inherited as ignored, the kernel does not announce stops. */
+    signal(SIGCHLD, SIG_DFL);
+    struct sampling sampling = {.roots = &pids, .children = options->children};
+    bool done = check_threads(options, &pids, error) &&
+                (options->sampling ? live_sample(run, &sampling, error)
+                                   : capture_each(run, &pids, error));
+    VECTOR_DEINIT(&pids);
+    return done;
+}

@@ -1,0 +1,204 @@
+#include "pause.h"
+
+#include "tracer.h"
+#include "visit.h"
+
+/* Threads that were left unstopped can wake, or start others, without end. */
+enum { SETTLE_ROUNDS = 16 };
+
+#define FOR_EACH_TASK(task, process)                                                               \
+    for (struct task * (task), **cursor = (process)->tasks.items;                                  \
+         cursor < (process)->tasks.items + (process)->tasks.count && ((task) = *cursor); cursor++)
+
+static bool run_tracer(struct process *process, void (*work)(void *), struct error *error)
+{
+    return tracer_run(process->pid, process->folder.directory, work, process, error);
+}
+
+static void survey_unseen(struct process *process)
+{
+    FOR_EACH_TASK(task, process) {
+        if (task->phase == TASK_UNSEEN) {
+            visit_survey(process, task);
+        }
+    }
+}
+
+/* The call is read again at the last moment, since the choice depends on it. */
+static void interrupt_if_harmless(struct process *process, struct task *task)
+{
+    if (task->phase != TASK_UNSEEN || process->refused || !task_read_call(task)) {
+        return;
+    }
+    if (visit_prefers_stop(process, task)) {
+        visit_interrupt(process, task);
+    } else {
+        task->phase = TASK_BLOCKED;
+    }
+}
+
+/* A sleeping thread loses nothing by being stopped early, so the running ones come last. */
+static void stop_unseen(struct process *process)
+{
+    FOR_EACH_TASK(task, process) {
+        if (task->call.blocked) {
+            interrupt_if_harmless(process, task);
+        }
+    }
+    FOR_EACH_TASK(task, process) {
+        interrupt_if_harmless(process, task);
+    }
+    uint64_t interrupt_time = monotonic_nanoseconds();
+    FOR_EACH_TASK(task, process) {
+        if (task->phase == TASK_INTERRUPTED) {
+            visit_await(process, task, interrupt_time);
+        }
+    }
+}
+
+/* Returns whether all had been copied, and none has run since. */
+static bool copy_blocked(struct process *process)
+{
+    bool still = true;
+    FOR_EACH_TASK(task, process) {
+        if (task->phase == TASK_BLOCKED ||
+            (task->phase == TASK_COPIED && task->switches && !visit_is_still(task))) {
+            visit_blocked(process, task);
+            still = false;
+        }
+    }
+    return still;
+}
+
+/* Returns whether there was an instant at which every thread was as it is now known. */
+static bool settle(struct process *process)
+{
+    for (unsigned round = 0; round < SETTLE_ROUNDS && !process->refused; round++) {
+        stop_unseen(process);
+        if (!copy_blocked(process)) {
+            continue;
+        }
+        if (process_knows_all_tasks(process) || !process_find_tasks(process)) {
+            return true;
+        }
+        process_read_mappings(process);
+        survey_unseen(process);
+    }
+    return false;
+}
+
+/* For a thread that was read without a stop, and needs more. */
+static void visit_again(struct process *process, struct task *task)
+{
+    if (!visit_is_still(task)) {
+        process->capture.snapshot.simultaneous = false;
+    }
+    visit_alone(process, task);
+}
+
+static void read_while_paused(struct process *process)
+{
+    struct capture *capture = &process->capture;
+    capture_refresh(capture);
+    if (runtime_set_has_frames(&capture->runtimes)) {
+        process_publish_tasks(process);
+    }
+    FOR_EACH_TASK(task, process) {
+        if (task->phase == TASK_STOPPED) {
+            visit_stopped(process, task);
+        } else if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
+            visit_walk(process, task);
+            if (!visit_is_still(task) || (task->stat.state != 'D' && visit_wants_stop(process, task))) {
+                visit_again(process, task);
+            }
+        }
+    }
+    if (capture->run->options->full) {
+        capture_keep_writable(capture);
+    }
+}
+
+static void hold_all(void *argument)
+{
+    struct process *process = argument;
+    struct snapshot *snapshot = &process->capture.snapshot;
+    uint64_t start = monotonic_nanoseconds();
+    snapshot->simultaneous = settle(process);
+    if (!process->refused) {
+        read_while_paused(process);
+    }
+    FOR_EACH_TASK(task, process) {
+        if (!task->call.blocked) {
+            visit_release(task);
+        }
+    }
+    FOR_EACH_TASK(task, process) {
+        visit_release(task);
+    }
+    snapshot->pause = monotonic_nanoseconds() - start;
+}
+
+/* Ends early after a thread that is left attached, which only the tracer's exit sets free. */
+static void visit_unseen(void *argument)
+{
+    struct process *process = argument;
+    FOR_EACH_TASK(task, process) {
+        if (task->phase == TASK_UNSEEN && !process->refused) {
+            visit_again(process, task);
+            if (task->seized) {
+                return;
+            }
+        }
+    }
+}
+
+static bool finish_unseen(struct process *process, struct error *error)
+{
+    FOR_EACH_TASK(task, process) {
+        while (task->phase == TASK_UNSEEN && !process->refused) {
+            if (process->crash) {
+                visit_again(process, task);
+            } else if (!run_tracer(process, visit_unseen, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool pause_all_threads(struct process *process, struct error *error)
+{
+    survey_unseen(process);
+    if (process->crash) {
+        hold_all(process);
+    } else if (!run_tracer(process, hold_all, error)) {
+        return false;
+    }
+    if (process->refused) {
+        return true;
+    }
+    process_publish_tasks(process);
+    FOR_EACH_TASK(task, process) {
+        if (task->phase == TASK_COPIED) {
+            visit_walk(process, task);
+        }
+        if (visit_wants_stop(process, task)) {
+            task->phase = TASK_UNSEEN;
+        }
+    }
+    return finish_unseen(process, error);
+}
+
+bool pause_each_thread(struct process *process, struct error *error)
+{
+    survey_unseen(process);
+    process_publish_tasks(process);
+    if (!finish_unseen(process, error)) {
+        return false;
+    }
+    if (process->capture.run->options->full) {
+        capture_keep_writable(&process->capture);
+    }
+    process->capture.snapshot.simultaneous = false;
+    return true;
+}

@@ -1,0 +1,84 @@
+/* One thread of a live process: what /proc says of it, and what a snapshot has learnt so far. */
+#pragma once
+
+#include "calls.h"
+#include "tracee.h"
+
+enum task_file { TASK_STAT, TASK_CALL, TASK_SCHEDULE, TASK_FILE_COUNT };
+
+enum task_phase {
+    TASK_UNSEEN,      /* nothing of it is in this snapshot yet */
+    TASK_BLOCKED,     /* to be read without a stop */
+    TASK_INTERRUPTED, /* told to stop */
+    TASK_STOPPED,
+    TASK_COPIED,  /* it has registers and a stack copy, or never will */
+    TASK_WALKED,  /* done */
+    TASK_SKIPPED, /* left out of this snapshot */
+    TASK_GONE,
+};
+
+/* What a stop in a blocked call showed. It holds while the thread is there with the same stack. */
+struct task_memory {
+    struct registers registers;
+    const char *syscall;
+    uint64_t stack_size, stack_hash; /* the size is zero when nothing is remembered */
+};
+
+/* The directory that a process's tasks share, and how many more files they may keep open. */
+struct task_folder {
+    int directory;
+    size_t *spare_descriptors;
+};
+
+struct task {
+    pid_t tid;
+    const struct task_folder *folder;
+    int files[TASK_FILE_COUNT]; /* negative when closed */
+
+    struct proc_stat stat;
+    struct proc_call call;
+    uint64_t switches; /* the count when it was last read without a stop; zero after a stop */
+
+    enum task_phase phase;
+    struct thread thread;
+    bool was_stopped; /* `thread` has all the registers */
+    bool remembered;  /* `thread` has those of `memory` */
+    bool seized;      /* by this capture, which must release it */
+    bool stuck;       /* it did not stop in time */
+    struct tracee_stop stop;
+    uint64_t copy_address;
+    uint8_t *copy;
+    size_t copy_size, copy_capacity;
+
+    struct task_memory memory;
+    /* Its count of sleeps once it is back in the last call that a stop made it repeat. */
+    uint64_t repeated_sleep;
+    bool transfers; /* it has been seen in a call that a stop cuts short */
+};
+
+struct task *task_new(const struct task_folder *folder, pid_t tid);
+void task_free(struct task *task);
+
+/* These two return false, and set TASK_GONE, if the thread has exited. */
+bool task_read_stat(struct task *task);
+bool task_read_call(struct task *task);
+/* A count that changes whenever the thread runs. Zero if it has exited. */
+uint64_t task_read_switches(struct task *task);
+/* Nanoseconds on a processor, as of the scheduler's last update. */
+uint64_t task_read_run_time(struct task *task);
+/* How often it has blocked or stopped. */
+uint64_t task_read_sleeps(const struct task *task);
+/* Its id in its own pid namespace. */
+pid_t task_read_inner_tid(const struct task *task);
+
+/* Going by the last reads of its state and call. */
+enum stop_effect task_stop_effect(const struct task *task, const struct arch *arch);
+/* Gives `thread` the call, and the few registers, that /proc showed. */
+void task_use_call(struct task *task, const struct arch *arch);
+
+/* After the walk of a thread that was stopped. */
+void task_remember(struct task *task);
+/* Whether /proc shows it where it was remembered. */
+bool task_is_where_it_was(const struct task *task, const struct arch *arch);
+/* Adds the remembered registers to `thread`, if the stack copy is still the same. */
+void task_recall(struct task *task, const struct arch *arch);

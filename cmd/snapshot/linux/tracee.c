@@ -1,0 +1,171 @@
+#include "tracee.h"
+
+#include "calls.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    KERNEL_RESTART_UNLESS_HANDLED = 514, /* ERESTARTNOHAND */
+    REGISTER_BLOCK_WORDS = 64,
+    EVENT_SHIFT = 8,
+    FIXED_INSTRUCTION_SIZE = 4,
+};
+
+struct register_block {
+    uint64_t storage[REGISTER_BLOCK_WORDS];
+    struct bytes bytes;
+};
+
+/* Unlike the C library's wrapper, this takes integers. */
+static bool request(int operation, pid_t tid, uintptr_t address, uintptr_t data)
+{
+    return syscall(SYS_ptrace, (long)operation, (long)tid, address, data) == 0;
+}
+
+/* Returns the size that was moved; zero on failure. */
+static size_t move_register_set(int operation, pid_t tid, unsigned note, void *data, size_t size)
+{
+    struct iovec piece = {data, size};
+    return request(operation, tid, note, (uintptr_t)&piece) ? piece.iov_len : 0;
+}
+
+bool tracee_seize(pid_t tid)
+{
+    return request(PTRACE_SEIZE, tid, 0, 0);
+}
+
+bool tracee_interrupt(pid_t tid)
+{
+    return request(PTRACE_INTERRUPT, tid, 0, 0);
+}
+
+enum tracee_state tracee_poll(pid_t tid, struct tracee_stop *stop)
+{
+    siginfo_t info = {0};
+    if (request(PTRACE_GETSIGINFO, tid, 0, (uintptr_t)&info)) {
+        bool event = info.si_code >> EVENT_SHIFT == PTRACE_EVENT_STOP;
+        *stop = (struct tracee_stop){
+            .signal = event ? 0 : info.si_signo,
+            .job_control = event && info.si_signo != SIGTRAP,
+        };
+        return TRACEE_STOPPED;
+    }
+    if (waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) {
+        return TRACEE_GONE;
+    }
+    return info.si_pid == 0 || info.si_code == CLD_TRAPPED ? TRACEE_RUNNING : TRACEE_GONE;
+}
+
+void tracee_release(pid_t tid, struct tracee_stop stop)
+{
+    request(PTRACE_DETACH, tid, 0, (uintptr_t)stop.signal);
+}
+
+const struct arch *tracee_arch(pid_t tid)
+{
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/%d/exe", tid);
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    Elf32_Ehdr header; /* both classes begin alike */
+    if (file < 0 || read(file, &header, sizeof(header)) != sizeof(header)) {
+        return NULL;
+    }
+    struct encoding encoding = {
+        .word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+        .big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB,
+    };
+    errno = ENOEXEC;
+    return arch_by_elf(header.e_machine, encoding);
+}
+
+static bool read_block(pid_t tid, const struct arch *arch, struct register_block *block)
+{
+    size_t size = move_register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, block->storage,
+                                    sizeof(block->storage));
+    block->bytes = (struct bytes){(const uint8_t *)block->storage, size};
+    return size == (size_t)arch->linux_registers.word_count * arch->encoding.word_size;
+}
+
+static void set_word(const struct arch *arch, struct register_block *block, unsigned index,
+                     uint64_t value)
+{
+    uint32_t narrow = (uint32_t)value;
+    size_t size = arch->encoding.word_size;
+    memcpy((char *)block->storage + index * size, size == 8 ? (void *)&value : &narrow, size);
+}
+
+bool tracee_read_registers(pid_t tid, const struct arch *arch, struct thread *thread)
+{
+    struct register_block block;
+    if (!read_block(tid, arch, &block) || !thread_set_linux_registers(thread, arch, block.bytes)) {
+        return false;
+    }
+    if (arch->elf_machine == EM_AARCH64) {
+        move_register_set(PTRACE_GETREGSET, tid, NT_ARM_TLS, &thread->thread_pointer,
+                          sizeof(thread->thread_pointer));
+        int32_t number = PROC_NO_CALL;
+        move_register_set(PTRACE_GETREGSET, tid, NT_ARM_SYSTEM_CALL, &number, sizeof(number));
+        thread->syscall = number < 0 ? NULL : arch_syscall_name(arch, (uint64_t)number);
+    }
+    return true;
+}
+
+uint64_t tracee_signature_mask(pid_t tid)
+{
+    struct {
+        uint64_t data, instructions;
+    } masks = {0};
+    move_register_set(PTRACE_GETREGSET, tid, NT_ARM_PAC_MASK, &masks, sizeof(masks));
+    return masks.instructions;
+}
+
+/* x86 decides about restarting after the stop, so the result register can still ask for it. */
+static bool ask_kernel_to_restart(const struct arch *arch, struct register_block *block)
+{
+    struct thread thread = {0};
+    if (!thread_set_linux_registers(&thread, arch, block->bytes) ||
+        !call_can_repeat(thread.syscall, thread.syscall_arguments)) {
+        return false;
+    }
+    set_word(arch, block, arch->linux_registers.syscall_result,
+             (uint64_t)-KERNEL_RESTART_UNLESS_HANDLED);
+    return true;
+}
+
+/* AArch64 decides before the stop: do what it would have done. */
+static bool step_back_to_call(const struct arch *arch, struct register_block *block,
+                              const struct proc_call *seen)
+{
+    const struct linux_registers *layout = &arch->linux_registers;
+    unsigned pc_word = layout->word_of_slot[arch->pc];
+    if (!seen || !seen->blocked || arch_linux_word(arch, block->bytes, pc_word) != seen->pc ||
+        arch_linux_word(arch, block->bytes, layout->word_of_slot[arch->sp]) != seen->sp ||
+        !call_can_repeat(arch_syscall_name(arch, (uint64_t)seen->number), seen->arguments)) {
+        return false;
+    }
+    set_word(arch, block, pc_word, seen->pc - FIXED_INSTRUCTION_SIZE);
+    set_word(arch, block, layout->syscall_result, seen->arguments[0]);
+    return true;
+}
+
+bool tracee_undo_eintr(pid_t tid, const struct arch *arch, const struct proc_call *seen)
+{
+    struct register_block block;
+    unsigned result_word = arch->linux_registers.syscall_result;
+    if (result_word == REGISTER_NONE || !read_block(tid, arch, &block) ||
+        (int32_t)arch_linux_word(arch, block.bytes, result_word) != -EINTR) {
+        return false;
+    }
+    bool changed = arch->elf_machine == EM_AARCH64 ? step_back_to_call(arch, &block, seen)
+                                                   : ask_kernel_to_restart(arch, &block);
+    return changed && move_register_set(PTRACE_SETREGSET, tid, NT_PRSTATUS, block.storage,
+                                        block.bytes.size) > 0;
+}

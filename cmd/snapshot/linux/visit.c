@@ -1,0 +1,334 @@
+#include "visit.h"
+
+#include "tracer.h"
+
+#include <errno.h>
+
+enum {
+    /* A thread in an uninterruptible sleep may never stop; one that is runnable soon will. */
+    SLEEPER_DEADLINE = 20 * NANOSECONDS_PER_MILLISECOND,
+    RUNNER_DEADLINE = 2 * NANOSECONDS_PER_SECOND,
+    STUCK_TIME_LIMIT = 100 * NANOSECONDS_PER_MILLISECOND,
+    COPY_ATTEMPTS = 100,
+    WALK_ATTEMPTS = 4,
+    /* For the stack of a running thread, whose sp is not yet known. */
+    ROOM_GUESS = 16 * KIB,
+};
+
+#define NOTE_STUCK "did not stop in time"
+#define NOTE_UNINTERRUPTIBLE "not stopped: in an uninterruptible sleep"
+#define NOTE_DISTURBED "not stopped: that could disturb its system call"
+#define NOTE_RESTLESS "not stopped, and never still for long enough to be read"
+
+static void make_room(struct process *process, struct task *task, size_t size)
+{
+    if (size > task->copy_capacity) {
+        task->copy = arena_allocate(&process->copies, size);
+        task->copy_capacity = size;
+    }
+}
+
+void visit_survey(struct process *process, struct task *task)
+{
+    if (!task_read_stat(task) || !task_read_call(task)) {
+        return;
+    }
+    if (process->capture.run->options->running_only && task->call.blocked) {
+        task->phase = TASK_SKIPPED;
+        return;
+    }
+    /* Touching the room now keeps its page faults out of the pause. */
+    task_use_call(task, process->arch);
+    size_t size = task->call.blocked ? capture_stack_extent(&process->capture, &task->thread).size
+                                     : ROOM_GUESS;
+    make_room(process, task, size);
+    for (size_t offset = 0; offset < size; offset += MEMORY_PAGE_SIZE) {
+        task->copy[offset] = 0;
+    }
+}
+
+/* A thread, its stack or its code may be newer than the mappings. */
+static void cover_with_mappings(struct process *process, const struct task *task)
+{
+    const struct mappings *mappings = &process->capture.snapshot.mappings;
+    const struct registers *registers = &task->thread.registers;
+    const struct mapping *stack =
+        mappings_find(mappings, registers_get(registers, process->arch->sp));
+    bool covered = stack && (stack->flags & MAPPING_WRITE) &&
+                   mappings_is_code(mappings, registers_get(registers, process->arch->pc));
+    if (!covered && registers->known) {
+        process_read_mappings(process);
+    }
+}
+
+static void copy_stack(struct process *process, struct task *task)
+{
+    cover_with_mappings(process, task);
+    struct extent extent = capture_stack_extent(&process->capture, &task->thread);
+    make_room(process, task, extent.size);
+    task->copy_address = extent.address;
+    task->copy_size = extent.size ? process_read(process, extent.address, task->copy, extent.size) : 0;
+}
+
+bool visit_prefers_stop(const struct process *process, const struct task *task)
+{
+    if (!task->call.blocked) {
+        return !task->stuck;
+    }
+    if (task->stuck || task->stat.state == 'D' || task_is_where_it_was(task, process->arch)) {
+        return false;
+    }
+    return process->crash || task_stop_effect(task, process->arch) == STOP_HARMLESS;
+}
+
+static const char *reason_not_stopped(const struct process *process, const struct task *task)
+{
+    if (task->stuck) {
+        return NOTE_STUCK;
+    }
+    if (task->stat.state == 'D') {
+        return NOTE_UNINTERRUPTIBLE;
+    }
+    return task_stop_effect(task, process->arch) == STOP_HARMLESS ? NULL : NOTE_DISTURBED;
+}
+
+/* The state and the call were read at different times: the call is the later. */
+static const char *state_of(const struct task *task)
+{
+    if (!task->call.blocked) {
+        return proc_state_name(task->stuck ? task->stat.state : 'R');
+    }
+    return proc_state_name(task->stat.state == 'R' ? 'S' : task->stat.state);
+}
+
+bool visit_is_still(struct task *task)
+{
+    return task->switches != 0 && task_read_switches(task) == task->switches;
+}
+
+void visit_blocked(struct process *process, struct task *task)
+{
+    task->was_stopped = false;
+    for (unsigned attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
+        task->switches = task_read_switches(task);
+        if (!task_read_call(task)) {
+            return;
+        }
+        if (visit_prefers_stop(process, task)) {
+            task->phase = TASK_UNSEEN;
+            return;
+        }
+        task_use_call(task, process->arch);
+        task->thread.state = state_of(task);
+        task->thread.note = reason_not_stopped(process, task);
+        task->phase = TASK_COPIED;
+        copy_stack(process, task);
+        if (!task->call.blocked) {
+            task->switches = 0;
+            return;
+        }
+        if (visit_is_still(task)) {
+            task_recall(task, process->arch);
+            return;
+        }
+    }
+    task->switches = 0;
+    task->copy_size = 0;
+    task->thread.registers = (struct registers){0};
+    task->thread.note = NOTE_RESTLESS;
+}
+
+void visit_interrupt(struct process *process, struct task *task)
+{
+    task->phase = TASK_INTERRUPTED;
+    if (process->crash && tracee_interrupt(task->tid)) {
+        return;
+    }
+    if (!tracee_seize(task->tid)) {
+        /* One that is on its way out is refused too. */
+        if (errno != ESRCH && task_read_stat(task) && task->stat.virtual_size > 0) {
+            process->refused = task->tid;
+            task->phase = TASK_SKIPPED;
+        } else {
+            task->phase = TASK_GONE;
+        }
+        return;
+    }
+    task->seized = true;
+    tracee_interrupt(task->tid);
+}
+
+static void read_stopped(struct process *process, struct task *task)
+{
+    const struct arch *arch = process->arch;
+    struct thread *thread = &task->thread;
+    thread->registers = (struct registers){0};
+    thread->syscall = NULL;
+    thread->note = NULL;
+    thread->state = task->stop.job_control ? proc_state_name('T') : state_of(task);
+    task->phase = TASK_STOPPED;
+    task->was_stopped = true;
+    task->remembered = false;
+    task->switches = 0;
+    if (!tracee_read_registers(task->tid, arch, thread)) {
+        return;
+    }
+    /* Not every kernel shows a stopped thread's call. */
+    if (!thread->syscall && task->call.number != PROC_NO_CALL &&
+        task->call.sp == registers_get(&thread->registers, arch->sp)) {
+        thread->syscall = arch_syscall_name(arch, (uint64_t)task->call.number);
+        memcpy(thread->syscall_arguments, task->call.arguments, sizeof(task->call.arguments));
+    }
+    if (!task->stop.job_control && call_can_repeat(thread->syscall, thread->syscall_arguments) &&
+        tracee_undo_eintr(task->tid, arch, &task->call)) {
+        task->repeated_sleep = task_read_sleeps(task) + 1;
+    }
+    if (!process->signature_mask_read) {
+        process->signature_mask = tracee_signature_mask(task->tid);
+        process->signature_mask_read = true;
+    }
+    process->capture.snapshot.pointer_signature_mask = process->signature_mask;
+}
+
+void visit_await(struct process *process, struct task *task, uint64_t interrupt_time)
+{
+    enum tracee_state state;
+    while ((state = tracee_poll(task->tid, &task->stop)) == TRACEE_RUNNING) {
+        uint64_t waited = monotonic_nanoseconds() - interrupt_time;
+        if (waited >= SLEEPER_DEADLINE) {
+            if (!task_read_stat(task)) {
+                return;
+            }
+            if (task->stat.state == 'D' || waited >= RUNNER_DEADLINE) {
+                process->time_on_stuck += waited;
+                task->stuck = true;
+                task->phase = TASK_BLOCKED;
+                return;
+            }
+        }
+        tracer_wait();
+    }
+    if (state == TRACEE_GONE) {
+        task->phase = TASK_GONE;
+    } else {
+        read_stopped(process, task);
+    }
+}
+
+bool visit_must_walk_now(const struct process *process, const struct task *task)
+{
+    return task->thread.registers.known && capture_needs_pause(&process->capture, &task->thread);
+}
+
+void visit_stopped(struct process *process, struct task *task)
+{
+    copy_stack(process, task);
+    task->phase = TASK_COPIED;
+    if (visit_must_walk_now(process, task)) {
+        visit_walk(process, task);
+    }
+}
+
+void visit_release(struct task *task)
+{
+    if (task->seized && task->was_stopped) {
+        tracee_release(task->tid, task->stop);
+        task->seized = false;
+    }
+}
+
+void visit_walk(struct process *process, struct task *task)
+{
+    if (task->copy_size > 0) {
+        recorder_add_block(&process->capture.recorder, task->copy_address,
+                           (struct bytes){task->copy, task->copy_size});
+        task->copy_capacity = 0; /* the recorder has it now */
+    }
+    capture_walk(&process->capture, &task->thread);
+    task->phase = TASK_WALKED;
+    if (task->was_stopped && process->capture.run->options->sampling) {
+        task_remember(task);
+    }
+}
+
+bool visit_wants_stop(const struct process *process, const struct task *task)
+{
+    if (task->phase != TASK_WALKED || task->was_stopped || task->stuck || task->remembered) {
+        return false;
+    }
+    enum stop_effect effect = task_stop_effect(task, process->arch);
+    bool uninterruptible = task->stat.state == 'D';
+    if (effect == STOP_HARMLESS && !uninterruptible) {
+        return true;
+    }
+    if (strcmp(task->thread.stack.end, END_COMPLETE) == 0 || effect == STOP_CUTS) {
+        return false;
+    }
+    if (uninterruptible) {
+        return process->time_on_stuck < STUCK_TIME_LIMIT;
+    }
+    /* Each stop starts its timeout anew, so one wait gets one stop. */
+    return effect == STOP_FAILS &&
+           (task->repeated_sleep == 0 || task_read_sleeps(task) > task->repeated_sleep);
+}
+
+static void stop_alone(struct process *process, struct task *task)
+{
+    struct snapshot *snapshot = &process->capture.snapshot;
+    uint64_t start = monotonic_nanoseconds();
+    visit_interrupt(process, task);
+    if (task->phase == TASK_INTERRUPTED) {
+        visit_await(process, task, start);
+    }
+    if (task->phase == TASK_STOPPED) {
+        capture_refresh(&process->capture);
+        visit_stopped(process, task);
+        visit_release(task);
+        snapshot->pause = max_u64(snapshot->pause, monotonic_nanoseconds() - start);
+    }
+}
+
+/* Leaves it TASK_WALKED, TASK_GONE, or TASK_UNSEEN if it is to be stopped. */
+static void read_in_place(struct process *process, struct task *task)
+{
+    for (unsigned attempt = 1;; attempt++) {
+        visit_blocked(process, task);
+        if (task->phase != TASK_COPIED) {
+            return;
+        }
+        bool reads_live = visit_must_walk_now(process, task);
+        capture_refresh(&process->capture);
+        visit_walk(process, task);
+        if (!reads_live || visit_is_still(task)) {
+            return;
+        }
+        if (attempt == WALK_ATTEMPTS) {
+            task->thread.registers = (struct registers){0};
+            task->thread.note = NOTE_RESTLESS;
+            return;
+        }
+    }
+}
+
+void visit_alone(struct process *process, struct task *task)
+{
+    for (unsigned attempt = 0; attempt < WALK_ATTEMPTS; attempt++) {
+        read_in_place(process, task);
+        if (task->phase == TASK_WALKED && !visit_wants_stop(process, task)) {
+            return;
+        }
+        /* If it has run since, it may be in a call that must not be stopped. */
+        if (task->phase == TASK_UNSEEN || (task->phase == TASK_WALKED && visit_is_still(task))) {
+            stop_alone(process, task);
+        }
+        if (task->phase == TASK_COPIED) {
+            visit_walk(process, task);
+        }
+        if (task->was_stopped || task->phase == TASK_GONE || task->phase == TASK_SKIPPED) {
+            return;
+        }
+    }
+    if (task->phase == TASK_BLOCKED) {
+        read_in_place(process, task);
+    }
+}

@@ -1,0 +1,37 @@
+/*
+ * The steps that bring one thread into a snapshot, with a stop or without one. Those that stop a
+ * thread run on the tracer.
+ */
+#pragma once
+
+#include "process.h"
+
+/* Reads its state and call, and sets room aside for its stack, while the process runs. */
+void visit_survey(struct process *process, struct task *task);
+
+/* Whether to stop it rather than read it where it is blocked, going by the last reads. */
+bool visit_prefers_stop(const struct process *process, const struct task *task);
+/*
+ * Copies a blocked thread's stack with no stop, and proves that it did not run meanwhile. Leaves it
+ * TASK_COPIED, TASK_GONE, or TASK_UNSEEN if it has moved on to where a stop is better.
+ */
+void visit_blocked(struct process *process, struct task *task);
+/* Whether a thread that was read without a stop has stayed where it was. */
+bool visit_is_still(struct task *task);
+
+/* Leaves it TASK_INTERRUPTED, TASK_GONE, or TASK_SKIPPED with `process->refused` set. */
+void visit_interrupt(struct process *process, struct task *task);
+/* Waits for its stop, and reads its registers. One that does not stop is left TASK_BLOCKED. */
+void visit_await(struct process *process, struct task *task, uint64_t interrupt_time);
+/* Copies a stopped thread's stack, and walks it if that cannot wait. */
+void visit_stopped(struct process *process, struct task *task);
+void visit_release(struct task *task);
+
+bool visit_must_walk_now(const struct process *process, const struct task *task);
+/* For a thread that is TASK_COPIED. */
+void visit_walk(struct process *process, struct task *task);
+/* Whether a walk without a stop fell short, and a stop may be tried. */
+bool visit_wants_stop(const struct process *process, const struct task *task);
+
+/* Everything, for one thread, with no regard to the others. */
+void visit_alone(struct process *process, struct task *task);
