@@ -93,9 +93,9 @@ bool snapshot_live(struct run *run, struct error *error)
     /* Where it is inherited as ignored, the kernel does not announce stops. */
     signal(SIGCHLD, SIG_DFL);
     struct sampling sampling = {.roots = &pids, .children = options->children};
-    bool done = check_threads(options, &pids, error) &&
-                (options->sampling ? live_sample(run, &sampling, error)
-                                   : capture_each(run, &pids, error));
+    bool done =
+        check_threads(options, &pids, error) &&
+        (options->sampling ? live_sample(run, &sampling, error) : capture_each(run, &pids, error));
     VECTOR_DEINIT(&pids);
     return done;
 }

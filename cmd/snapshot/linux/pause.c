@@ -17,7 +17,8 @@ static bool run_tracer(struct process *process, void (*work)(void *), struct err
 
 static void survey_unseen(struct process *process)
 {
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         if (task->phase == TASK_UNSEEN) {
             visit_survey(process, task);
         }
@@ -27,7 +28,7 @@ static void survey_unseen(struct process *process)
 /* The call is read again at the last moment, since the choice depends on it. */
 static void interrupt_if_harmless(struct process *process, struct task *task)
 {
-    if (task->phase != TASK_UNSEEN || process->refused || !task_read_call(task)) {
+    if (task->phase != TASK_UNSEEN || process->refused || !visit_read_call(process, task)) {
         return;
     }
     if (visit_prefers_stop(process, task)) {
@@ -40,16 +41,19 @@ static void interrupt_if_harmless(struct process *process, struct task *task)
 /* A sleeping thread loses nothing by being stopped early, so the running ones come last. */
 static void stop_unseen(struct process *process)
 {
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         if (task->call.blocked) {
             interrupt_if_harmless(process, task);
         }
     }
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         interrupt_if_harmless(process, task);
     }
     uint64_t interrupt_time = monotonic_nanoseconds();
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         if (task->phase == TASK_INTERRUPTED) {
             visit_await(process, task, interrupt_time);
         }
@@ -60,7 +64,8 @@ static void stop_unseen(struct process *process)
 static bool copy_blocked(struct process *process)
 {
     bool still = true;
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         if (task->phase == TASK_BLOCKED ||
             (task->phase == TASK_COPIED && task->switches && !visit_is_still(task))) {
             visit_blocked(process, task);
@@ -103,12 +108,14 @@ static void read_while_paused(struct process *process)
     if (runtime_set_has_frames(&capture->runtimes)) {
         process_publish_tasks(process);
     }
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         if (task->phase == TASK_STOPPED) {
             visit_stopped(process, task);
         } else if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
             visit_walk(process, task);
-            if (!visit_is_still(task) || (task->stat.state != 'D' && visit_wants_stop(process, task))) {
+            if (!visit_is_still(task) ||
+                (task->stat.state != 'D' && visit_wants_stop(process, task))) {
                 visit_again(process, task);
             }
         }
@@ -127,12 +134,14 @@ static void hold_all(void *argument)
     if (!process->refused) {
         read_while_paused(process);
     }
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         if (!task->call.blocked) {
             visit_release(task);
         }
     }
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         visit_release(task);
     }
     snapshot->pause = monotonic_nanoseconds() - start;
@@ -142,7 +151,8 @@ static void hold_all(void *argument)
 static void visit_unseen(void *argument)
 {
     struct process *process = argument;
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         if (task->phase == TASK_UNSEEN && !process->refused) {
             visit_again(process, task);
             if (task->seized) {
@@ -154,7 +164,8 @@ static void visit_unseen(void *argument)
 
 static bool finish_unseen(struct process *process, struct error *error)
 {
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         while (task->phase == TASK_UNSEEN && !process->refused) {
             if (process->crash) {
                 visit_again(process, task);
@@ -178,7 +189,8 @@ bool pause_all_threads(struct process *process, struct error *error)
         return true;
     }
     process_publish_tasks(process);
-    FOR_EACH_TASK(task, process) {
+    FOR_EACH_TASK(task, process)
+    {
         if (task->phase == TASK_COPIED) {
             visit_walk(process, task);
         }

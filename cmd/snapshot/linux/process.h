@@ -35,9 +35,10 @@ struct process {
     const struct live_crash *crash;
     struct arena copies;
     bool written;
-    bool modules_changed;   /* since it began */
-    pid_t refused;          /* a thread that could not be seized */
-    uint64_t time_on_stuck; /* spent waiting for threads that did not stop */
+    bool modules_changed;     /* since it began */
+    pid_t refused;            /* a thread that could not be seized */
+    uint64_t watch_time_left; /* for task_watch */
+    uint64_t time_on_stuck;   /* spent waiting for threads that did not stop */
 };
 
 /* `id` is any of its threads. On failure returns NULL, and sets `result` and `error`. */

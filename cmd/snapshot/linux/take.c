@@ -1,11 +1,13 @@
 #include "take.h"
 
 #include "pause.h"
+#include "visit.h"
 
 #include <time.h>
 
 /* A snapshot starts again if the program, or its set of libraries, changes under it. */
 enum { ATTEMPTS = 50, ATTEMPTS_FOR_MODULES = 4 };
+enum { WATCH_TIME = 20 * NANOSECONDS_PER_MILLISECOND };
 
 static void fill_header(struct process *process, const struct subject *subject)
 {
@@ -70,6 +72,7 @@ static bool begin(struct process *process, const struct subject *subject)
     process->crash = subject->crash;
     process->refused = 0;
     process->time_on_stuck = 0;
+    process->watch_time_left = WATCH_TIME;
     fill_header(process, subject);
     if (!capture->snapshot.delta) {
         if (!process_read_layout(process)) {

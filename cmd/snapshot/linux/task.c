@@ -2,9 +2,15 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { TEXT_SIZE = 1024 };
+enum {
+    TEXT_SIZE = 1024,
+    WATCH_INTERVAL = 10 * 1000,
+    /* Nanoseconds in which a blocking transfer fills or drains its buffer, and sleeps again. */
+    LONGEST_TRANSFER_STEP = 400 * 1000,
+};
 
 struct task *task_new(const struct task_folder *folder, pid_t tid)
 {
@@ -85,6 +91,12 @@ static uint64_t read_status_number(const struct task *task, const char *key)
                                                  : 0;
 }
 
+static uint64_t count_departures(const char *status)
+{
+    return proc_status_number(status, "voluntary_ctxt_switches", 10) +
+           proc_status_number(status, "nonvoluntary_ctxt_switches", 10);
+}
+
 uint64_t task_read_switches(struct task *task)
 {
     char text[TEXT_SIZE];
@@ -99,15 +111,46 @@ uint64_t task_read_switches(struct task *task)
         return 0;
     }
     const char *status = buffer_string(&contents);
-    uint64_t departures = proc_status_number(status, "voluntary_ctxt_switches", 10) +
-                          proc_status_number(status, "nonvoluntary_ctxt_switches", 10);
-    return 2 * departures + (strstr(status, "\nState:\tR") != NULL);
+    return 2 * count_departures(status) + (strstr(status, "\nState:\tR") != NULL);
 }
 
-uint64_t task_read_run_time(struct task *task)
+/* As of the scheduler's last tick. */
+static uint64_t read_run_time(struct task *task)
 {
     char text[TEXT_SIZE];
     return read_text(task, TASK_SCHEDULE, text) ? strtoull(text, NULL, 10) : 0;
+}
+
+static bool is_on_processor(const struct task *task, uint64_t arrivals)
+{
+    CLEANUP(buffer_deinit) struct buffer status = {0};
+    return proc_read(task->tid, "status", &status) &&
+           count_departures(buffer_string(&status)) + 1 == arrivals;
+}
+
+bool task_watch(struct task *task, uint64_t deadline)
+{
+    uint64_t switches = 0;
+    uint64_t run_time = 0;
+    uint64_t since = 0;
+    while (task_read_call(task) && !task->call.blocked) {
+        uint64_t now = monotonic_nanoseconds();
+        uint64_t latest = task_read_switches(task);
+        if (latest != switches) {
+            switches = latest;
+            run_time = read_run_time(task);
+            since = now;
+        } else if (now - since >= LONGEST_TRANSFER_STEP &&
+                   (read_run_time(task) != run_time || is_on_processor(task, switches)) &&
+                   task_read_call(task) && task_read_switches(task) == switches) {
+            break;
+        }
+        if (now >= deadline) {
+            return false;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL}, NULL);
+    }
+    return true;
 }
 
 uint64_t task_read_sleeps(const struct task *task)

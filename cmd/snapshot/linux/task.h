@@ -44,6 +44,7 @@ struct task {
     bool was_stopped; /* `thread` has all the registers */
     bool remembered;  /* `thread` has those of `memory` */
     bool seized;      /* by this capture, which must release it */
+    bool elusive;     /* it moves data, and was not seen to be between transfers */
     bool stuck;       /* it did not stop in time */
     struct tracee_stop stop;
     uint64_t copy_address;
@@ -53,6 +54,7 @@ struct task {
     struct task_memory memory;
     /* Its count of sleeps once it is back in the last call that a stop made it repeat. */
     uint64_t repeated_sleep;
+    bool surveyed;  /* in this snapshot or an earlier one */
     bool transfers; /* it has been seen in a call that a stop cuts short */
 };
 
@@ -64,8 +66,12 @@ bool task_read_stat(struct task *task);
 bool task_read_call(struct task *task);
 /* A count that changes whenever the thread runs. Zero if it has exited. */
 uint64_t task_read_switches(struct task *task);
-/* Nanoseconds on a processor, as of the scheduler's last update. */
-uint64_t task_read_run_time(struct task *task);
+/*
+ * /proc shows no call for a thread that is running, even in the middle of one. This watches it
+ * until it blocks, or computes for longer than a transfer would. False if it did neither by
+ * `deadline`.
+ */
+bool task_watch(struct task *task, uint64_t deadline);
 /* How often it has blocked or stopped. */
 uint64_t task_read_sleeps(const struct task *task);
 /* Its id in its own pid namespace. */

@@ -24,8 +24,7 @@ struct register_block {
     struct bytes bytes;
 };
 
-/* Unlike the C library's wrapper, this takes integers. */
-static bool request(int operation, pid_t tid, uintptr_t address, uintptr_t data)
+bool tracee_request(int operation, pid_t tid, uintptr_t address, uintptr_t data)
 {
     return syscall(SYS_ptrace, (long)operation, (long)tid, address, data) == 0;
 }
@@ -34,23 +33,23 @@ static bool request(int operation, pid_t tid, uintptr_t address, uintptr_t data)
 static size_t move_register_set(int operation, pid_t tid, unsigned note, void *data, size_t size)
 {
     struct iovec piece = {data, size};
-    return request(operation, tid, note, (uintptr_t)&piece) ? piece.iov_len : 0;
+    return tracee_request(operation, tid, note, (uintptr_t)&piece) ? piece.iov_len : 0;
 }
 
 bool tracee_seize(pid_t tid)
 {
-    return request(PTRACE_SEIZE, tid, 0, 0);
+    return tracee_request(PTRACE_SEIZE, tid, 0, 0);
 }
 
 bool tracee_interrupt(pid_t tid)
 {
-    return request(PTRACE_INTERRUPT, tid, 0, 0);
+    return tracee_request(PTRACE_INTERRUPT, tid, 0, 0);
 }
 
 enum tracee_state tracee_poll(pid_t tid, struct tracee_stop *stop)
 {
     siginfo_t info = {0};
-    if (request(PTRACE_GETSIGINFO, tid, 0, (uintptr_t)&info)) {
+    if (tracee_request(PTRACE_GETSIGINFO, tid, 0, (uintptr_t)&info)) {
         bool event = info.si_code >> EVENT_SHIFT == PTRACE_EVENT_STOP;
         *stop = (struct tracee_stop){
             .signal = event ? 0 : info.si_signo,
@@ -66,7 +65,7 @@ enum tracee_state tracee_poll(pid_t tid, struct tracee_stop *stop)
 
 void tracee_release(pid_t tid, struct tracee_stop stop)
 {
-    request(PTRACE_DETACH, tid, 0, (uintptr_t)stop.signal);
+    tracee_request(PTRACE_DETACH, tid, 0, (uintptr_t)stop.signal);
 }
 
 const struct arch *tracee_arch(pid_t tid)
@@ -92,6 +91,12 @@ static bool read_block(pid_t tid, const struct arch *arch, struct register_block
                                     sizeof(block->storage));
     block->bytes = (struct bytes){(const uint8_t *)block->storage, size};
     return size == (size_t)arch->linux_registers.word_count * arch->encoding.word_size;
+}
+
+static bool write_block(pid_t tid, struct register_block *block)
+{
+    return move_register_set(PTRACE_SETREGSET, tid, NT_PRSTATUS, block->storage,
+                             block->bytes.size) > 0;
 }
 
 static void set_word(const struct arch *arch, struct register_block *block, unsigned index,
@@ -166,6 +171,16 @@ bool tracee_undo_eintr(pid_t tid, const struct arch *arch, const struct proc_cal
     }
     bool changed = arch->elf_machine == EM_AARCH64 ? step_back_to_call(arch, &block, seen)
                                                    : ask_kernel_to_restart(arch, &block);
-    return changed && move_register_set(PTRACE_SETREGSET, tid, NT_PRSTATUS, block.storage,
-                                        block.bytes.size) > 0;
+    return changed && write_block(tid, &block);
+}
+
+bool tracee_set_result(pid_t tid, const struct arch *arch, int64_t result)
+{
+    struct register_block block;
+    unsigned result_word = arch->linux_registers.syscall_result;
+    if (result_word == REGISTER_NONE || !read_block(tid, arch, &block)) {
+        return false;
+    }
+    set_word(arch, &block, result_word, (uint64_t)result);
+    return write_block(tid, &block);
 }

@@ -14,7 +14,8 @@ struct tracee_stop {
     bool job_control; /* the process was already stopped */
 };
 
-/* On failure, errno says why. */
+/* Unlike the C library's wrapper, this takes integers. On failure, errno says why. */
+bool tracee_request(int operation, pid_t tid, uintptr_t address, uintptr_t data);
 bool tracee_seize(pid_t tid);
 bool tracee_interrupt(pid_t tid);
 /* Never blocks. Fills in `stop` for TRACEE_STOPPED. */
@@ -35,3 +36,5 @@ uint64_t tracee_signature_mask(pid_t tid);
  * /proc showed it before the stop, or NULL; AArch64 has by now lost the first argument.
  */
 bool tracee_undo_eintr(pid_t tid, const struct arch *arch, const struct proc_call *seen);
+/* Sets what a stopped thread's call returns. */
+bool tracee_set_result(pid_t tid, const struct arch *arch, int64_t result);

@@ -18,6 +18,7 @@ enum {
 #define NOTE_STUCK "did not stop in time"
 #define NOTE_UNINTERRUPTIBLE "not stopped: in an uninterruptible sleep"
 #define NOTE_DISTURBED "not stopped: that could disturb its system call"
+#define NOTE_ELUSIVE "not stopped: it may be in the middle of a transfer"
 #define NOTE_RESTLESS "not stopped, and never still for long enough to be read"
 
 static void make_room(struct process *process, struct task *task, size_t size)
@@ -28,10 +29,50 @@ static void make_room(struct process *process, struct task *task, size_t size)
     }
 }
 
+static void note_transfer(const struct process *process, struct task *task)
+{
+    task->transfers = task->transfers || task_stop_effect(task, process->arch) == STOP_CUTS;
+}
+
+/* Returns whether the watch came to an answer. */
+static bool watch(struct process *process, struct task *task)
+{
+    uint64_t start = monotonic_nanoseconds();
+    bool answered = task_watch(task, start + process->watch_time_left);
+    process->watch_time_left -= min_u64(process->watch_time_left, monotonic_nanoseconds() - start);
+    note_transfer(process, task);
+    return answered;
+}
+
+bool visit_read_call(struct process *process, struct task *task)
+{
+    task->elusive = false;
+    if (task_read_call(task) && !task->call.blocked && task->transfers && !process->crash) {
+        task->elusive = !watch(process, task);
+    }
+    note_transfer(process, task);
+    return task->phase != TASK_GONE;
+}
+
+/* A first look at a running thread that spends time in the kernel: is it moving data? */
+static void look_for_transfer(struct process *process, struct task *task)
+{
+    enum { KERNEL_TIME_SHARE = 4 };
+    if (!task->call.blocked && !process->crash &&
+        task->stat.system_ticks >= task->stat.user_ticks / KERNEL_TIME_SHARE) {
+        watch(process, task);
+    }
+}
+
 void visit_survey(struct process *process, struct task *task)
 {
     if (!task_read_stat(task) || !task_read_call(task)) {
         return;
+    }
+    note_transfer(process, task);
+    if (!task->surveyed) {
+        task->surveyed = true;
+        look_for_transfer(process, task);
     }
     if (process->capture.run->options->running_only && task->call.blocked) {
         task->phase = TASK_SKIPPED;
@@ -67,13 +108,14 @@ static void copy_stack(struct process *process, struct task *task)
     struct extent extent = capture_stack_extent(&process->capture, &task->thread);
     make_room(process, task, extent.size);
     task->copy_address = extent.address;
-    task->copy_size = extent.size ? process_read(process, extent.address, task->copy, extent.size) : 0;
+    task->copy_size =
+        extent.size ? process_read(process, extent.address, task->copy, extent.size) : 0;
 }
 
 bool visit_prefers_stop(const struct process *process, const struct task *task)
 {
     if (!task->call.blocked) {
-        return !task->stuck;
+        return !task->stuck && !task->elusive;
     }
     if (task->stuck || task->stat.state == 'D' || task_is_where_it_was(task, process->arch)) {
         return false;
@@ -85,6 +127,9 @@ static const char *reason_not_stopped(const struct process *process, const struc
 {
     if (task->stuck) {
         return NOTE_STUCK;
+    }
+    if (task->elusive) {
+        return NOTE_ELUSIVE;
     }
     if (task->stat.state == 'D') {
         return NOTE_UNINTERRUPTIBLE;
@@ -111,7 +156,7 @@ void visit_blocked(struct process *process, struct task *task)
     task->was_stopped = false;
     for (unsigned attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
         task->switches = task_read_switches(task);
-        if (!task_read_call(task)) {
+        if (!visit_read_call(process, task)) {
             return;
         }
         if (visit_prefers_stop(process, task)) {
@@ -253,7 +298,8 @@ void visit_walk(struct process *process, struct task *task)
 
 bool visit_wants_stop(const struct process *process, const struct task *task)
 {
-    if (task->phase != TASK_WALKED || task->was_stopped || task->stuck || task->remembered) {
+    if (task->phase != TASK_WALKED || task->was_stopped || task->stuck || task->elusive ||
+        task->remembered) {
         return false;
     }
     enum stop_effect effect = task_stop_effect(task, process->arch);

@@ -9,6 +9,8 @@
 /* Reads its state and call, and sets room aside for its stack, while the process runs. */
 void visit_survey(struct process *process, struct task *task);
 
+/* Reads its call for the choice below. False if it has exited. */
+bool visit_read_call(struct process *process, struct task *task);
 /* Whether to stop it rather than read it where it is blocked, going by the last reads. */
 bool visit_prefers_stop(const struct process *process, const struct task *task);
 /*
