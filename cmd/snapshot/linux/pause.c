@@ -105,7 +105,7 @@ static void read_while_paused(struct process *process)
 {
     struct capture *capture = &process->capture;
     capture_refresh(capture);
-    if (runtime_set_has_frames(&capture->runtimes)) {
+    if (snapshot_has_managed_frames(&capture->snapshot)) {
         process_publish_tasks(process);
     }
     FOR_EACH_TASK(task, process)

@@ -34,7 +34,6 @@ struct process {
     /* For the snapshot under way. */
     const struct live_crash *crash;
     struct arena copies;
-    bool written;
     bool modules_changed;     /* since it began */
     pid_t refused;            /* a thread that could not be seized */
     uint64_t watch_time_left; /* for task_watch */

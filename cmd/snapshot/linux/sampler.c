@@ -113,16 +113,11 @@ static bool sample_all(struct sampler *sampler, size_t named, struct error *erro
 
 static void show_progress(struct sampler *sampler)
 {
-    struct notices *notices = &sampler->run->notices;
     uint64_t now = monotonic_nanoseconds();
-    if (notices->printed < notices->texts.strings.count) {
-        fputs(sampler->shows_progress ? ERASE_LINE : "", stderr);
-        cli_report(notices);
-    }
     if (sampler->shows_progress && now >= sampler->next_progress) {
         fprintf(stderr,
                 ERASE_LINE "btsnap: %.1f s, %" PRIu64 " samples, %" PRIu64
-                           " missed; Ctrl-C finishes",
+                           " missed; Ctrl-C finishes\r",
                 (double)(now - sampler->start) / NANOSECONDS_PER_SECOND, sampler->ticks_taken,
                 sampler->ticks_missed);
         sampler->next_progress = now + PROGRESS_INTERVAL;

@@ -43,6 +43,8 @@ static void reset_task(struct process *process, struct task *task)
     task->seized = task->stuck = task->was_stopped = false;
     task->copy = NULL;
     task->copy_size = task->copy_capacity = 0;
+    task->thread.stack = (struct stack){.end = task->thread.stack.end};
+    task->thread.managed = (struct managed_thread){0};
     if (!carried) {
         task->phase = TASK_UNSEEN;
     }
@@ -63,12 +65,11 @@ static bool begin(struct process *process, const struct subject *subject)
         return false;
     }
     bool new_tasks = update_tasks(process);
-    if (process->written && (new_tasks || process_mappings_are_due(process))) {
+    if (capture->written && (new_tasks || process_mappings_are_due(process))) {
         process_read_mappings(process);
     }
-    capture_begin(capture, process->written && !process->modules_changed);
+    capture_begin(capture, !process->modules_changed);
     arena_reset(&process->copies);
-    process->written = false;
     process->crash = subject->crash;
     process->refused = 0;
     process->time_on_stuck = 0;
@@ -155,8 +156,7 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
             if (process->tasks.count == 0) {
                 return LIVE_DONE; /* -t names none of its threads */
             }
-            process->written = capture_write(&process->capture, error);
-            return process->written ? LIVE_DONE : LIVE_WRITE_FAILED;
+            return capture_write(&process->capture, error) ? LIVE_DONE : LIVE_WRITE_FAILED;
         }
     }
     error_set(error, "cannot read process %d: it called exec during each of %d attempts",

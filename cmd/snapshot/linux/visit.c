@@ -72,6 +72,7 @@ void visit_survey(struct process *process, struct task *task)
     note_transfer(process, task);
     if (!task->surveyed) {
         task->surveyed = true;
+        task->thread.inner_tid = process->own_pid_namespace ? task_read_inner_tid(task) : 0;
         look_for_transfer(process, task);
     }
     if (process->capture.run->options->running_only && task->call.blocked) {
@@ -271,6 +272,8 @@ void visit_stopped(struct process *process, struct task *task)
     task->phase = TASK_COPIED;
     if (visit_must_walk_now(process, task)) {
         visit_walk(process, task);
+    } else {
+        capture_observe(&process->capture, &task->thread);
     }
 }
 
