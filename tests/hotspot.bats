@@ -113,12 +113,11 @@ check_slots() {
 
 @test "an unknown layout gives native frames and one message" {
     use_jdk 17
-    start_java Blocked
-    btsnap -p "$PID" -o java.bt
-    LC_ALL=C sed 's/nmethod::_orig_pc_offset/nmethod::_renamed_offset/' java.bt >renamed.bt
-    to_json <renamed.bt >out.json 2>errors
-    assert_equal "$(grep -c 'cannot read the JVM .*libjvm.so: its tables lack nmethod::_orig_pc_offset' errors)" 1
-    assert_equal "$(jq '[.threads[].frames[] | select(.kind == "java")] | length' out.json)" 0
-    assert_equal "$(jq '[.threads[] | select(.name == "sleeper") | .frames[]] | length > 2' out.json)" true
-    refute [ "$(of_thread sleeper .end)" = complete ]
+    mkdir altered
+    LC_ALL=C sed 's/_orig_pc_offset/_renamed_offset/g' "$JDK/lib/server/libjvm.so" >altered/libjvm.so
+    LD_LIBRARY_PATH=$JDK/lib JAVA_HOME=$JDK start_java -XXaltjvm="$PWD/altered" Blocked
+    { btsnap -p "$PID" | to_json >out.json; } 2>errors
+    assert_regex "$(<errors)" '^btsnap: cannot read the JVM [^ ]*/libjvm.so: its tables lack nmethod::_orig_pc_offset; showing native frames only$'
+    assert_equal "$(jq '[.threads[].frames[] | select(.kind != "native")] | length' out.json)" 0
+    assert_regex "$(functions_of sleeper .)" pthread_cond_timedwait
 }

@@ -1,41 +1,14 @@
 /* Unwinds and describes a JVM's snapshot in which memory, registers and tables are damaged. */
-#include "runtime/runtime.h"
-#include "stream/reader.h"
+#include "fuzz.h"
+#include "replay_stream.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t limit, unsigned seed);
 
-enum { FRAME_LIMIT = 4 * KIB, DAMAGE_LIMIT = 24 };
-
-static void read_snapshot(struct snapshot *snapshot)
-{
-    struct notices notices = {0};
-    struct arena arena = {0};
-    struct target target = target_of_snapshot(snapshot, &notices);
-    struct unwinder *unwinder = unwinder_new(&target);
-    struct runtime_set runtimes;
-    runtime_set_init(&runtimes, &target, unwinder);
-    for (size_t i = 0; i < snapshot->threads.count; i++) {
-        struct thread *thread = &snapshot->threads.items[i];
-        struct unwind_options options = {METHODS_DEFAULT, FRAME_LIMIT};
-        thread->stack = unwinder_walk(unwinder, thread, options, &arena);
-        runtime_set_describe(&runtimes, thread, (struct describe_options){.slots = true}, &arena);
-    }
-    runtime_set_deinit(&runtimes);
-    unwinder_free(unwinder);
-    arena_deinit(&arena);
-    notices_deinit(&notices);
-}
+enum { DAMAGE_LIMIT = 24 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct stream_reader reader;
-    struct error error;
-    stream_reader_init_bytes(&reader, (struct bytes){data, size}, STREAM_MEMORY | STREAM_REGISTERS);
-    if (stream_reader_next(&reader, &error) == STREAM_SNAPSHOT && reader.snapshot.arch) {
-        read_snapshot(&reader.snapshot);
-    }
-    stream_reader_deinit(&reader);
+    replay_stream((struct bytes){data, size});
     return 0;
 }
 

@@ -70,22 +70,23 @@ void hotspot_threads_load(struct hotspot *vm)
     read_list(vm);
     VECTOR_SORT(&vm->threads, compare_leading_u64);
 
-    /* Stacks tell the threads apart where ids cannot: in a container, and in some cores. */
-    vm->os_ids_are_tids = true;
+    /* Stacks tell the threads apart even in a core that lacks the kernel's ids. */
+    vm->ids_agree = true;
     const struct snapshot *snapshot = vm->target->snapshot;
     for (size_t i = 0; i < snapshot->threads.count; i++) {
-        struct java_thread *match = match_by_stack(vm, &snapshot->threads.items[i]);
+        const struct thread *thread = &snapshot->threads.items[i];
+        struct java_thread *match = match_by_stack(vm, thread);
         if (match) {
-            match->tid = snapshot->threads.items[i].tid;
-            vm->os_ids_are_tids = vm->os_ids_are_tids && match->tid == match->os_id;
+            match->tid = thread->tid;
+            vm->ids_agree = vm->ids_agree && match->os_id == thread_own_id(thread);
         }
     }
 }
 
 static struct java_thread *match_by_id(struct hotspot *vm, const struct thread *thread)
 {
-    for (size_t i = 0; vm->os_ids_are_tids && i < vm->threads.count; i++) {
-        if (vm->threads.items[i].os_id == thread->tid) {
+    for (size_t i = 0; vm->ids_agree && i < vm->threads.count; i++) {
+        if (vm->threads.items[i].os_id == thread_own_id(thread)) {
             return &vm->threads.items[i];
         }
     }
@@ -112,5 +113,10 @@ bool hotspot_thread_find(struct hotspot *vm, const struct thread *thread, struct
 
 int64_t hotspot_thread_tid(struct hotspot *vm, struct java_thread *thread)
 {
-    return thread->tid || !vm->os_ids_are_tids ? thread->tid : thread->os_id;
+    if (!thread->tid && vm->ids_agree) {
+        const struct thread *listed =
+            snapshot_find_thread_by_own_id(vm->target->snapshot, thread->os_id);
+        return listed ? listed->tid : 0;
+    }
+    return thread->tid;
 }

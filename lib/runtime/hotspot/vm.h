@@ -27,7 +27,7 @@ struct hotspot_globals {
 struct java_thread {
     uint64_t stack_start, stack_end;
     uint64_t address; /* of the JavaThread */
-    int64_t os_id;    /* as the VM saw it, which in a container is not the snapshot's thread id */
+    int64_t os_id;    /* as the VM saw it */
     int64_t tid;      /* the snapshot's, or zero until it has been looked for */
 };
 
@@ -42,7 +42,7 @@ struct hotspot {
 
     /* Sorted by stack. Kept while the VM runs: an entry is checked before it is used. */
     VECTOR(struct java_thread) threads;
-    bool threads_are_fresh, os_ids_are_tids;
+    bool threads_are_fresh, ids_agree;
 
     /* Dropped whenever the VM has run, since code and classes can be unloaded. */
     struct arena arena;
