@@ -1,4 +1,4 @@
-BUILD_PACKAGES += libyajl-dev libnanopb-dev libdeflate-dev
+BUILD_PACKAGES += libyajl-dev libnanopb-dev
 LIBRARIES += -lyajl -lprotobuf-nanopb
 
 # The flame graph's style and script are compiled in, as lists of bytes.

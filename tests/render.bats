@@ -184,7 +184,7 @@ arrange()'
     run -1 btrender raw.bt
     assert_output --regexp '^btrender: .*no frames: pipe through btunwind$'
     run -0 btrender <(btunwind raw.bt)
-    assert_line --regexp '^  #[0-9]+ +scenes\+0x[0-9a-f]+ '
+    assert_line --regexp '^  #[0-9]+ +scenes\+0x[0-9a-f]+$'
     assert_line 'btrender: no names for native frames: pipe through btsym'
 
     btrender -f records --all raw.bt >records.json

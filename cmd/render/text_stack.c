@@ -113,7 +113,7 @@ static void write_origin(struct pen pen, const struct site *site)
     if (strcmp(source->kind, KIND_NATIVE) != 0) {
         buffer_append_string(pen.out, source->kind);
         pen_name(pen, " ", source->tier);
-    } else if (source->module) {
+    } else if (source->module && source->function) {
         buffer_append_string(pen.out, text_base_name(source->module));
     }
     pen_end(pen);

@@ -26,7 +26,7 @@ def write_folded(path: Path) -> None:
 
 
 def run(bench: Bench) -> None:
-    bench.shell(f"cc -O2 -g -pthread -o scenes {PROGRAMS}/render/scenes.c")
+    bench.shell(f"cc -D_GNU_SOURCE -O2 -g -pthread -o scenes {PROGRAMS}/render/scenes.c")
     with bench.target("./scenes", "busy", "200") as pid:
         bench.shell(f"btsnap -p {pid} | btunwind | btruntime | btsym --drop-memory > one.bt")
         bench.shell(f"btsnap -p {pid} -r 1000 -n 1000 2>/dev/null | btunwind | btruntime"

@@ -1,7 +1,6 @@
 /* Folded text, into each profile format. */
+#include "fuzz/fuzz.h"
 #include "render/folded_input.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,7 @@
 /* A damaged stream, into each format. Whatever it holds, no control character may come out. */
 #include "base/text.h"
+#include "fuzz/fuzz.h"
 #include "render/render.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_printable(struct bytes output)
 {

@@ -2,7 +2,7 @@
 
 build_scenes() {
     export SCENES=$BATS_FILE_TMPDIR/scenes
-    cc -O2 -g -pthread -o "$SCENES" "$PROGRAMS/render/scenes.c"
+    cc -D_GNU_SOURCE -O2 -g -pthread -o "$SCENES" "$PROGRAMS/render/scenes.c"
 }
 
 # capture_scene NAME [BTSNAP_OPTION...]: writes NAME.bt, with frames and names.

@@ -1,10 +1,9 @@
 /* The gzipped protocol buffer of github.com/google/pprof, whose profile.proto numbers the fields.
  */
 #include "../render.h"
-#include "base/library.h"
+#include "base/deflate.h"
 #include "base/text.h"
 
-#include <libdeflate.h>
 #include <math.h>
 #include <pb_encode.h>
 
@@ -37,10 +36,6 @@ enum {
 enum { LOCATION_MAPPING = 2, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
-
-enum { COMPRESSION_LEVEL = 4 };
-
-#define LIBDEFLATE "libdeflate.so.0"
 
 struct pprof {
     struct render *render;
@@ -235,36 +230,6 @@ static void put_table(struct pprof *pprof, uint32_t field, const struct interner
     }
 }
 
-static bool append_gzip(struct buffer *out, struct bytes plain, struct error *error)
-{
-    struct {
-        LIBRARY_MEMBER(libdeflate_alloc_compressor);
-        LIBRARY_MEMBER(libdeflate_gzip_compress_bound);
-        LIBRARY_MEMBER(libdeflate_gzip_compress);
-        LIBRARY_MEMBER(libdeflate_free_compressor);
-    } library;
-    const struct library_function functions[] = {
-        LIBRARY_FUNCTION(library, libdeflate_alloc_compressor),
-        LIBRARY_FUNCTION(library, libdeflate_gzip_compress_bound),
-        LIBRARY_FUNCTION(library, libdeflate_gzip_compress),
-        LIBRARY_FUNCTION(library, libdeflate_free_compressor),
-    };
-    if (!library_load(LIBDEFLATE, functions, COUNT_OF(functions), error)) {
-        return false;
-    }
-    struct libdeflate_compressor *compressor =
-        library.libdeflate_alloc_compressor(COMPRESSION_LEVEL);
-    if (!compressor) {
-        out_of_memory();
-    }
-    size_t room = library.libdeflate_gzip_compress_bound(compressor, plain.size);
-    VECTOR_RESERVE(out, room);
-    out->count += library.libdeflate_gzip_compress(compressor, plain.data, plain.size,
-                                                   out->items + out->count, room);
-    library.libdeflate_free_compressor(compressor);
-    return true;
-}
-
 static void pprof_deinit(struct pprof *pprof)
 {
     struct interner *tables[] = {&pprof->strings, &pprof->mappings, &pprof->locations,
@@ -295,7 +260,7 @@ static bool write_tally(struct render *render, struct error *error)
     for (size_t index = 0; index < pprof.strings.strings.count; index++) {
         put_bytes(&pprof.encoded, PROFILE_STRING, pprof.strings.strings.items[index]);
     }
-    return append_gzip(&render->out, buffer_bytes(&pprof.encoded), error);
+    return deflate_gzip(buffer_bytes(&pprof.encoded), &render->out, error);
 }
 
 const struct format format_pprof = {

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 tests=$(dirname "$0")/../..
-cc -O2 -g -pthread -o scenes "$tests/programs/render/scenes.c"
+cc -D_GNU_SOURCE -O2 -g -pthread -o scenes "$tests/programs/render/scenes.c"
 for scene in null busy deadlock; do
     btsnap -o "$scene.bt" --timeout 0.3 -- ./scenes "$scene" >/dev/null 2>&1 || true
 done
