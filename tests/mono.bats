@@ -36,6 +36,9 @@ interpreter_matches() {
     run jq -r '.threads[] | select(.name | startswith("Callback")).frames[].function | values |
         select(test("Scenes\\.(Compare|Callback)$|^qsort"))' ours.json
     assert_output --regexp '^Sample.Scenes.Compare.*qsort.*Sample.Scenes.Callback$'
+    # Mono's own dump loses these.
+    run jq -r '.threads[] | select(.name | startswith("ClassConstructor")).frames[].function | values' ours.json
+    assert_output --regexp 'Late..cctor.*Scenes.ClassConstructor.*ThreadHelper.ThreadStart'
 }
 
 @test "6.8: methods, IL offsets and .mdb lines are the runtime's own" {
@@ -94,15 +97,17 @@ interpreter_matches() {
     }
     run kinds Callback
     assert_output --partial 'Sample.Scenes.Compare native-to-managed native managed-to-native Sample.Scenes.Callback'
-    run kinds ClassConstructor
-    assert_output --regexp 'Late..cctor runtime-invoke native [a-z_]*tramp[a-z_]* '
+    run kinds Compiling
+    assert_output --regexp 'Later..cctor runtime-invoke native [a-z_]*tramp[a-z_]* Sample.Scenes.Compiling'
     run jq -r '.threads[] | select(.name == "pool ☂").runtime_state' ours.json
     assert_output 'Background, WaitSleepJoin'
 }
 
+# managed_view FILE < JSON: what must be the same from every source.
 managed_view() {
-    jq -c '[.threads[] | select(any(.frames[]; .function == "Sample.Scenes.Park")) | {name, end,
-        frames: [.frames[] | select(.kind == "mono") | {function, signature, bytecode_offset, line}]}] | sort'
+    jq -c '[.threads[] | select(any(.frames[]; .function == "Sample.Scenes.Park")) | {name, "end": .end,
+        frames: [.frames[] | select(.kind == "mono") | {function, signature, bytecode_offset, line}]}] | sort' >"$1"
+    assert_equal "$(jq length "$1")" "$SCENE_COUNT"
 }
 
 @test "a kernel core, which lacks the assemblies, gives the same frames as the live process" {
@@ -115,10 +120,13 @@ managed_view() {
     kill -XCPU "$PID"
     collect_kernel_core "$PID"
     btsnap -c "$CORE" -o core.bt
-    assert_equal "$(to_json <core.bt | managed_view)" "$(managed_view <ours.json)"
+    managed_view live.json <ours.json
+    to_json <core.bt | managed_view core.json
+    diff live.json core.json
 
     rm Scenes.exe Scenes.exe.mdb
-    assert_equal "$(to_json <core.bt | managed_view)" "$(managed_view <ours.json | jq -c 'map(.frames[].line = null)')"
+    to_json <core.bt | managed_view bare.json
+    jq -c 'map(.frames[].line = null)' live.json | diff - bare.json
     run -3 btsnap -c "$CORE" -o partial.bt
     assert_output --regexp 'cannot name the methods of .*/Scenes.exe: no file has its module ID [0-9a-f]{32}'
 }
@@ -130,7 +138,7 @@ managed_view() {
     btsnap -p "$PID" -o saved.bt
     request_dump
     stop_target "$PID"
-    to_json <saved.bt | managed_view >with-files.json
+    to_json <saved.bt | managed_view with-files.json
     btunwind saved.bt | btsym --export bundle >/dev/null
     rm Scenes.exe Scenes.exe.mdb
 
@@ -139,7 +147,8 @@ managed_view() {
     run jq '[.threads[].frames[].line | values] | length' ours.json
     assert_output 0
 
-    assert_equal "$(btunwind saved.bt | btruntime --debug-dir bundle | btrender -f json | managed_view)" "$(<with-files.json)"
+    btunwind saved.bt | btruntime --debug-dir bundle | btrender -f json | managed_view bundled.json
+    diff with-files.json bundled.json
     run find bundle -name 'Scenes.exe*' -printf '%f\n'
     assert_line Scenes.exe
     assert_line Scenes.exe.mdb

@@ -46,6 +46,6 @@ def run(bench: Bench) -> None:
         return
     for name in ("Scenes", "Edges", "Compile"):
         bench.shell(f"mcs -debug -unsafe -out:{name}.exe {PROGRAMS}/mono/{name}.cs")
-    compare_parked(bench, "14 managed threads", "Scenes.exe")
+    compare_parked(bench, "15 managed threads", "Scenes.exe")
     compare_parked(bench, "200 managed threads", "Edges.exe", "crowd", "200")
     sample_compiler(bench)

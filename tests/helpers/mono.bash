@@ -1,7 +1,7 @@
 # Builds and starts the Mono test programs.
 
 export CONDA_MONO=$BTKIT_TOOLS/mono-6.12
-SCENE_COUNT=14
+SCENE_COUNT=15
 
 # Compiles into $BUILT, once for a file of tests.
 build_mono_programs() {

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from itertools import takewhile
 
 DUMP_FRAME = re.compile(r"  at (.*?) (?:<0x(\w+)>|\[0x(\w+)\] in (.*):(\d+))\s*$")
 TRACE_FRAME = re.compile(r"\s+at .*? \[0x\w+\] in (/.*):(\d+)\s*$")
@@ -11,8 +12,9 @@ TRACE_FRAME = re.compile(r"\s+at .*? \[0x\w+\] in (/.*):(\d+)\s*$")
 def managed_frames(path):
     with open(path, encoding="utf-8") as file:
         threads = json.load(file)["threads"]
+    # A thread with no name of its own inherits that of the main thread, which comes first.
     return {thread.get("name"): [frame for frame in thread["frames"] if frame["kind"] == "mono"]
-            for thread in threads}
+            for thread in reversed(threads)}
 
 
 def sections(text, heading):
@@ -54,12 +56,12 @@ def compare_dump(ours, text):
 
 
 def compare_offsets(ours, text):
-    """The dump shows an interpreted frame as no more than its offset."""
+    """The dump shows an interpreted frame as only its offset, and stops at one that has none."""
     dumped = sections(text.partition("Full thread dump:")[2], r'^"(.*?)"')
     for name in sections(text, r"^trace (.*)$"):
         offsets = re.findall(r"at <unknown> <0x(?!ffffffff)(\w+)>", "\n".join(dumped.get(name, [])))
         found = [frame.get("native_offset") for frame in ours[name] if frame["tier"] == "interpreted"]
-        yield name, [int(offset, 16) for offset in offsets], found
+        yield name, [int(offset, 16) for offset in offsets], list(takewhile(lambda offset: offset is not None, found))
 
 
 def compare_lines(ours, text):

@@ -95,7 +95,9 @@ int32_t mono_find_il_offset(struct mono *mono, struct position *position)
     uint64_t debug_data = probe_word(&probe, code->domain + DOMAIN_DEBUG_DATA);
     int32_t found = OFFSET_UNKNOWN;
     if (debug_data != 0 && code->kind == CODE_AOT) {
-        found = search_aot_debug_table(code->aot_debug_table, wanted);
+        /* Mono's own traces do not use the table of shared generic code, and these should agree. */
+        bool shared = scanner_left(&code->aot_reference) > 0;
+        found = shared ? OFFSET_UNKNOWN : search_aot_debug_table(code->aot_debug_table, wanted);
     } else if (debug_data != 0) {
         uint64_t methods = probe_word(&probe, debug_data + DEBUG_DATA_METHODS);
         found = search_debug_table(mono, methods, position, wanted);

@@ -1,9 +1,7 @@
 #include "runtime/mono/symbol_file.h"
 
-#include "base/library.h"
+#include "base/deflate.h"
 #include "base/text.h"
-
-#include <libdeflate.h>
 
 enum {
     DEBUG_ENTRY_SIZE = 28,
@@ -56,38 +54,15 @@ struct pdb_link assembly_pdb_link(struct bytes contents)
     return link;
 }
 
-static struct bytes inflate_embedded(struct target *target, const struct pdb_link *link,
-                                     struct arena *arena)
+static struct bytes inflate_embedded(const struct pdb_link *link, struct arena *arena)
 {
-    struct {
-        LIBRARY_MEMBER(libdeflate_alloc_decompressor);
-        LIBRARY_MEMBER(libdeflate_deflate_decompress);
-        LIBRARY_MEMBER(libdeflate_free_decompressor);
-    } deflate;
-    const struct library_function functions[] = {
-        LIBRARY_FUNCTION(deflate, libdeflate_alloc_decompressor),
-        LIBRARY_FUNCTION(deflate, libdeflate_deflate_decompress),
-        LIBRARY_FUNCTION(deflate, libdeflate_free_decompressor),
-    };
     size_t size = link->embedded_size;
     if (size == 0 || size > min_u64(link->embedded.size * DEFLATE_RATIO_LIMIT, EMBEDDED_LIMIT)) {
         return (struct bytes){0};
     }
-    struct error error;
-    if (!library_load("libdeflate.so.0", functions, COUNT_OF(functions), &error)) {
-        notices_add(target->notices, "cannot read an embedded PDB: %s", error.message);
-        return (struct bytes){0};
-    }
-    struct libdeflate_decompressor *decompressor = deflate.libdeflate_alloc_decompressor();
-    if (!decompressor) {
-        out_of_memory();
-    }
     uint8_t *data = arena_allocate(arena, size);
-    bool whole = deflate.libdeflate_deflate_decompress(decompressor, link->embedded.data,
-                                                       link->embedded.size, data, size,
-                                                       NULL) == LIBDEFLATE_SUCCESS;
-    deflate.libdeflate_free_decompressor(decompressor);
-    return whole ? (struct bytes){data, size} : (struct bytes){0};
+    return deflate_inflate(DEFLATE_RAW, link->embedded, data, size) ? (struct bytes){data, size}
+                                                                    : (struct bytes){0};
 }
 
 static struct symbol_file file_of(const struct symbol_format *format, struct bytes contents)
@@ -101,7 +76,7 @@ struct symbol_file symbol_file_open(struct target *target, const char *path, con
     struct pdb_link link = assembly_pdb_link(assembly_open(target, path, id));
     struct bytes pdb = {0};
     if (link.embedded.size > 0 && !target_is_capturing(target)) {
-        pdb = inflate_embedded(target, &link, arena);
+        pdb = inflate_embedded(&link, arena);
     } else if (link.id[0] != '\0') {
         const char *extension = strrchr(text_base_name(path), '.');
         int stem = (int)(extension ? (size_t)(extension - path) : strlen(path));

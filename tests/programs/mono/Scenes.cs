@@ -31,6 +31,19 @@ class Late {
     }
 }
 
+// Its constructor runs while the runtime compiles Touch, under a trampoline.
+class Later {
+    static Later()
+    {
+        Scenes.Park();
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Touch()
+    {
+    }
+}
+
 public class Remote : MarshalByRefObject {
     public void Visit(string reason)
     {
@@ -72,6 +85,11 @@ public static class Scenes {
     static void ClassConstructor()
     {
         Console.WriteLine(Late.Value);
+    }
+
+    static void Compiling()
+    {
+        Later.Touch();
     }
 
     [MethodImpl(Framed)]
@@ -189,8 +207,8 @@ public static class Scenes {
     {
         Thread.CurrentThread.Name = "main";
         ThreadStart[] scenes = {
-            Callback, ClassConstructor, Finally, Unwinding, Filter, Catch, SharedGenerics,
-            ValueGenerics, LibraryGenerics, Dynamic, SecondDomain, Reflection,
+            Callback, ClassConstructor, Compiling, Finally, Unwinding, Filter, Catch,
+            SharedGenerics, ValueGenerics, LibraryGenerics, Dynamic, SecondDomain, Reflection,
         };
         foreach (ThreadStart scene in scenes) {
             var thread = new Thread(scene) { Name = scene.Method.Name + " scene of the sample" };
