@@ -4,68 +4,87 @@
 /* Far more than the few dozen that can occur; writing a stack searches them for each frame. */
 enum { STYLE_LIMIT = 1024 };
 
-static bool within_frame_limit(struct decoder *decoder, msgpack_object_array frames)
+static bool within_frame_limit(struct decoder *decoder, size_t count)
 {
-    if (frames.size > STREAM_FRAME_LIMIT) {
+    if (count > STREAM_FRAME_LIMIT) {
         unpack_fail(decoder, "a stack is over the limit of 2,097,152 frames");
     }
     return !decoder->problem;
 }
 
-static void decode_frame(struct decoder *decoder, msgpack_object_array items,
-                         const struct frame_style *styles, size_t style_count, struct frame *frame)
+static void decode_frames(struct decoder *decoder, const uint8_t *data,
+                          msgpack_object_array style_maps, struct stack *stack)
 {
-    uint64_t style = unpack_u64(decoder, unpack_item(items, FRAME_ITEM_STYLE));
-    if (style >= style_count) {
-        unpack_fail(decoder, "a frame refers to a style that its stack lacks");
-        return;
-    }
-    *frame = (struct frame){
-        .pc = unpack_u64(decoder, unpack_item(items, FRAME_ITEM_PC)),
-        .sp = unpack_u64(decoder, unpack_item(items, FRAME_ITEM_SP)),
-        .fp = unpack_u64(decoder, unpack_item(items, FRAME_ITEM_FP)),
-        .via = styles[style].via,
-        .kind = styles[style].kind,
-        .flags = (uint8_t)styles[style].flags,
-        .cfa_register = (uint8_t)styles[style].cfa_register,
-        .cfa_offset = (int32_t)unpack_i64(decoder, unpack_item(items, FRAME_ITEM_CFA_OFFSET)),
-        .detail = unpack_u64(decoder, unpack_item(items, FRAME_ITEM_DETAIL)),
-    };
-    if (items.size > FRAME_ITEM_REGISTERS) {
-        struct registers *registers = ARENA_NEW(&decoder->snapshot->arena, struct registers, 1);
-        unpack_registers(decoder, &items.ptr[FRAME_ITEM_REGISTERS], registers);
-        frame->registers = registers;
-    }
-}
-
-void decode_stack(struct decoder *decoder, const msgpack_object *body)
-{
-    struct thread *thread = unpack_thread(decoder, unpack_key(decoder, body, "thread"));
-    msgpack_object_array style_maps = unpack_list(decoder, body, "styles");
-    msgpack_object_array frames = unpack_list(decoder, body, "frames");
-    if (style_maps.size > STYLE_LIMIT ||
-        (thread && (thread->stack.end || thread->managed.count > 0))) {
-        unpack_fail(decoder, "a stack is repeated, out of order, or has too many styles");
-    }
-    if (!within_frame_limit(decoder, frames) || !thread) {
-        return;
-    }
     struct frame_style styles[STYLE_LIMIT];
     for (size_t i = 0; i < style_maps.size; i++) {
         unpack_fields(decoder, &style_maps.ptr[i], style_fields, &styles[i]);
         unpack_require(decoder, styles[i].via);
         unpack_require(decoder, styles[i].kind);
     }
+    for (size_t i = 0; i < stack->count; i++) {
+        struct stored_frame stored;
+        memcpy(&stored, data + i * sizeof(stored), sizeof(stored));
+        stored = stored_frame_convert(stored);
+        if (stored.style >= style_maps.size) {
+            unpack_fail(decoder, "a frame refers to a style that its stack lacks");
+            return;
+        }
+        const struct frame_style *style = &styles[stored.style];
+        stack->frames[i] = (struct frame){
+            .pc = stored.pc,
+            .sp = stored.sp,
+            .fp = stored.fp,
+            .via = style->via,
+            .kind = style->kind,
+            .flags = (uint8_t)style->flags,
+            .cfa_register = (uint8_t)style->cfa_register,
+            .cfa_offset = (int32_t)stored.cfa_offset,
+        };
+    }
+}
+
+static void decode_details(struct decoder *decoder, msgpack_object_array details,
+                           struct stack *stack)
+{
+    for (size_t i = 0; i < details.size; i++) {
+        msgpack_object_array items = unpack_array(decoder, &details.ptr[i]);
+        uint64_t index = unpack_u64(decoder, unpack_item(items, 0));
+        if (index >= stack->count) {
+            unpack_fail(decoder, "a detail refers to a frame that its stack lacks");
+            return;
+        }
+        stack->frames[index].detail = unpack_u64(decoder, unpack_item(items, 1));
+        if (items.size > 2) {
+            struct registers *registers = ARENA_NEW(&decoder->snapshot->arena, struct registers, 1);
+            unpack_registers(decoder, &items.ptr[2], registers);
+            stack->frames[index].registers = registers;
+        }
+    }
+}
+
+void decode_stack(struct decoder *decoder, const msgpack_object *body)
+{
+    struct thread *thread = unpack_thread(decoder, unpack_key(decoder, body, "thread"));
+    msgpack_object_array styles = unpack_list(decoder, body, "styles");
+    struct bytes frames = unpack_bytes(decoder, unpack_key(decoder, body, "frames"));
+    size_t count = frames.size / sizeof(struct stored_frame);
+    if (styles.size > STYLE_LIMIT || frames.size % sizeof(struct stored_frame) != 0) {
+        unpack_fail(decoder, "a stack is malformed");
+    }
+    if (thread && (thread->stack.end || thread->managed.count > 0)) {
+        unpack_fail(decoder, "a stack is repeated or out of order");
+    }
+    if (!within_frame_limit(decoder, count) || !thread) {
+        return;
+    }
     thread->stack = (struct stack){
-        .frames = arena_allocate(&decoder->snapshot->arena, frames.size * sizeof(struct frame)),
-        .count = frames.size,
+        .frames = arena_allocate(&decoder->snapshot->arena, count * sizeof(struct frame)),
+        .count = count,
         .end = unpack_string(decoder, unpack_key(decoder, body, "end")),
     };
     unpack_require(decoder, thread->stack.end);
-    for (size_t i = 0; i < frames.size; i++) {
-        decode_frame(decoder, unpack_array(decoder, &frames.ptr[i]), styles, style_maps.size,
-                     &thread->stack.frames[i]);
-    }
+    decode_frames(decoder, frames.data, styles, &thread->stack);
+    decode_details(decoder, unpack_list(decoder, body, "details"), &thread->stack);
 }
 
 static void decode_values(struct decoder *decoder, msgpack_object_array items, size_t first,
@@ -87,7 +106,7 @@ static void decode_managed_thread(struct decoder *decoder, const msgpack_object 
 {
     struct thread *thread = unpack_thread(decoder, unpack_key(decoder, map, "thread"));
     msgpack_object_array frames = unpack_list(decoder, map, "frames");
-    if (!within_frame_limit(decoder, frames) || !thread) {
+    if (!within_frame_limit(decoder, frames.size) || !thread) {
         return;
     }
     struct managed_thread *managed = &thread->managed;

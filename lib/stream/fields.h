@@ -6,6 +6,8 @@
 
 #include "base/common.h"
 
+#include <endian.h>
+
 enum field_type {
     FIELD_END,
     FIELD_U64,
@@ -28,16 +30,18 @@ extern const struct field header_fields[], module_fields[], thread_fields[], fac
     companion_fields[], runtime_fields[], site_fields[], managed_thread_fields[], value_fields[],
     source_fields[];
 
-/* The items of a frame's array. Those from FRAME_ITEM_DETAIL on are optional. */
-enum {
-    FRAME_ITEM_PC,
-    FRAME_ITEM_SP,
-    FRAME_ITEM_FP,
-    FRAME_ITEM_STYLE,
-    FRAME_ITEM_CFA_OFFSET,
-    FRAME_ITEM_DETAIL,
-    FRAME_ITEM_REGISTERS,
+/* A stack's frames are one bin of these, little-endian: a value each would cost five times more. */
+struct stored_frame {
+    uint64_t pc, sp, fp;
+    uint32_t cfa_offset, style;
 };
+
+/* To or from the host's byte order. */
+static inline struct stored_frame stored_frame_convert(struct stored_frame frame)
+{
+    return (struct stored_frame){htole64(frame.pc), htole64(frame.sp), htole64(frame.fp),
+                                 htole32(frame.cfa_offset), htole32(frame.style)};
+}
 
 /* What many frames of a stack have in common, so that it is written once. */
 struct frame_style {

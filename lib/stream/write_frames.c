@@ -26,24 +26,48 @@ static size_t style_of(struct style_list *styles, const struct frame *frame)
     return styles->count - 1;
 }
 
-static void pack_frame(struct stream_writer *writer, const struct frame *frame, size_t style,
-                       bool redact)
+static void pack_frames(struct stream_writer *writer, const struct stack *stack,
+                        struct style_list *styles, bool redact)
 {
-    /* Code with no frame pointer keeps anything in that register. */
-    uint64_t fp = redact ? 0 : frame->fp;
-    bool has_registers = frame->registers && !redact;
-    bool has_detail = has_registers || (frame->detail && !redact);
-    pack_array(writer, (size_t)FRAME_ITEM_DETAIL + has_detail + has_registers);
-    pack_u64(writer, frame->pc);
-    pack_u64(writer, frame->sp);
-    pack_u64(writer, fp);
-    pack_u64(writer, style);
-    pack_i64(writer, frame->cfa_offset);
-    if (has_detail) {
-        pack_u64(writer, frame->detail);
+    pack_string(writer, "frames");
+    msgpack_pack_bin(PACKER(writer), stack->count * sizeof(struct stored_frame));
+    styles->count = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct frame *frame = &stack->frames[i];
+        /* Code with no frame pointer keeps anything in that register. */
+        struct stored_frame stored = stored_frame_convert(
+            (struct stored_frame){frame->pc, frame->sp, redact ? 0 : frame->fp,
+                                  (uint32_t)frame->cfa_offset, (uint32_t)style_of(styles, frame)});
+        buffer_append(&writer->packed, &stored, sizeof(stored));
     }
-    if (has_registers) {
-        pack_registers(writer, frame->registers);
+    pack_list(writer, "styles", styles->count);
+    for (size_t i = 0; i < styles->count; i++) {
+        pack_fields(writer, style_fields, &styles->items[i], 0);
+    }
+}
+
+static size_t count_details(const struct stack *stack)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        count += stack->frames[i].detail || stack->frames[i].registers;
+    }
+    return count;
+}
+
+static void pack_details(struct stream_writer *writer, const struct stack *stack, size_t count)
+{
+    pack_list(writer, "details", count);
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct frame *frame = &stack->frames[i];
+        if (frame->detail || frame->registers) {
+            pack_array(writer, frame->registers ? 3 : 2);
+            pack_u64(writer, i);
+            pack_u64(writer, frame->detail);
+        }
+        if (frame->registers) {
+            pack_registers(writer, frame->registers);
+        }
     }
 }
 
@@ -56,20 +80,15 @@ static void write_stacks(struct stream_writer *writer, const struct snapshot *sn
         if (snapshot->threads.items[index].carried) {
             continue;
         }
-        pack_record_of(writer, RECORD_STACK, 4);
+        size_t detail_count = snapshot->memory_dropped ? 0 : count_details(stack);
+        pack_record_of(writer, RECORD_STACK, detail_count > 0 ? 5 : 4);
         pack_string(writer, "thread");
         pack_u64(writer, index);
         pack_string(writer, "end");
         pack_string(writer, stack->end);
-        pack_list(writer, "frames", stack->count);
-        styles.count = 0;
-        for (size_t i = 0; i < stack->count; i++) {
-            pack_frame(writer, &stack->frames[i], style_of(&styles, &stack->frames[i]),
-                       snapshot->memory_dropped);
-        }
-        pack_list(writer, "styles", styles.count);
-        for (size_t i = 0; i < styles.count; i++) {
-            pack_fields(writer, style_fields, &styles.items[i], 0);
+        pack_frames(writer, stack, &styles, snapshot->memory_dropped);
+        if (detail_count > 0) {
+            pack_details(writer, stack, detail_count);
         }
     }
     VECTOR_DEINIT(&styles);

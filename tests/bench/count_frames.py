@@ -4,4 +4,6 @@ import sys
 
 import msgpack
 
-print(sum(len(body["frames"]) for kind, body in msgpack.Unpacker(sys.stdin.buffer) if kind == "stack"))
+FRAME_SIZE = 32
+
+print(sum(len(body["frames"]) // FRAME_SIZE for kind, body in msgpack.Unpacker(sys.stdin.buffer) if kind == "stack"))
