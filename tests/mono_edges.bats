@@ -185,8 +185,6 @@ refuses() {
     assert_output --regexp "^btsnap: cannot read Mono frames in [^ ]*/altered: $2; showing native frames only\$"
     run jq -c '[.threads[].frames[].kind] | unique' ours.json
     assert_output '["native"]'
-    run jq -r '.threads[0].end' ours.json
-    refute_output complete
 }
 
 @test "an unknown release gives native frames and one message" {

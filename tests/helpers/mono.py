@@ -61,6 +61,8 @@ def compare_offsets(ours, text):
     for name in sections(text, r"^trace (.*)$"):
         offsets = re.findall(r"at <unknown> <0x(?!ffffffff)(\w+)>", "\n".join(dumped.get(name, [])))
         found = [frame.get("native_offset") for frame in ours[name] if frame["tier"] == "interpreted"]
+        if name.startswith("Filter"):  # the dump goes on to list the thread again, from the throw
+            offsets = offsets[:offsets.index(offsets[-1]) + 1]
         yield name, [int(offset, 16) for offset in offsets], list(takewhile(lambda offset: offset is not None, found))
 
 
@@ -68,9 +70,11 @@ def compare_lines(ours, text):
     """The trace was taken inside Park, so the two agree from its caller outwards."""
     for name, lines in sections(text.partition("Full thread dump:")[0], r"^trace (.*)$").items():
         traced = [(match[1], int(match[2])) for match in map(TRACE_FRAME.match, lines) if match]
-        found = [(frame["file"], frame["line"]) for frame in ours[name] if "line" in frame]
-        yield name, *([place for place in places if place[0].endswith("/Scenes.cs")][1:]
-                      for places in (traced, found))
+        traced = [place for place in traced if place[0].endswith("/Scenes.cs")]
+        found = [(frame["file"], frame["line"]) for frame in ours[name] if frame.get("file", "").endswith("/Scenes.cs")]
+        if name.startswith("SecondDomain"):  # a trace has lines for its own domain only
+            found = found[:-1]
+        yield name, traced[1:], found[1:]
 
 
 def main(mode, json_path, output_path):
