@@ -201,7 +201,7 @@ struct object *elf_file_open(struct bytes contents, const char *name, struct err
     if (!load_libelf(error)) {
         return NULL;
     }
-    Elf *elf = libelf.elf_memory(bytes_unconst(contents), contents.size);
+    Elf *elf = libelf.elf_memory(without_const(contents.data), contents.size);
     GElf_Ehdr header;
     if (!libelf.gelf_getehdr(elf, &header)) {
         libelf.elf_end(elf);

@@ -25,8 +25,7 @@ static bool describe(const struct elf_file *file, const GElf_Sym *entry,
     symbol->address = entry->st_value;
     symbol->size = entry->st_size;
     symbol->flags = (function || label ? SYMBOL_CODE : 0U) | (label ? SYMBOL_LABEL : 0U) |
-                    (binding != STB_LOCAL ? SYMBOL_EXPORTED : 0U) |
-                    (binding == STB_WEAK ? SYMBOL_WEAK : 0U);
+                    (binding != STB_LOCAL ? SYMBOL_EXPORTED : 0U);
     if (function && file->machine == EM_ARM) {
         symbol->address &= ~UINT64_C(1); /* the low bit marks Thumb code */
     }

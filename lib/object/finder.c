@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "object/fingerprint.h"
 
-enum { IN_MEMORY_SIZE_LIMIT = 16 * MIB };
+enum {
+    IN_MEMORY_SIZE_LIMIT = 16 * MIB,
+    SHORTENED_ID_SIZE = 16, /* all that some minidumps keep of a build ID */
+};
 
 struct finder *finder_new(const struct finder_options *options, struct notices *notices)
 {
@@ -88,18 +91,25 @@ struct finder_entry *finder_entry_of(struct finder *finder, const struct snapsho
     return entry;
 }
 
+bool build_id_matches(struct bytes wanted, const struct object *object)
+{
+    struct bytes actual = object->build_id;
+    actual.size =
+        wanted.size == SHORTENED_ID_SIZE ? min_u64(actual.size, wanted.size) : actual.size;
+    return bytes_equal(wanted, actual);
+}
+
 static const char *refuse_module(struct search *search, struct object *object)
 {
     const struct module *module = search->wanted;
-    if (module->build_id.size > 0 && !bytes_equal(module->build_id, object->build_id)) {
+    if (module->build_id.size > 0 && !build_id_matches(module->build_id, object)) {
         return ANOTHER_BUILD;
     }
     if (module->build_id.size == 0 && module->fingerprint.size > 0 &&
         !fingerprint_matches(module->fingerprint, object)) {
         return ANOTHER_BUILD;
     }
-    bool only_debug_information = !(module->flags & MODULE_MACHO) &&
-                                  object->format->has_section(object, ".debug_info") &&
+    bool only_debug_information = object->format->has_section(object, ".debug_info") &&
                                   !object->format->has_section(object, ".text");
     return only_debug_information ? "it holds no code" : NULL;
 }
@@ -127,8 +137,9 @@ static void search_module(struct search *search, const struct module *module)
 {
     const char *executable = search->finder->options->executable;
     bool verifiable = identity(module).size > 0;
-    if (executable && (module->flags & MODULE_MAIN)) {
+    if (executable && ((module->flags & MODULE_MAIN) || module->build_id.size > 0)) {
         search_try(search, "%s", executable);
+        search->mismatch = module->flags & MODULE_MAIN ? search->mismatch : NULL;
     }
     if (verifiable || !(module->flags & MODULE_DELETED)) {
         search_try_in_roots(search, module->path);
@@ -177,7 +188,7 @@ struct object *finder_open_module(struct finder *finder, const struct snapshot *
         search_module(&search, module);
     }
     if (!search.found && search.mismatch) {
-        search_report_mismatch(&search, module);
+        search_report_mismatch(&search, finder_describe_id(&search.arena, module));
     }
     entry->sought_module = true;
     entry->module = search_keep(&search);
@@ -208,6 +219,7 @@ static struct bytes search_companion(struct search *search, const char *path, co
                 found = contents;
             } else {
                 file_unmap(&contents);
+                search->mismatch = search->mismatch ? search->mismatch : candidates.items[i];
             }
             outcome = found.data ? "found" : ANOTHER_BUILD;
         }
@@ -233,6 +245,8 @@ struct bytes finder_open_companion(struct finder *finder, const struct snapshot 
     if (contents.data) {
         interner_add(&finder->companion_keys, key);
         VECTOR_PUSH(&finder->companions, contents);
+    } else if (search.mismatch) {
+        search_report_mismatch(&search, arena_printf(&search.arena, "ID %s", id));
     }
     return contents;
 }

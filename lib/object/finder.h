@@ -8,6 +8,7 @@ struct finder_options {
     const char *executable; /* btsnap -e */
     VECTOR(const char *) debug_directories;
     bool verbose;
+    bool offline; /* never ask a debuginfod server, as while a target waits */
 };
 
 struct finder;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "object/fingerprint.h"
 #include "object/inflate.h"
+#include "object/macho.h"
 
 #include <glob.h>
 
@@ -26,7 +27,7 @@ static bool is_same_build(const struct wanted_debug *wanted, struct object *obje
 {
     uint32_t checksum = 0;
     if (wanted->module.build_id.size > 0) {
-        return bytes_equal(wanted->module.build_id, object->build_id);
+        return build_id_matches(wanted->module.build_id, object);
     }
     return (wanted->module.fingerprint.size > 0 &&
             fingerprint_matches(wanted->module.fingerprint, object)) ||
@@ -125,8 +126,13 @@ static void search_debug(struct search *search, const struct wanted_debug *wante
         search_try_in_debug_directories(search, arena_printf(arena, "%s.debug", names[i]));
         search_try_in_debug_directories(search, names[i]);
     }
-    if (!loaded || !loaded->format->has_section(loaded, ".shstrtab")) {
-        try_bundles(search, search_directory_of(search, loaded_path));
+    if (loaded ? macho_recognize(loaded->contents) : module->flags & MODULE_MACHO) {
+        const char *directory = loaded_path;
+        /* The bundle of an application or a framework lies beside that folder. */
+        do {
+            directory = search_directory_of(search, directory);
+            try_bundles(search, directory);
+        } while (strstr(directory, ".app") || strstr(directory, ".framework"));
         for (size_t i = 0; i < search->debug_directories.count; i++) {
             try_bundles(search, search->debug_directories.items[i]);
         }
@@ -163,7 +169,7 @@ struct object *finder_open_debug(struct finder *finder, const struct snapshot *s
     }
     if (!search.found && search.mismatch && loaded && wanted.link &&
         strcmp(text_base_name(search.mismatch), wanted.link) == 0) {
-        search_report_mismatch(&search, &wanted.module);
+        search_report_mismatch(&search, finder_describe_id(&search.arena, &wanted.module));
     }
     entry->debug = search_keep(&search);
     return entry->debug;

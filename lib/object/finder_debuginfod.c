@@ -75,7 +75,7 @@ void search_try_debuginfod(struct search *search, struct bytes build_id, const c
     const char *id = arena_hex(&search->arena, build_id);
     const char *servers = getenv("DEBUGINFOD_URLS");
     try_cache(search, id, kind);
-    if (!search->found && servers && servers[0]) {
+    if (!search->found && servers && servers[0] && !search->finder->options->offline) {
         try_servers(search, id, kind);
     }
 }

@@ -124,10 +124,10 @@ void search_try_in_debug_directories(struct search *search, const char *path)
     }
 }
 
-void search_report_mismatch(struct search *search, const struct module *module)
+void search_report_mismatch(struct search *search, const char *needed)
 {
     notices_add(search->finder->notices, "not using %s: " ANOTHER_BUILD " than the one needed (%s)",
-                search->mismatch, finder_describe_id(&search->arena, module));
+                search->mismatch, needed);
 }
 
 struct object *search_keep(struct search *search)

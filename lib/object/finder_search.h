@@ -58,11 +58,12 @@ void search_try_in_debug_directories(struct search *search, const char *path);
 /* `kind` is "executable" or "debuginfo". */
 void search_try_debuginfod(struct search *search, struct bytes build_id, const char *kind);
 
-void search_report_mismatch(struct search *search, const struct module *module);
+void search_report_mismatch(struct search *search, const char *needed);
 /* Hands the file that was found, if any, to the finder to close. */
 struct object *search_keep(struct search *search);
 /* Everything before the last slash; "." if there is none. */
 char *search_directory_of(struct search *search, const char *path);
 
+bool build_id_matches(struct bytes wanted, const struct object *object);
 struct finder_entry *finder_entry_of(struct finder *finder, const struct snapshot *snapshot,
                                      const struct module *module);

@@ -9,7 +9,7 @@
 #include <zstd.h>
 
 /* No real section shrinks more than this, so a larger claim is damage. */
-enum { RATIO_LIMIT = 4096, XZ_FIRST_RATIO = 16, HUGE_PAGE_SIZE = 2 * MIB };
+enum { RATIO_LIMIT = 4096, XZ_FIRST_RATIO = 16 };
 
 static struct {
     LIBRARY_MEMBER(libdeflate_alloc_decompressor);
@@ -71,7 +71,7 @@ static uint8_t *allocate_pages(size_t size)
         return NULL;
     }
 #ifdef MADV_HUGEPAGE
-    if (size >= HUGE_PAGE_SIZE) {
+    if (size >= BULK_SIZE) {
         madvise(pages, size, MADV_HUGEPAGE);
     }
 #endif
@@ -81,7 +81,7 @@ static uint8_t *allocate_pages(size_t size)
 void inflated_free(struct bytes inflated)
 {
     if (inflated.data) {
-        munmap(bytes_unconst(inflated), inflated.size);
+        munmap(without_const(inflated.data), inflated.size);
     }
 }
 

@@ -16,13 +16,3 @@ void inflated_free(struct bytes inflated);
 
 /* The checksum of a debug link. */
 bool checksum_crc32(struct bytes input, uint32_t *checksum);
-
-/* For library calls that take a plain pointer to what they only read. */
-static inline void *bytes_unconst(struct bytes bytes)
-{
-    union {
-        const void *readable;
-        void *plain;
-    } pointer = {bytes.data};
-    return pointer.plain;
-}

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "object/elf_file.h"
+#include "object/macho.h"
 #include "object/symbols.h"
 
 #include <sys/stat.h>
@@ -10,9 +11,11 @@ struct object *object_open_bytes(struct bytes contents, const char *name, const 
                                  struct error *error)
 {
     struct object *object = NULL;
-    (void)arch;
+
     if (elf_file_recognize(contents)) {
         object = elf_file_open(contents, name, error);
+    } else if (macho_recognize(contents)) {
+        object = macho_open(contents, name, arch, error);
     } else {
         error_set(error, "cannot read %s: not an ELF or Mach-O file", name);
     }

@@ -22,8 +22,8 @@ struct object_segment {
 enum symbol_flag {
     SYMBOL_CODE = 1 << 0, /* a function, or a label among instructions */
     SYMBOL_EXPORTED = 1 << 1,
-    SYMBOL_WEAK = 1 << 2,
-    SYMBOL_LABEL = 1 << 3, /* not declared to be a function */
+    SYMBOL_ALIASED = 1 << 2, /* set by a function table: the address has other names too */
+    SYMBOL_LABEL = 1 << 3,   /* not declared to be a function */
     /* The file gives no size, so `size` runs to the end of the section: the next symbol ends it. */
     SYMBOL_UNSIZED = 1 << 4,
 };

@@ -43,9 +43,10 @@ static void drop_aliases(struct function_table *table)
         struct object_symbol symbol = symbols[i];
         bool sized = !(symbol.flags & SYMBOL_UNSIZED);
         if (kept > 0 && symbols[kept - 1].address == symbol.address) {
-            if (is_better_known(&symbol, &symbols[kept - 1])) {
-                symbols[kept - 1] = symbol;
-            }
+            struct object_symbol *first = &symbols[kept - 1];
+            bool aliased = (first->flags & SYMBOL_ALIASED) || strcmp(first->name, symbol.name) != 0;
+            *first = aliased && is_better_known(&symbol, first) ? symbol : *first;
+            first->flags |= aliased ? SYMBOL_ALIASED : 0U;
         } else if (sized || symbol.address >= covered) {
             symbols[kept++] = symbol;
         }

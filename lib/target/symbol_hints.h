@@ -1,17 +1,20 @@
 /*
  * Names that will not be had later, kept at capture as facts for btsym: the lines of the target's
- * perf map, and dynamic symbols of modules whose file is gone.
+ * perf map, and the symbols of modules whose file is gone.
  */
 #pragma once
 
 #include "target/target.h"
 
-/* At capture, with the target running. Remembers what it has seen in the snapshot's facts. */
+/* At capture, once every thread has been walked and the target runs again. */
 void symbol_hints_record(struct target *target, const struct stack *stack);
 
-/* What was recorded for a frame_lookup_address. The name lives as long as the snapshot's facts. */
-bool symbol_hints_find(const struct snapshot *snapshot, uint64_t address,
+/* At replay: what was recorded for a frame_lookup_address. `module` is the one there, or NULL. */
+bool symbol_hints_find(struct target *target, const struct module *module, uint64_t address,
                        struct function *function);
 
 /* Sets `fingerprint` for a module that has no build ID. Pass memory that is not recorded. */
 void symbol_hints_fingerprint(struct memory *memory, struct arena *arena, struct module *module);
+
+/* Parses "START SIZE NAME", in hexadecimal, and cuts the line ending off the name. */
+bool perf_map_parse_line(char *line, struct function *function);
