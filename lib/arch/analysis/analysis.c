@@ -24,9 +24,13 @@ static uint64_t frame_pc(const struct code *code)
     return registers_get(code->step->callee, code->step->arch->pc);
 }
 
-/* A handler returns to a trampoline, which never called it. */
-static bool is_signal_return(const struct step *step, const struct registers *caller)
+/* A signal handler or a fiber returns to code that never called it. */
+static bool is_planted(const struct step *step, const struct registers *caller)
 {
+    if (step->arch->is_fiber_root &&
+        step->arch->is_fiber_root(step->memory, caller->values[step->arch->pc])) {
+        return true;
+    }
     struct registers interrupted = {0};
     struct step trial = {.arch = step->arch,
                          .memory = step->memory,
@@ -63,11 +67,11 @@ static bool holds_up(struct code *code, const struct candidate *candidate, enum 
     const struct step *step = code->step;
     const struct arch *arch = step->arch;
     uint64_t pc = registers_get(&candidate->caller, arch->pc);
-    if (!mappings_is_code(step->mappings, pc - 1)) {
+    if (!mappings_is_code(step->mappings, pc - 1) && !mappings_is_code(step->mappings, pc)) {
         return false;
     }
     enum verdict follows_call = arch->follows_call(step->memory, pc);
-    if (follows_call != VERDICT_YES && is_signal_return(step, &candidate->caller)) {
+    if (follows_call != VERDICT_YES && is_planted(step, &candidate->caller)) {
         return true;
     }
     if (follows_call == VERDICT_NO || doubt == DOUBT_NONE) {
@@ -174,9 +178,7 @@ static bool run_from_nearby_entry(struct code *code, uint64_t distance, struct c
 static bool run_from_call_site(struct code *code, uint64_t address, struct candidate *candidate)
 {
     const struct step *step = code->step;
-    if (step->arch->strip_return_address) {
-        address = step->arch->strip_return_address(address, step->pointer_signature_mask);
-    }
+    address = step_strip(step, address);
     uint64_t callee = code_callee_before(code, address);
     return callee && candidate_from_entry(code, callee, candidate) == REACH_FOUND &&
            candidate->caller.values[step->arch->pc] == address;
@@ -242,4 +244,12 @@ enum step_result analysis_step(struct step *step, const struct instruction_set *
     }
     *step->caller = candidate.caller;
     return STEP_CALLER;
+}
+
+bool analysis_chain_may_skip_caller(const struct step *step)
+{
+    uint64_t link = step_strip(step, registers_get(step->callee, step->arch->link));
+    bool has_called = link > step->function_start && link <= step->function_end;
+    return step->interrupted && !has_called &&
+           link != step_strip(step, step->caller->values[step->arch->pc]);
 }

@@ -25,9 +25,7 @@ static bool finish(struct code *code, struct candidate *candidate, struct value 
         entry_sp % arch->encoding.word_size != 0 || !value_resolve(code, return_address, &pc)) {
         return false;
     }
-    if (arch->strip_return_address) {
-        pc = arch->strip_return_address(pc, step->pointer_signature_mask);
-    }
+    pc = step_strip(step, pc);
     candidate->from_live_link = arch->link != REGISTER_NONE && step->interrupted &&
                                 return_address.origin == ORIGIN_CONSTANT;
     registers_set(&candidate->caller, arch->pc, pc);

@@ -319,20 +319,47 @@ static bool is_signal_trampoline(struct memory *memory, uint64_t address)
     return memory_read_word(memory, address, &code) && code == call_rt_sigreturn;
 }
 
+/* struct rt_sigframe: a siginfo, then a ucontext, whose sigcontext opens with an address. */
+enum {
+    SIGNAL_REGISTERS = 128 + 176 + WORD_SIZE,
+    SIGNAL_FRAME_SIZE = 4688,
+    SIGNAL_FRAME_LIMIT = 256 * KIB, /* with the largest vector registers */
+    STACK_ALIGNMENT = 16,
+};
+
+/*
+ * A walk along frame records knows only a lower bound of sp. The kernel puts one more record just
+ * above the signal frame, and it repeats two of the saved registers.
+ */
+static uint64_t find_signal_frame(struct step *step)
+{
+    uint64_t sp = registers_get(step->callee, SP);
+    uint64_t record = registers_get(step->callee, FP);
+    uint8_t pair[2 * WORD_SIZE];
+    if (record - sp > SIGNAL_FRAME_LIMIT ||
+        !memory_read(step->memory, record, pair, sizeof(pair))) {
+        return sp;
+    }
+    for (uint64_t size = SIGNAL_FRAME_SIZE; size < record - sp; size += STACK_ALIGNMENT) {
+        uint8_t saved[sizeof(pair)];
+        if (memory_read(step->memory, record - size + SIGNAL_REGISTERS + FP * WORD_SIZE, saved,
+                        sizeof(saved)) &&
+            memcmp(saved, pair, sizeof(pair)) == 0) {
+            return record - size;
+        }
+    }
+    return sp;
+}
+
 static enum step_result step_signal(struct step *step)
 {
-    /* struct rt_sigframe: a siginfo, then a ucontext, whose sigcontext opens with an address. */
-    enum { SIGINFO_SIZE = 128, MCONTEXT = 176, REGISTERS = SIGINFO_SIZE + MCONTEXT + WORD_SIZE };
     uint64_t pc = registers_get(step->callee, PC);
     if (!is_signal_trampoline(step->memory, pc) &&
         !(step->interrupted && is_signal_trampoline(step->memory, pc - INSTRUCTION_SIZE))) {
         return STEP_DECLINED;
     }
     step->signal_frame = true;
-    if (!registers_has(step->callee, SP)) {
-        return step_fail(step, END_MISSING_REGISTER);
-    }
-    uint64_t saved = registers_get(step->callee, SP) + REGISTERS;
+    uint64_t saved = find_signal_frame(step) + SIGNAL_REGISTERS;
     for (unsigned slot = 0; slot < REGISTER_COUNT; slot++) {
         if (!step_restore(step, slot, saved + slot * WORD_SIZE)) {
             return STEP_FAILED;
@@ -344,19 +371,26 @@ static enum step_result step_signal(struct step *step)
 static enum step_result step_frame_pointer(struct step *step)
 {
     uint64_t record = registers_get(step->callee, FP);
-    if (!registers_has(step->callee, FP)) {
-        return step_fail(step, END_MISSING_REGISTER);
-    }
-    if (record % WORD_SIZE != 0 || record < registers_get(step->callee, SP)) {
+    uint64_t sp = registers_get(step->callee, SP);
+    if (record % WORD_SIZE != 0 || record < sp) {
         return step_fail(step, END_BAD_FRAME_POINTER);
     }
-    uint64_t address;
     step->caller->known = 0;
-    if (!step_restore(step, FP, record) || !step_read_word(step, record + WORD_SIZE, &address)) {
+    if (!step_restore(step, FP, record) || !step_restore(step, PC, record + WORD_SIZE)) {
         return STEP_FAILED;
     }
-    registers_set(step->caller, PC, strip_return_address(address, step->pointer_signature_mask));
+    /* GCC puts the record at the bottom of the frame, and clang at the top. */
     registers_set(step->caller, SP, record + 2 * WORD_SIZE);
+    step->sp_inexact = true;
+    if (analysis_chain_may_skip_caller(step)) {
+        if (step->function_start && registers_has(step->callee, LINK)) {
+            registers_set(step->caller, PC, step->callee->values[LINK]);
+            registers_set(step->caller, FP, record);
+            registers_set(step->caller, SP, sp);
+        } else {
+            step->skipped_frames = true;
+        }
+    }
     return STEP_CALLER;
 }
 

@@ -289,7 +289,15 @@ static enum step_result step_back_chain(struct step *step)
     }
     step->caller->known = 0;
     registers_set(step->caller, SP, chain);
-    return step_restore(step, PC, chain + (word_size == 8 ? 16 : 4)) ? STEP_CALLER : STEP_FAILED;
+    if (!step_restore(step, PC, chain + (word_size == 8 ? 16 : 4))) {
+        return STEP_FAILED;
+    }
+    step->skipped_frames = analysis_chain_may_skip_caller(step);
+    /* _start gives up its place to a function that saves a null link in the last frame. */
+    uint64_t next;
+    bool is_last = step->caller->values[PC] == 0 && !step->skipped_frames &&
+                   memory_read_word(step->memory, chain, &next) && next == 0;
+    return is_last ? STEP_ROOT : STEP_CALLER;
 }
 
 #define POWERPC_TABLE(thread_register)                                                             \
