@@ -15,7 +15,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
-enum { STEPS_BETWEEN_SIGNALS = 211, FIRST_ARGUMENT = 4 };
+enum { STEPS_BETWEEN_SIGNALS = 211, FIRST_ARGUMENT = 4, TRUTH_SIZE_LIMIT = 4 * MIB };
 
 struct stepper {
     struct debuggee debuggee;
@@ -76,6 +76,7 @@ static void follow(struct stepper *stepper)
     run_to_entry(&stepper->debuggee);
     shadow_start(&shadow, &stepper->debuggee);
     for (unsigned steps = 1;; steps += !shadow.signal_depth) {
+        CHECK(ftell(truth) < TRUTH_SIZE_LIMIT);
         shadow_print(&shadow, truth);
         take_snapshot(stepper, shadow.now);
         bool signals = steps % STEPS_BETWEEN_SIGNALS == 0 && !shadow.signal_depth;
