@@ -89,17 +89,37 @@ static void learn(struct solution *solution, struct value value, uint64_t number
     }
 }
 
+static void learn_from_register(struct solution *solution, unsigned slot)
+{
+    const struct registers *callee = solution->code->step->callee;
+    if (registers_has(callee, slot)) {
+        learn(solution, solution->state->registers[slot], callee->values[slot]);
+    }
+}
+
+/* While a loop probes a large frame page by page, a scratch register holds its far end. */
+static unsigned probe_limit_register(const struct step *step, const struct state *state)
+{
+    const struct arch *arch = step->arch;
+    struct value sp = state->registers[arch->sp];
+    uint64_t highest = sp.origin == arch->sp ? sp.number : 0;
+    for (unsigned slot = 0; slot < arch->register_count && step->interrupted; slot++) {
+        struct value value = state->registers[slot];
+        if (value.origin == arch->sp && !(arch->callee_saved & REGISTER_BIT(slot)) &&
+            sign_extend(value.number - highest, arch->encoding.word_size * 8U) <= -MEMORY_PAGE_SIZE) {
+            return slot;
+        }
+    }
+    return REGISTER_NONE;
+}
+
 static struct solution solve(struct code *code, const struct state *state)
 {
     const struct step *step = code->step;
     struct solution solution = {code, state, VALUE_UNKNOWN, VALUE_UNKNOWN};
-    const unsigned anchors[] = {step->arch->sp, step->arch->fp};
-    for (size_t index = 0; index < COUNT_OF(anchors); index++) {
-        if (registers_has(step->callee, anchors[index])) {
-            learn(&solution, state->registers[anchors[index]],
-                  step->callee->values[anchors[index]]);
-        }
-    }
+    learn_from_register(&solution, step->arch->sp);
+    learn_from_register(&solution, step->arch->fp);
+    learn_from_register(&solution, probe_limit_register(step, state));
     /* A function that realigns the stack before it builds its frame keeps the old sp in there. */
     for (const struct store *store = state->stores;
          store && solution.entry_sp.origin == ORIGIN_UNKNOWN; store = store->earlier) {
@@ -138,9 +158,12 @@ static struct value value_on_entry(const struct solution *solution, unsigned slo
         address.number >= registers_get(step->callee, step->arch->sp)) {
         return copy;
     }
-    if (registers_has(step->callee, slot) &&
-        value_equal(solution->state->registers[slot], (struct value){0, (uint8_t)slot})) {
-        return (struct value){step->callee->values[slot], ORIGIN_CONSTANT};
+    for (unsigned tried = 0; tried < step->arch->register_count; tried++) {
+        unsigned holder = (slot + tried) % step->arch->register_count;
+        if (registers_has(step->callee, holder) &&
+            value_equal(solution->state->registers[holder], (struct value){0, (uint8_t)slot})) {
+            return (struct value){step->callee->values[holder], ORIGIN_CONSTANT};
+        }
     }
     return copy;
 }
@@ -167,12 +190,15 @@ static bool candidate_at_pc(struct code *code, const struct path *path, struct c
     return true;
 }
 
-/* Only a function with a frame pointer can have called alloca on some other path to pc. */
+/* Probing aside, only a function with a frame pointer can reach pc with two sizes of frame. */
 static bool sp_may_depend_on_path(struct code *code, const struct state *state)
 {
     const struct step *step = code->step;
     struct value sp = state->registers[step->arch->sp];
     struct value fp = state->registers[step->arch->fp];
+    if (probe_limit_register(step, state) != REGISTER_NONE) {
+        return true;
+    }
     if (sp.origin == ORIGIN_UNKNOWN || fp.origin != sp.origin) {
         return false;
     }

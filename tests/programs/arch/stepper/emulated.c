@@ -58,15 +58,11 @@ static bool step(struct debuggee *debuggee, int signal_number)
     return stopped;
 }
 
-/* PowerPC has its floating-point registers before pc, and msr and cr between that and lr. */
+/* The registers come in the order of their slots, but PowerPC has msr and cr between pc and lr. */
 static size_t register_offset(const struct arch *arch, unsigned slot)
 {
     size_t word_size = arch->encoding.word_size;
-    if (strcmp(arch->name, "aarch64") == 0 || slot < arch->pc) {
-        return slot * word_size;
-    }
-    size_t pc = arch->pc * word_size + 32 * sizeof(double);
-    return slot == arch->pc ? pc : pc + 2 * word_size + sizeof(uint32_t);
+    return slot * word_size + (slot > arch->pc ? word_size + sizeof(uint32_t) : 0);
 }
 
 static struct registers read_registers(struct debuggee *debuggee)
@@ -116,6 +112,8 @@ void debuggee_start_emulated(struct debuggee *debuggee, char **command)
         CHECK(waitpid(debuggee->pid, NULL, WNOHANG) == 0);
         usleep(5000);
     }
+    /* Until asked this, qemu uses an older layout of the registers. */
+    ask(debuggee, "qXfer:features:read:target.xml:0,10");
     CHECK(strncmp(ask(debuggee, "c") + 1, "02", 2) == 0);
     debuggee->memory.read = read_memory;
     debuggee->step = step;
