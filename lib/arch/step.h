@@ -50,6 +50,7 @@ struct step {
     bool switches_stack;     /* the caller's sp may be anywhere; implied by `signal_frame` */
     bool sp_inexact;         /* the caller's sp is only a lower bound */
     bool skipped_frames;     /* frames may be missing between the two */
+    const char *via;         /* set by a method that has handed over to another */
     const char *end;         /* for STEP_FAILED */
 };
 

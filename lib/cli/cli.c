@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "base/file.h"
+#include "base/heap.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -80,6 +81,9 @@ static _Noreturn void finish_printing(void)
 
 int cli_next_option(struct cli *cli, int argc, char **argv)
 {
+    if (!current) {
+        heap_prefer_huge_pages();
+    }
     current = cli;
     opterr = 0;
     for (;;) {

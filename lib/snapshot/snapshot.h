@@ -18,6 +18,8 @@ enum module_flag {
     MODULE_DELETED = 1 << 2,   /* `path` no longer led to it at capture */
     MODULE_MACHO = 1 << 3,     /* otherwise ELF */
     MODULE_LOADER = 1 << 4,    /* the dynamic linker */
+    MODULE_NO_HEADERS =
+        1 << 5, /* only listed by a dump: its tables are unknown, its bias a guess */
 };
 
 struct extent {

@@ -217,7 +217,9 @@ enum cfi_lookup_status cfi_lookup_find(struct cfi_lookup *lookup, const struct m
                                        uint64_t address, struct cfi_program *program)
 {
     enum cfi_lookup_status status =
-        search_header(lookup, module->eh_frame_header, address, program);
+        module->flags & MODULE_NO_HEADERS
+            ? CFI_NOT_CAPTURED
+            : search_header(lookup, module->eh_frame_header, address, program);
     if (status == CFI_FOUND) {
         return status;
     }

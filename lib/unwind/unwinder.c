@@ -114,7 +114,7 @@ static inline struct step *fresh_step(struct walk *walk)
     step->signal_frame = step->caller_interrupted = step->switches_stack = step->skipped_frames =
         false;
     step->sp_inexact = false;
-    step->end = NULL;
+    step->end = step->via = NULL;
     return step;
 }
 
@@ -181,7 +181,7 @@ static inline enum step_result verify(struct walk *walk, enum step_result result
     uint64_t pc = step_strip(step, registers_get(step->caller, step->arch->pc));
     uint64_t sp = registers_get(step->caller, step->arch->sp);
     registers_set(step->caller, step->arch->pc, pc);
-    walk->via = via;
+    walk->via = step->via ? step->via : via;
     walk->caller_site = sites_find(&walk->unwinder->sites, pc, step->caller_interrupted);
 
     const struct site *caller = walk->caller_site;
@@ -293,7 +293,10 @@ static enum step_result step_by_frame_pointer(struct walk *walk)
     enum step_result result =
         verify(walk, step->arch->step_frame_pointer(fresh_step(walk)), "fp", TRUST_NOTHING);
     /* With neither the tables nor the code, nothing shows that this function keeps the chain. */
-    step->skipped_frames |= site->status == CFI_NOT_CAPTURED && (walk->methods & METHOD_CFI);
+    bool unverified = site->status == CFI_NOT_CAPTURED && (walk->methods & METHOD_CFI);
+    /* Apple's ABI has every function keep it that calls another. */
+    step->skipped_frames |=
+        unverified && (step->interrupted || !(site->module->flags & MODULE_MACHO));
     if (result == STEP_CALLER || result == STEP_ROOT) {
         return result;
     }
