@@ -197,6 +197,8 @@ void snapshot_options_parse(struct snapshot_options *options, int argc, char **a
     options->command = options->cli.operand_count > 0 ? options->cli.operands : NULL;
     options->cli.operand_count = 0;
     check_combination(options);
+    /* A download must never hold up a live target. */
+    options->files.offline = !options->core_path;
     options->on_crash |= options->command && options->timeout <= 0 && !options->sampling;
 }
 
