@@ -16,9 +16,11 @@ start_waits() {
 
 # From a stream, a sorted line "WAITER OWNER" for each thread that waits for a mutex.
 owners() {
-    to_json | jq -r '(.threads | map({key: (.tid | tostring), value: .name}) | from_entries) as $names
+    to_json | jq -r --rawfile printed target.out '
+        (($printed | [scan("([0-9]+) (.+)")]) + [.threads[] | select(.name) | ["\(.tid)", .name]]
+         | map({key: .[0], value: .[1]}) | from_entries) as $names
         | .threads[] | select(.waits_for.kind == "mutex")
-        | "\(.name) \($names[.waits_for.owner | tostring] // .waits_for.owner_name)"' | sort
+        | "\($names["\(.tid)"]) \($names[.waits_for.owner | tostring] // .waits_for.owner_name)"' | sort
 }
 
 assert_every_kind() {

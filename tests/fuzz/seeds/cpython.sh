@@ -11,7 +11,7 @@ seed() {
     exec {output}< <(exec "${@:2}")
     pid=$!
     read -r -u "$output" _
-    btsnap -p "$pid" | btunwind >"$corpus/$1.bt" || echo "no seed from $1" >&2
+    btsnap -p "$pid" >"$corpus/$1.bt" || echo "no seed from $1" >&2
     kill -KILL "$pid"
     exec {output}<&-
 }

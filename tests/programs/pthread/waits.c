@@ -32,10 +32,17 @@ struct job {
     void *argument;
 };
 
+/* A core has no thread names, so they are printed too. */
+static void take_name(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    printf("%d %s\n", gettid(), name);
+}
+
 static void *run_job(void *pointer)
 {
     struct job job = *(struct job *)pointer;
-    prctl(PR_SET_NAME, job.name);
+    take_name(job.name);
     sem_post(&started);
     job.run(job.argument);
     return NULL;
@@ -208,7 +215,7 @@ int main(int argc, char **argv)
         void (*set_up)(void);
     } scenarios[] = {{"kinds", every_kind},     {"impostors", impostors},   {"cycle", cycle},
                      {"absent", absent_owners}, {"contention", contention}, {"self", self}};
-    prctl(PR_SET_NAME, "holder");
+    take_name("holder");
     sem_init(&started, 0, 0);
     for (size_t i = 0; argc == 2 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

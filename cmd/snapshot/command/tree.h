@@ -1,0 +1,20 @@
+/* The processes that the command started, orphans included. */
+#pragma once
+
+#include "../linux/proc.h"
+#include "child.h"
+
+struct tree {
+    /* Children that btsnap was born with, as after a script's `exec`: they are not the command's.
+     */
+    struct pid_list strangers;
+};
+
+/* Call it before the command starts. */
+void tree_init(struct tree *tree);
+void tree_deinit(struct tree *tree);
+
+/* Replaces `pids`, parents first. */
+void tree_list(const struct tree *tree, struct pid_list *pids);
+/* Asks them to end, then makes them. Returns how many outlived that. */
+size_t tree_end(const struct tree *tree, struct child *child);
