@@ -12,25 +12,47 @@ static uint64_t start_of(const struct module *module)
     return module ? module->start : 0;
 }
 
-struct bytes target_fact(struct target *target, const struct module *module, const char *key,
-                         fact_finder *find, void *context)
+static struct bytes fact_value(struct target *target, const struct module *module, const char *key,
+                               bool changing, fact_finder *find, void *context)
 {
     const struct fact *fact = snapshot_find_fact(target->snapshot, start_of(module), key);
-    if (!fact && target_is_capturing(target)) {
+    if ((!fact || changing) && target_is_capturing(target)) {
+        struct bytes old = fact ? fact->value : (struct bytes){0};
         CLEANUP(buffer_deinit) struct buffer value = {0};
         find(target, module, context, &value);
+        if (changing && bytes_equal(old, buffer_bytes(&value))) {
+            return old;
+        }
         fact = snapshot_add_fact(target->snapshot,
                                  (struct fact){start_of(module), key, buffer_bytes(&value)});
     }
     return fact ? fact->value : (struct bytes){0};
 }
 
+struct bytes target_fact(struct target *target, const struct module *module, const char *key,
+                         fact_finder *find, void *context)
+{
+    return fact_value(target, module, key, false, find, context);
+}
+
+static const char *key_at(char key[FACT_KEY_LIMIT], const char *topic, uint64_t address)
+{
+    snprintf(key, FACT_KEY_LIMIT, "%s:%" PRIx64, topic, address);
+    return key;
+}
+
 struct bytes target_fact_at(struct target *target, const struct module *module, const char *topic,
                             uint64_t address, fact_finder *find, void *context)
 {
     char key[FACT_KEY_LIMIT];
-    snprintf(key, sizeof(key), "%s:%" PRIx64, topic, address);
-    return target_fact(target, module, key, find, context);
+    return fact_value(target, module, key_at(key, topic, address), false, find, context);
+}
+
+struct bytes target_changing_fact_at(struct target *target, const char *topic, uint64_t address,
+                                     fact_finder *find, void *context)
+{
+    char key[FACT_KEY_LIMIT];
+    return fact_value(target, NULL, key_at(key, topic, address), true, find, context);
 }
 
 void fact_append_u64(struct buffer *value, uint64_t number)

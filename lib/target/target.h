@@ -39,6 +39,9 @@ struct bytes target_fact(struct target *target, const struct module *module, con
 /* The same under the key "TOPIC:ADDRESS", in hexadecimal. */
 struct bytes target_fact_at(struct target *target, const struct module *module, const char *topic,
                             uint64_t address, fact_finder *find, void *context);
+/* The same for what can change: a capture finds it each time, and a new value replaces the old. */
+struct bytes target_changing_fact_at(struct target *target, const char *topic, uint64_t address,
+                                     fact_finder *find, void *context);
 /* Integers in facts are little-endian: read them with a LITTLE_ENDIAN_64 cursor. */
 void fact_append_u64(struct buffer *value, uint64_t number);
 

@@ -162,6 +162,18 @@ static bool makes_progress(struct walk *walk, uint64_t pc, uint64_t sp)
     return first_time;
 }
 
+static bool is_runtime_code(const struct walk *walk, uint64_t address)
+{
+    const struct unwinder *unwinder = walk->unwinder;
+    for (size_t i = 0; i < unwinder->runtimes.count && (walk->methods & METHOD_RUNTIME); i++) {
+        const struct hooks_entry *runtime = &unwinder->runtimes.items[i];
+        if (runtime->hooks.is_code && runtime->hooks.is_code(runtime->state, address)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 enum trust {
     TRUST_RUNTIME, /* it has checked the caller, whose pc may have been patched */
     TRUST_TABLES,  /* generated code may return anywhere */
@@ -187,7 +199,7 @@ static inline enum step_result verify(struct walk *walk, enum step_result result
     const struct site *caller = walk->caller_site;
     bool must_follow_call = trust == TRUST_NOTHING || (trust == TRUST_TABLES && caller->module);
     if (!step->caller_interrupted &&
-        (!caller->is_code ||
+        ((!caller->is_code && !is_runtime_code(walk, pc - 1)) ||
          (must_follow_call && caller->follows_call == VERDICT_NO && !is_planted(walk)))) {
         return step_fail(step, END_BAD_RETURN_ADDRESS);
     }

@@ -41,6 +41,8 @@ struct unwind_hooks {
      * next frame that the runtime knows of; the walker marks the gap. Asked before any scan.
      */
     bool (*resume)(void *state, struct step *step);
+    /* Asked about a return address in no known code: a JIT may have mapped it a moment ago. */
+    bool (*is_code)(void *state, uint64_t address);
 };
 
 struct unwinder;
