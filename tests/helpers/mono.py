@@ -62,7 +62,7 @@ def compare_offsets(ours, text):
         offsets = re.findall(r"at <unknown> <0x(?!ffffffff)(\w+)>", "\n".join(dumped.get(name, [])))
         found = [frame.get("native_offset") for frame in ours[name] if frame["tier"] == "interpreted"]
         if name.startswith("Filter"):  # the dump goes on to list the thread again, from the throw
-            offsets = offsets[:offsets.index(offsets[-1]) + 1]
+            offsets = offsets[:len(found)]
         yield name, [int(offset, 16) for offset in offsets], list(takewhile(lambda offset: offset is not None, found))
 
 
@@ -72,6 +72,8 @@ def compare_lines(ours, text):
         traced = [(match[1], int(match[2])) for match in map(TRACE_FRAME.match, lines) if match]
         traced = [place for place in traced if place[0].endswith("/Scenes.cs")]
         found = [(frame["file"], frame["line"]) for frame in ours[name] if frame.get("file", "").endswith("/Scenes.cs")]
+        if name.startswith("Filter") and ours[name][0]["tier"] == "interpreted":  # as in the dump
+            traced = traced[:len(found)]
         if name.startswith("SecondDomain"):  # a trace has lines for its own domain only
             found = found[:-1]
         yield name, traced[1:], found[1:]

@@ -80,10 +80,10 @@ static struct table_entry entry_at(struct table_walk *walk, uint32_t index)
 }
 
 /* Starts at the first entry that ends above `address`, or before it. */
-static struct table_walk walk_from(struct mono *mono, uint64_t domain, uint64_t field,
+static struct table_walk walk_from(struct memory *memory, uint64_t domain, uint64_t field,
                                    uint64_t address)
 {
-    struct table_walk walk = {.probe.memory = mono->target->memory};
+    struct table_walk walk = {.probe.memory = memory};
     walk.table = probe_word(&walk.probe, domain + field);
     if (walk.table == 0 || probe_word(&walk.probe, walk.table + JIT_TABLE_DOMAIN) != domain) {
         walk.probe.failed = true;
@@ -169,7 +169,8 @@ void mono_update(struct mono *mono)
     if (mono->thread_table == 0) {
         mono->thread_table = mono_build_thread_table(mono->target, &mono->build);
     }
-    struct table_walk walk = walk_from(mono, mono->root_domain, DOMAIN_AOT_TABLE, 0);
+    struct table_walk walk =
+        walk_from(mono->target->memory, mono->root_domain, DOMAIN_AOT_TABLE, 0);
     struct table_entry entry;
     for (size_t i = 0; i < AOT_MODULE_LIMIT && next_entry(&walk, &entry); i++) {
         if (!mono_aot_module_at(mono, entry.start) && mono->aot_modules.count < AOT_MODULE_LIMIT) {
@@ -232,29 +233,51 @@ bool mono_read_code(struct mono *mono, uint64_t jit_info, uint64_t domain, struc
     return !probe.failed && code->owner != 0;
 }
 
-static bool find_jit_code(struct mono *mono, uint64_t address, struct code *code)
+struct jit_query {
+    const struct mono *mono;
+    uint64_t address;
+};
+
+/* The JitInfo and its domain. The tables shift as they grow, so a stream could not hold them. */
+static void find_jit_info(struct target *target, UNUSED const struct module *module, void *context,
+                          struct buffer *value)
 {
-    for (size_t i = 0; i < mono->domains.count; i++) {
-        uint64_t domain = mono->domains.items[i];
-        struct table_walk walk = walk_from(mono, domain, DOMAIN_JIT_TABLE, address);
+    const struct jit_query *query = context;
+    for (size_t i = 0; i < query->mono->domains.count; i++) {
+        uint64_t domain = query->mono->domains.items[i];
+        struct table_walk walk =
+            walk_from(target->unrecorded, domain, DOMAIN_JIT_TABLE, query->address);
         struct table_entry entry;
-        for (size_t n = 0; n < JIT_CHUNK_CAPACITY && next_entry(&walk, &entry); n++) {
-            if (address < entry.start) {
-                break;
-            }
-            if (address - entry.start < entry.size) {
-                return mono_read_code(mono, entry.address, domain, code);
+        for (size_t n = 0;
+             n < JIT_CHUNK_CAPACITY && next_entry(&walk, &entry) && entry.start <= query->address;
+             n++) {
+            if (query->address - entry.start < entry.size) {
+                fact_append_u64(value, entry.address);
+                fact_append_u64(value, domain);
+                return;
             }
         }
     }
-    return false;
+}
+
+static bool find_jit_code(struct mono *mono, uint64_t address, struct code *code)
+{
+    struct jit_query query = {mono, address};
+    struct cursor fact = cursor_over(
+        target_changing_fact_at(mono->target, "mono.jit", address, find_jit_info, &query),
+        LITTLE_ENDIAN_64);
+    uint64_t jit_info = cursor_u64(&fact);
+    uint64_t domain = cursor_u64(&fact);
+    return !fact.failed && mono_read_code(mono, jit_info, domain, code) &&
+           address - code->start < code->size;
 }
 
 static bool is_lasting(struct mono *mono, const struct code *code)
 {
     struct probe probe = {.memory = mono->target->memory};
     bool has_method = code->kind == CODE_JIT || code->kind == CODE_INTERPRETED;
-    return probe_u32(&probe, code->domain + DOMAIN_STATE) == 0 &&
+    bool whole = code->kind == CODE_INTERPRETED || scanner_left(&code->unwind_rules) > 0;
+    return whole && probe_u32(&probe, code->domain + DOMAIN_STATE) == 0 &&
            !(has_method &&
              (probe_unsigned(&probe, code->owner + METHOD_BITS, 2) & METHOD_IS_DYNAMIC));
 }

@@ -24,6 +24,7 @@ static void *detect(struct target *target, const struct module **module)
     struct mono *mono = allocate_zeroed(1, sizeof(*mono));
     mono->target = mono->functions.target = target;
     mono->build = build;
+    mono->generation = 1;
     mono->interpreter_switch = target_exported_symbol(target, build.module, "mono_use_interpreter");
     mono_init_memory(mono);
     /* The searches are done now, so that the pause need not wait for them. */
@@ -61,6 +62,7 @@ static void refresh(void *state)
 {
     struct mono *mono = state;
     mono->current = mono->threads_current = false;
+    mono->generation++;
 }
 
 /* Lists the files behind the frames, for `btsym --export`. */
@@ -131,8 +133,9 @@ static const char *keep_string(struct mono *mono, const char *text)
 static const struct managed_site *site_of(struct mono *mono, struct position *position)
 {
     struct managed_site *site = &position->site;
-    if (!position->described) {
-        position->described = true;
+    /* What could not be read while other threads ran may be whole the next time. */
+    if (!site->function && position->described_in != mono->generation) {
+        position->described_in = mono->generation;
         (position->code.kind == CODE_TRAMPOLINE ? name_trampoline : name_method)(mono, position);
         site->function = keep_string(mono, site->function);
         site->signature = keep_string(mono, site->signature);
@@ -202,6 +205,9 @@ const struct runtime runtime_mono = {
     .release = release,
     .refresh = refresh,
     .finish = finish,
-    .unwind = {.begin_thread = mono_begin_thread, .step = mono_step, .resume = mono_resume},
+    .unwind = {.begin_thread = mono_begin_thread,
+               .step = mono_step,
+               .resume = mono_resume,
+               .is_code = mono_is_code},
     .describe = describe,
 };

@@ -57,7 +57,7 @@ struct position {
     struct arena *arena;
     const struct cfi_rule *rule;
 
-    bool described;
+    uint64_t described_in; /* the generation; zero until then */
     struct managed_site site;
     struct method method; /* `name` is NULL if it could not be read */
     struct image *image;
@@ -94,7 +94,8 @@ struct mono {
 
     /* Code lasts as long as its domain, but a dynamic method only until the target runs. */
     struct position_cache lasting, passing;
-    bool current; /* the root domain, the domains and the AOT modules are up to date */
+    uint64_t generation; /* counts the refreshes, from one */
+    bool current;        /* the root domain, the domains and the AOT modules are up to date */
     uint64_t root_domain;
     VECTOR(uint64_t) domains;
     uint64_t domains_hash; /* changes when one comes or goes */
@@ -107,7 +108,7 @@ struct mono {
 
     /* The walk at hand. */
     const struct thread *thread;
-    bool callee_is_runtime;
+    enum { CALLEE_OTHER, CALLEE_RUNTIME, CALLEE_COMPILED } callee;
     struct registers at_fault;
 };
 
@@ -177,6 +178,7 @@ uint8_t mono_register_slot(const struct arch *arch, uint32_t number);
 void mono_begin_thread(void *state, const struct thread *thread);
 enum step_result mono_step(void *state, struct step *step, struct frame *frame);
 bool mono_resume(void *state, struct step *step);
+bool mono_is_code(void *state, uint64_t address);
 
 /* interpreter.c */
 

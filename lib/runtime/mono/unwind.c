@@ -97,19 +97,28 @@ void mono_begin_thread(void *state, const struct thread *thread)
 {
     struct mono *mono = state;
     mono->thread = thread;
-    mono->callee_is_runtime = false;
+    mono->callee = CALLEE_OTHER;
 }
 
 enum step_result mono_step(void *state, struct step *step, struct frame *frame)
 {
     struct mono *mono = state;
     const struct module *runtime = mono->build.module;
-    bool called_runtime = mono->callee_is_runtime;
-    mono->callee_is_runtime = frame->pc >= runtime->start && frame->pc < runtime->end;
+    bool called_runtime = mono->callee == CALLEE_RUNTIME;
+    bool called_compiled = mono->callee == CALLEE_COMPILED;
+    bool in_runtime = frame->pc >= runtime->start && frame->pc < runtime->end;
     struct position *position =
-        mono->callee_is_runtime ? NULL : mono_position_at(mono, frame->pc - !step->interrupted);
+        in_runtime ? NULL : mono_position_at(mono, frame->pc - !step->interrupted);
+    mono->callee = position ? CALLEE_COMPILED : in_runtime ? CALLEE_RUNTIME : CALLEE_OTHER;
+    if (!position && step->interrupted) {
+        return step_thunk(mono, step, frame);
+    }
     if (!position) {
-        return step->interrupted ? step_thunk(mono, step, frame) : STEP_DECLINED;
+        /* Mono's code mostly has no frame pointer, so a guess from here would pass over frames
+         * unseen. */
+        bool generated =
+            called_compiled && !snapshot_find_module(mono->target->snapshot, frame->pc);
+        return generated ? step_fail(step, END_BAD_MANAGED_FRAME) : STEP_DECLINED;
     }
 
     if (called_runtime && !step->interrupted && read_fault_context(step, frame, &mono->at_fault)) {
@@ -128,6 +137,11 @@ enum step_result mono_step(void *state, struct step *step, struct frame *frame)
     frame->detail = runtime->start;
     const struct cfi_rule *rule = rule_of(step->arch, position);
     return rule ? cfi_apply(rule, step, frame) : step_fail(step, END_BAD_UNWIND_INFO);
+}
+
+bool mono_is_code(void *state, uint64_t address)
+{
+    return mono_position_at(state, address) != NULL;
 }
 
 static bool read_transition(struct mono *mono, const struct transition *transition,
@@ -152,7 +166,7 @@ bool mono_resume(void *state, struct step *step)
 {
     struct mono *mono = state;
     struct mono_thread thread;
-    mono->callee_is_runtime = false;
+    mono->callee = CALLEE_OTHER;
     if (!mono_find_thread(mono, mono->thread, &thread)) {
         return false;
     }
