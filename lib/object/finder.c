@@ -195,6 +195,16 @@ struct object *finder_open_module(struct finder *finder, const struct snapshot *
     return entry->module;
 }
 
+struct object *finder_open_named(struct finder *finder, const struct snapshot *snapshot,
+                                 const struct module *module, struct error *error)
+{
+    struct finder_entry *entry = finder_entry_of(finder, snapshot, module);
+    entry->sought_module = true;
+    entry->module = object_open(module->path, snapshot->arch, error);
+    VECTOR_PUSH(&finder->objects, entry->module);
+    return entry->module;
+}
+
 static struct bytes search_companion(struct search *search, const char *path, const char *id,
                                      companion_matcher *matches)
 {

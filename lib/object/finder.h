@@ -20,6 +20,9 @@ void finder_free(struct finder *finder);
 /* The file that was loaded, or NULL. */
 struct object *finder_open_module(struct finder *finder, const struct snapshot *snapshot,
                                   const struct module *module);
+/* The file at exactly `module->path`, which the user named: from now on it is that module's. */
+struct object *finder_open_named(struct finder *finder, const struct snapshot *snapshot,
+                                 const struct module *module, struct error *error);
 /* The file that holds the module's DWARF, which may be the same one, or NULL. */
 struct object *finder_open_debug(struct finder *finder, const struct snapshot *snapshot,
                                  const struct module *module);

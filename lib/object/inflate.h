@@ -10,7 +10,6 @@ enum compression { COMPRESSION_ZLIB, COMPRESSION_ZSTD };
  * Release the result with inflated_free.
  */
 struct bytes inflate_exactly(enum compression compression, struct bytes input, uint64_t size);
-/* The result may end in zeros that were not in the input. */
 struct bytes inflate_xz(struct bytes input);
 void inflated_free(struct bytes inflated);
 

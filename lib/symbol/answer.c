@@ -1,0 +1,51 @@
+#include "symbol/answer.h"
+
+static void add_locations(struct answer *answer, const struct unit_table *unit, uint64_t address)
+{
+    struct position position = unit_table_position(unit, address);
+    const struct scope *scope = unit_table_scope(unit, address);
+    if (!scope && position.file == STRING_NONE) {
+        return;
+    }
+    do {
+        struct source_location location = {scope ? unit_table_string(unit, scope->name) : NULL,
+                                           unit_table_string(unit, position.file), position.line,
+                                           position.column, position.discriminator};
+        VECTOR_PUSH(&answer->locations, location);
+        position = scope ? scope->call : position;
+        scope = scope ? unit_table_parent(unit, scope) : NULL;
+    } while (scope);
+}
+
+/*
+ * The symbol is fuller than a name in DWARF, which may lack its scope, parameters or ".cold". But
+ * where identical functions were folded, only DWARF knows which one its lines are from.
+ */
+static const char *better_name(const char *described, const struct object_symbol *symbol)
+{
+    bool prefer_described = described && (symbol->flags & SYMBOL_ALIASED) &&
+                            strspn(described, "_") == strspn(symbol->name, "_") &&
+                            !strchr(symbol->name, '.');
+    return prefer_described ? described : symbol->name;
+}
+
+void answer_from_tables(struct answer *answer, struct bytes symbols, const struct unit_table *unit,
+                        uint64_t address)
+{
+    answer->locations.count = 0;
+    answer->function_start = 0;
+    if (unit) {
+        add_locations(answer, unit, address);
+    }
+    struct object_symbol symbol;
+    if (!symbol_table_find(symbols, address, &symbol)) {
+        return;
+    }
+    if (answer->locations.count == 0) {
+        VECTOR_PUSH(&answer->locations, (struct source_location){0});
+    }
+    struct source_location *outermost = VECTOR_LAST(&answer->locations);
+    outermost->function = better_name(outermost->function, &symbol);
+    outermost->file = outermost->file ? outermost->file : symbol.file;
+    answer->function_start = symbol.address;
+}

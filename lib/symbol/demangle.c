@@ -1,0 +1,59 @@
+#include "symbol/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+/* The demanglers' stack grows with the name, and back references can double the result at will. */
+enum { NAME_LIMIT = 8 * KIB, RESULT_LIMIT = 256 * KIB };
+
+struct sink {
+    struct buffer *buffer;
+    size_t start;
+    sigjmp_buf too_long;
+};
+
+static void append_piece(const char *piece, size_t size, void *context)
+{
+    struct sink *sink = context;
+    if (sink->buffer->count - sink->start > RESULT_LIMIT) {
+        siglongjmp(sink->too_long, 1);
+    }
+    buffer_append(sink->buffer, piece, size);
+}
+
+static bool try_demanglers(struct sink *sink, const char *name)
+{
+    const int options = DMGL_PARAMS | DMGL_ANSI;
+    if (name[1] == 'D') {
+        AUTO_FREE char *result = dlang_demangle(name, options);
+        buffer_append_string(sink->buffer, result ? result : "");
+        return result != NULL;
+    }
+    if (sigsetjmp(sink->too_long, 0) != 0) {
+        return false;
+    }
+    /* Rust's older names are valid C++ names too, so it goes first. */
+    if (rust_demangle_callback(name, options, append_piece, sink)) {
+        return true;
+    }
+    sink->buffer->count = sink->start;
+    /* Its own limit refuses every name over 1,024 bytes, and templates do reach that. */
+    return cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, append_piece, sink);
+}
+
+void demangle_append(struct buffer *buffer, const char *name)
+{
+    size_t length = name[0] == '_' ? strcspn(name, "@") : 0;
+    if (length > 0 && length < NAME_LIMIT) {
+        char bare[NAME_LIMIT];
+        memcpy(bare, name, length);
+        bare[length] = '\0';
+        struct sink sink = {.buffer = buffer, .start = buffer->count};
+        if (try_demanglers(&sink, bare)) {
+            name += length;
+        } else {
+            buffer->count = sink.start;
+        }
+    }
+    buffer_append_string(buffer, name);
+}

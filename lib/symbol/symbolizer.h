@@ -1,0 +1,45 @@
+/*
+ * Names the addresses of one module, in the file's own terms. Tables come from the cache or are
+ * built, a unit at a time, when an address first needs them.
+ */
+#pragma once
+
+#include "object/finder.h"
+#include "symbol/answer.h"
+
+struct symbolizer_options {
+    struct finder *finder;
+    struct notices *notices;
+    const char *cache_directory; /* NULL for none */
+    bool verbose;
+};
+
+struct symbolizer;
+
+/* Copies the module, and what the finder needs of the snapshot. Works even with no file found. */
+struct symbolizer *symbolizer_new(const struct symbolizer_options *options,
+                                  const struct snapshot *snapshot, const struct module *module);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* Builds what these addresses need, in parallel. Call it before looking them up. */
+void symbolizer_prepare(struct symbolizer *symbolizer, const uint64_t *addresses, size_t count);
+
+typedef void progress_reporter(const char *path, size_t done, size_t total);
+/* `report` may be NULL. */
+void symbolizer_prepare_all(struct symbolizer *symbolizer, progress_reporter *report);
+
+/* Writes what was built to the cache. */
+bool symbolizer_save(struct symbolizer *symbolizer, struct error *error);
+
+void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t address, struct answer *answer);
+
+/* The .dwo file that was read for an address, or NULL. */
+const char *symbolizer_split_file(struct symbolizer *symbolizer, uint64_t address, uint64_t *id);
+
+/* Each is NULL if the module has none, or it was not found. */
+struct symbol_files {
+    struct object *loaded, *debug, *supplement, *package;
+};
+
+struct symbol_files symbol_files_find(struct finder *finder, const struct snapshot *snapshot,
+                                      const struct module *module);

@@ -1,0 +1,169 @@
+#include "symbol/workers.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+enum {
+    WORKER_LIMIT = 16,
+    JOB_CPU_SECONDS = 120,
+    PIPE_SIZE = MIB,
+    HEAP_STEP = 16 * MIB,
+};
+
+struct result_header {
+    uint64_t job, size;
+};
+
+struct pool {
+    const struct jobs *jobs;
+    atomic_size_t *next_job; /* shared with the children */
+    struct pollfd pipes[WORKER_LIMIT];
+    pid_t pids[WORKER_LIMIT];
+    size_t running;
+};
+
+static size_t processor_count(void)
+{
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
+        return (size_t)CPU_COUNT(&allowed);
+    }
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (size_t)online : 1;
+}
+
+static _Noreturn void work(const struct pool *pool, int descriptor)
+{
+#ifdef __GLIBC__
+    /* Each job frees all that it took. Keep those pages for the next. */
+    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+    mallopt(M_MMAP_THRESHOLD, HEAP_STEP);
+#endif
+    struct buffer result = {0};
+    for (size_t job; (job = atomic_fetch_add(pool->next_job, 1)) < pool->jobs->count;) {
+        setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = JOB_CPU_SECONDS}, NULL);
+        result.count = 0;
+        pool->jobs->run(pool->jobs->context, job, &result);
+        struct result_header header = {job, result.count};
+        struct iovec pieces[] = {{&header, sizeof(header)}, {result.items, result.count}};
+        if (!file_write_pieces(descriptor, pieces, COUNT_OF(pieces))) {
+            break;
+        }
+    }
+    _exit(0);
+}
+
+static bool start_worker(struct pool *pool)
+{
+    int ends[2];
+    if (pipe(ends) != 0) {
+        return false;
+    }
+#ifdef F_SETPIPE_SZ
+    fcntl(ends[1], F_SETPIPE_SZ, PIPE_SIZE);
+#endif
+    pid_t pid = fork();
+    if (pid == 0) {
+        /* With no reader left, a worker ends at its next write once the caller has gone. */
+        close(ends[0]);
+        for (size_t i = 0; i < pool->running; i++) {
+            close(pool->pipes[i].fd);
+        }
+        /* Ctrl-C ends a sampling run, whose last snapshots still need their names. */
+        signal(SIGINT, SIG_IGN);
+        work(pool, ends[1]);
+    }
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return false;
+    }
+    pool->pipes[pool->running] = (struct pollfd){.fd = ends[0], .events = POLLIN};
+    pool->pids[pool->running++] = pid;
+    return true;
+}
+
+static bool read_exactly(int descriptor, void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = read(descriptor, (char *)data + done, size - done);
+        if (count == 0 || (count < 0 && errno != EINTR)) {
+            return false;
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+static bool receive_result(const struct jobs *jobs, int descriptor)
+{
+    struct result_header header;
+    if (!read_exactly(descriptor, &header, sizeof(header)) || header.job >= jobs->count) {
+        return false;
+    }
+    uint8_t *result = arena_allocate(jobs->results, header.size);
+    if (!read_exactly(descriptor, result, header.size)) {
+        return false;
+    }
+    jobs->collect(jobs->context, header.job, (struct bytes){result, header.size});
+    return true;
+}
+
+static void reap_worker(struct pool *pool, size_t index)
+{
+    close(pool->pipes[index].fd);
+    while (waitpid(pool->pids[index], NULL, 0) < 0 && errno == EINTR) {
+    }
+    pool->running--;
+    pool->pipes[index] = pool->pipes[pool->running];
+    pool->pids[index] = pool->pids[pool->running];
+}
+
+bool workers_run(const struct jobs *jobs)
+{
+    if (jobs->count == 0) {
+        return true;
+    }
+    struct pool pool = {.jobs = jobs};
+    pool.next_job = mmap(NULL, sizeof(*pool.next_job), PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (pool.next_job == MAP_FAILED) {
+        return false;
+    }
+    size_t wanted = min_u64(min_u64(processor_count(), WORKER_LIMIT), jobs->count);
+    /* A worker that dies takes one job with it, and another starts in its place. */
+    for (size_t starts_left = wanted + jobs->count;;) {
+        while (pool.running < wanted && starts_left > 0 &&
+               atomic_load(pool.next_job) < jobs->count && start_worker(&pool)) {
+            starts_left--;
+        }
+        if (pool.running == 0) {
+            break;
+        }
+        bool ready = poll(pool.pipes, (nfds_t)pool.running, -1) > 0;
+        for (size_t i = pool.running; ready && i-- > 0;) {
+            if (pool.pipes[i].revents && !receive_result(jobs, pool.pipes[i].fd)) {
+                reap_worker(&pool, i);
+            }
+        }
+    }
+    bool all_started = atomic_load(pool.next_job) >= jobs->count;
+    munmap(pool.next_job, sizeof(*pool.next_job));
+    return all_started;
+}

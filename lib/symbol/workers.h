@@ -1,0 +1,21 @@
+/*
+ * Runs jobs in child processes, one for each processor. libdwarf is not thread-safe, and if damaged
+ * input makes it crash or spin, only that job is lost.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+struct jobs {
+    size_t count;
+    /* Runs in a child, and appends the result. */
+    void (*run)(void *context, size_t job, struct buffer *result);
+    /* Runs in the caller for each job that finished, in any order. The result is 8-aligned. */
+    void (*collect)(void *context, size_t job, struct bytes result);
+    void *context;
+    struct arena *results;
+};
+
+/* False, with errno set, if jobs remain because no process could be started. */
+bool workers_run(const struct jobs *jobs);
