@@ -162,12 +162,15 @@ void capture_keep_writable(struct capture *capture)
     }
 }
 
-/* Above the root lie thread-local variables, which only a runtime has a use for. */
+/*
+ * Above the root lie thread-local variables, which only a runtime has a use for. The main stack has
+ * none, and on PowerPC what marks its root lies above that frame.
+ */
 static void trim_above_root(struct capture *capture, const struct thread *thread)
 {
     const struct stack *stack = &thread->stack;
     if (capture->run->options->full || stack->count == 0 || capture_needs_pause(capture, thread) ||
-        strcmp(stack->end, END_COMPLETE) != 0) {
+        thread->stack_top == capture->private_start || strcmp(stack->end, END_COMPLETE) != 0) {
         return;
     }
     uint64_t highest = 0;

@@ -321,6 +321,20 @@ static enum step_result step_by_frame_pointer(struct walk *walk)
     return step_fail(step, tables_to_blame ? end_without_tables(site) : END_BAD_FRAME_POINTER);
 }
 
+/*
+ * Hand-written tables are often right only at calls, and on PowerPC the last frame's tables lead to
+ * a null link: only its back chain shows that to be the root.
+ */
+static enum step_result step_after_bad_rule(struct walk *walk)
+{
+    struct step *step = &walk->step;
+    if (step->interrupted && step_by_instructions(walk) == STEP_CALLER) {
+        return STEP_CALLER;
+    }
+    bool is_root = step->arch->step_frame_pointer(fresh_step(walk)) == STEP_ROOT;
+    return is_root ? STEP_ROOT : step_fail(step, END_BAD_RETURN_ADDRESS);
+}
+
 static enum step_result step_native(struct walk *walk)
 {
     struct step *step = &walk->step;
@@ -331,11 +345,14 @@ static enum step_result step_native(struct walk *walk)
     }
     enum step_result result = step_by_tables(walk);
     bool lacks_register = result == STEP_FAILED && strcmp(step->end, END_MISSING_REGISTER) == 0;
+    step->function_start = walk->site->function_start;
+    step->function_end = walk->site->function_end;
+    if (result == STEP_FAILED && strcmp(step->end, END_BAD_RETURN_ADDRESS) == 0) {
+        return step_after_bad_rule(walk);
+    }
     if (result != STEP_DECLINED && !lacks_register) {
         return result;
     }
-    step->function_start = walk->site->function_start;
-    step->function_end = walk->site->function_end;
     result = step_by_instructions(walk);
     if (result == STEP_CALLER || result == STEP_ROOT) {
         return result;
