@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# For the tests of live capture: fault injection, namespaces, and the sampler to compare with.
+set -euo pipefail
+source "$(dirname "$0")/common.bash"
+
+apt_install strace util-linux mount
+conda_install live py-spy
