@@ -4,4 +4,4 @@ set -euo pipefail
 source "$(dirname "$0")/common.bash"
 
 apt_install strace util-linux mount
-conda_install live py-spy
+conda_install py-spy py-spy

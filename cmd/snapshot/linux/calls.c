@@ -36,6 +36,15 @@ static const struct call calls[] = {
     {"msgsnd", STOP_HARMLESS, 0},
     {"mq_timedreceive", STOP_HARMLESS, 0},
     {"mq_timedsend", STOP_HARMLESS, 0},
+    /* Only a fatal signal interrupts these. */
+    {"vfork", STOP_HARMLESS, 0},
+    {"clone", STOP_HARMLESS, 0},
+    {"clone3", STOP_HARMLESS, 0},
+    {"mmap", STOP_HARMLESS, 0},
+    {"mmap2", STOP_HARMLESS, 0},
+    {"munmap", STOP_HARMLESS, 0},
+    {"mprotect", STOP_HARMLESS, 0},
+    {"brk", STOP_HARMLESS, 0},
 
     {"epoll_wait", STOP_FAILS, 0},
     {"epoll_pwait", STOP_FAILS, 0},

@@ -94,16 +94,26 @@ void maps_parse(char *text, struct interner *paths, struct mappings *mappings)
     }
 }
 
-uint64_t maps_module_hash(const struct mappings *mappings)
+static uint64_t hash_code(const struct mappings *mappings, bool modules_only)
 {
     uint64_t hash = 0;
     for (size_t index = 0; index < mappings->count; index++) {
         const struct mapping *mapping = &mappings->items[index];
-        if ((mapping->flags & MAPPING_EXECUTE) && !(mapping->flags & MAPPING_SHARED) &&
-            mapping->inode != 0) {
-            uint64_t words[] = {hash, mapping->start, mapping->file_offset, mapping->inode};
+        bool in_module = mapping->inode != 0 && !(mapping->flags & MAPPING_SHARED);
+        if ((mapping->flags & MAPPING_EXECUTE) && (in_module || !modules_only)) {
+            uint64_t words[] = {hash, mapping->start, mapping->end, mapping->inode};
             hash = bytes_hash((struct bytes){(const uint8_t *)words, sizeof(words)});
         }
     }
     return hash;
+}
+
+uint64_t maps_code_hash(const struct mappings *mappings)
+{
+    return hash_code(mappings, false);
+}
+
+uint64_t maps_module_hash(const struct mappings *mappings)
+{
+    return hash_code(mappings, true);
 }

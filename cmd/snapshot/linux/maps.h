@@ -7,5 +7,7 @@
 /* Replaces `mappings`. Changes `text`; the paths are kept in `paths`. */
 void maps_parse(char *text, struct interner *paths, struct mappings *mappings);
 
-/* Changes when a file's code is mapped or unmapped, but not with JIT code. */
+/* Changes when any code is mapped or unmapped. */
+uint64_t maps_code_hash(const struct mappings *mappings);
+/* The same without JIT code. */
 uint64_t maps_module_hash(const struct mappings *mappings);

@@ -5,6 +5,11 @@
 
 /* Threads that were left unstopped can wake, or start others, without end. */
 enum { SETTLE_ROUNDS = 16 };
+/* For watching threads that may be in a transfer: in a pause or a tick, and with no hurry. */
+enum {
+    SHORT_WATCH = 20 * NANOSECONDS_PER_MILLISECOND,
+    LONG_WATCH = 250 * NANOSECONDS_PER_MILLISECOND,
+};
 
 #define FOR_EACH_TASK(task, process)                                                               \
     for (struct task * (task), **cursor = (process)->tasks.items;                                  \
@@ -23,6 +28,21 @@ static void survey_unseen(struct process *process)
             visit_survey(process, task);
         }
     }
+}
+
+/* Returns whether every thread was known already. */
+static bool adopt_newborn(struct process *process)
+{
+    if (process->capture.run->options->tids.count > 0 || process_knows_all_tasks(process)) {
+        return true;
+    }
+    if (!process_find_tasks(process)) {
+        /* The listing skips threads when others exit under it. */
+        return process_count_threads(process) == process->listing.count;
+    }
+    process_read_mappings(process);
+    survey_unseen(process);
+    return false;
 }
 
 /* The call is read again at the last moment, since the choice depends on it. */
@@ -67,7 +87,7 @@ static bool copy_blocked(struct process *process)
     FOR_EACH_TASK(task, process)
     {
         if (task->phase == TASK_BLOCKED ||
-            (task->phase == TASK_COPIED && task->switches && !visit_is_still(task))) {
+            (task->phase == TASK_COPIED && task->switches && !task_is_still(task))) {
             visit_blocked(process, task);
             still = false;
         }
@@ -80,14 +100,10 @@ static bool settle(struct process *process)
 {
     for (unsigned round = 0; round < SETTLE_ROUNDS && !process->refused; round++) {
         stop_unseen(process);
-        if (!copy_blocked(process)) {
-            continue;
-        }
-        if (process_knows_all_tasks(process) || !process_find_tasks(process)) {
+        bool still = copy_blocked(process);
+        if (adopt_newborn(process) && still) {
             return true;
         }
-        process_read_mappings(process);
-        survey_unseen(process);
     }
     return false;
 }
@@ -95,7 +111,7 @@ static bool settle(struct process *process)
 /* For a thread that was read without a stop, and needs more. */
 static void visit_again(struct process *process, struct task *task)
 {
-    if (!visit_is_still(task)) {
+    if (!task_is_still(task)) {
         process->capture.snapshot.simultaneous = false;
     }
     visit_alone(process, task);
@@ -114,7 +130,7 @@ static void read_while_paused(struct process *process)
             visit_stopped(process, task);
         } else if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
             visit_walk(process, task);
-            if (!visit_is_still(task) ||
+            if (!task_is_still(task) ||
                 (task->stat.state != 'D' && visit_wants_stop(process, task))) {
                 visit_again(process, task);
             }
@@ -137,12 +153,12 @@ static void hold_all(void *argument)
     FOR_EACH_TASK(task, process)
     {
         if (!task->call.blocked) {
-            visit_release(task);
+            visit_release(process, task);
         }
     }
     FOR_EACH_TASK(task, process)
     {
-        visit_release(task);
+        visit_release(process, task);
     }
     snapshot->pause = monotonic_nanoseconds() - start;
 }
@@ -179,7 +195,9 @@ static bool finish_unseen(struct process *process, struct error *error)
 
 bool pause_all_threads(struct process *process, struct error *error)
 {
+    process->watch_time_left = SHORT_WATCH;
     survey_unseen(process);
+    process->watch_time_left = SHORT_WATCH;
     if (process->crash) {
         hold_all(process);
     } else if (!run_tracer(process, hold_all, error)) {
@@ -194,17 +212,21 @@ bool pause_all_threads(struct process *process, struct error *error)
         if (task->phase == TASK_COPIED) {
             visit_walk(process, task);
         }
-        if (visit_wants_stop(process, task)) {
+        if (visit_wants_stop(process, task) || (task->phase == TASK_WALKED && task->elusive)) {
             task->phase = TASK_UNSEEN;
         }
     }
+    process->watch_time_left = LONG_WATCH;
     return finish_unseen(process, error);
 }
 
 bool pause_each_thread(struct process *process, struct error *error)
 {
+    process->watch_time_left = SHORT_WATCH;
     survey_unseen(process);
+    adopt_newborn(process);
     process_publish_tasks(process);
+    process->watch_time_left = process->capture.run->options->sampling ? SHORT_WATCH : LONG_WATCH;
     if (!finish_unseen(process, error)) {
         return false;
     }

@@ -100,8 +100,6 @@ const char *proc_state_name(char state)
         return "disk-sleep";
     case 'T':
         return "stopped";
-    case 't':
-        return "traced";
     default:
         return NULL;
     }
@@ -129,7 +127,7 @@ uint64_t proc_status_number(const char *status, const char *key, int base)
         return 0;
     }
     const char *last = strchrnul(line + 1, '\n');
-    while (last > line && last[-1] != '\t') {
+    while (last > line && last[-1] != '\t' && last[-1] != ' ') {
         last--;
     }
     return strtoull(last, NULL, base);

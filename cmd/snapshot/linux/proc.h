@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 
 #include <sys/types.h>
+#include <time.h>
 
 enum { PROC_NAME_SIZE = 64, PROC_PATH_SIZE = 64 };
 enum { NANOSECONDS_PER_MILLISECOND = 1000 * 1000, NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000 };
@@ -35,8 +36,13 @@ struct proc_call {
 
 bool proc_parse_stat(const char *text, struct proc_stat *stat);
 bool proc_parse_call(const char *text, struct proc_call *call);
-/* The word for a state letter. */
+/* The word for a state letter, or NULL. */
 const char *proc_state_name(char state);
+
+static inline void sleep_nanoseconds(uint64_t time)
+{
+    nanosleep(&(struct timespec){(time_t)(time / NANOSECONDS_PER_SECOND), (long)(time % NANOSECONDS_PER_SECOND)}, NULL);
+}
 
 static inline bool proc_state_is_dead(char state)
 {
@@ -46,7 +52,7 @@ static inline bool proc_state_is_dead(char state)
 /* Reads /proc/ID/NAME, where the id may be any thread's. On failure, errno says why. */
 bool proc_read(pid_t id, const char *name, struct buffer *contents);
 bool proc_read_stat(pid_t id, struct proc_stat *stat);
-/* The last number on the line "KEY:" of a `status` file, or zero. */
+/* The last number on the line "KEY:" of a `status` or `io` file, or zero. */
 uint64_t proc_status_number(const char *status, const char *key, int base);
 
 /* Replaces `ids` with the numbered entries of an open directory. */

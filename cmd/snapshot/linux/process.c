@@ -10,7 +10,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -18,7 +17,7 @@ enum {
     DIRECTORY_OWN_LINKS = 2,
     /* Reading the mappings takes a lock that the target needs: spend this share of the time. */
     MAPS_TIME_SHARE = 200,
-    MAPS_TIME_SHARE_AFTER_RESIZE = 20,
+    MAPS_TIME_SHARE_IN_NEED = 20,
     READER_ATTEMPTS = 4,
 };
 
@@ -165,7 +164,7 @@ static enum live_result identify(struct process *process, struct error *error)
                       process->pid);
             return LIVE_REFUSED;
         }
-        nanosleep(&(struct timespec){.tv_nsec = NANOSECONDS_PER_MILLISECOND}, NULL);
+        sleep_nanoseconds(NANOSECONDS_PER_MILLISECOND);
     }
     return LIVE_DONE;
 }
@@ -173,7 +172,10 @@ static enum live_result identify(struct process *process, struct error *error)
 static enum live_result find(struct process *process, pid_t id, struct error *error)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (!proc_read(id, "status", &text) || !proc_read_stat(id, &process->stat)) {
+    bool shown = proc_read(id, "status", &text);
+    const char *status = buffer_string(&text);
+    process->reader = process->pid = (pid_t)proc_status_number(status, "Tgid", 10);
+    if (!shown || !proc_read_stat(process->pid, &process->stat)) {
         if (kill(id, 0) != 0 && errno == ESRCH) {
             error_set(error, "cannot attach to process %d: no such process", id);
             return LIVE_GONE;
@@ -184,9 +186,6 @@ static enum live_result find(struct process *process, pid_t id, struct error *er
                   id);
         return LIVE_REFUSED;
     }
-    const char *status = buffer_string(&text);
-    process->pid = (pid_t)proc_status_number(status, "Tgid", 10);
-    process->reader = process->pid;
     uint64_t inner_tid = proc_status_number(status, "NSpid", 10);
     process->own_pid_namespace = inner_tid != 0 && inner_tid != (uint64_t)id;
     if (process->stat.kernel_thread || process->pid == getpid()) {
@@ -263,15 +262,34 @@ bool process_read_layout(struct process *process)
     return true;
 }
 
+static bool mappings_are_older(const struct process *process, unsigned share)
+{
+    return monotonic_nanoseconds() - process->maps_time >= process->maps_cost * share;
+}
+
+bool process_can_afford_mappings(const struct process *process)
+{
+    return mappings_are_older(process, MAPS_TIME_SHARE_IN_NEED);
+}
+
 bool process_mappings_are_due(const struct process *process)
 {
-    uint64_t age = monotonic_nanoseconds() - process->maps_time;
     if (process->stat.virtual_size != process->maps_stat.virtual_size) {
-        return age >= process->maps_cost * MAPS_TIME_SHARE_AFTER_RESIZE;
+        return process_can_afford_mappings(process);
     }
     /* One library may have replaced another of the same size, but not without page faults. */
     return process->stat.faults != process->maps_stat.faults &&
-           age >= process->maps_cost * MAPS_TIME_SHARE;
+           mappings_are_older(process, MAPS_TIME_SHARE);
+}
+
+/* Once there is a second thread, growing the descriptor table takes milliseconds. */
+static void reserve_descriptors(const struct process *process, size_t count)
+{
+    if (count > 0) {
+        size_t wanted = min_u64(count, *process->folder.spare_descriptors) + RESERVED_DESCRIPTORS / 2;
+        AUTO_CLOSE int lowest = fcntl(process->folder.directory, F_DUPFD_CLOEXEC, 0);
+        close(fcntl(lowest, F_DUPFD_CLOEXEC, lowest + (int)wanted));
+    }
 }
 
 bool process_find_tasks(struct process *process)
@@ -290,6 +308,7 @@ bool process_find_tasks(struct process *process)
             VECTOR_PUSH(&process->tasks, task);
         }
     }
+    reserve_descriptors(process, (process->tasks.count - before) * TASK_FILE_COUNT);
     return process->tasks.count > before;
 }
 
@@ -316,6 +335,12 @@ void process_drop_gone_tasks(struct process *process)
     }
 }
 
+uint64_t process_count_threads(const struct process *process)
+{
+    struct stat directory;
+    return fstat(process->folder.directory, &directory) == 0 ? directory.st_nlink - DIRECTORY_OWN_LINKS : 0;
+}
+
 bool process_knows_all_tasks(const struct process *process)
 {
     size_t known = 0;
@@ -323,9 +348,7 @@ bool process_knows_all_tasks(const struct process *process)
         const struct task *task = process->tasks.items[index];
         known += task->phase != TASK_GONE || task->tid == process->pid;
     }
-    struct stat directory;
-    return fstat(process->folder.directory, &directory) == 0 &&
-           directory.st_nlink == known + DIRECTORY_OWN_LINKS;
+    return process_count_threads(process) == known;
 }
 
 void process_publish_tasks(struct process *process)

@@ -36,7 +36,7 @@ struct process {
     struct arena copies;
     bool modules_changed;     /* since it began */
     pid_t refused;            /* a thread that could not be seized */
-    uint64_t watch_time_left; /* for task_watch */
+    uint64_t watch_time_left; /* for transfer_watch */
     uint64_t time_on_stuck;   /* spent waiting for threads that did not stop */
 };
 
@@ -56,12 +56,15 @@ size_t process_read(struct process *process, uint64_t address, void *buffer, siz
 bool process_read_mappings(struct process *process);
 /* The same for a new full snapshot, with its modules. */
 bool process_read_layout(struct process *process);
+/* Whether a sampler has left the process alone for long enough since it last read them. */
+bool process_can_afford_mappings(const struct process *process);
 /* Whether they may have changed, and are due to be read again. Going by `stat`. */
 bool process_mappings_are_due(const struct process *process);
 
 /* Adds the wanted threads that are not yet listed, and returns whether there were any. */
 bool process_find_tasks(struct process *process);
 void process_drop_gone_tasks(struct process *process);
+uint64_t process_count_threads(const struct process *process);
 /* Whether the kernel counts as many threads as are listed, so that none is new. */
 bool process_knows_all_tasks(const struct process *process);
 /* Replaces the snapshot's threads with those of the tasks. */

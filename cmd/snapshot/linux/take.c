@@ -1,13 +1,12 @@
 #include "take.h"
 
+#include "maps.h"
 #include "pause.h"
-#include "visit.h"
 
 #include <time.h>
 
 /* A snapshot starts again if the program, or its set of libraries, changes under it. */
-enum { ATTEMPTS = 50, ATTEMPTS_FOR_MODULES = 4 };
-enum { WATCH_TIME = 20 * NANOSECONDS_PER_MILLISECOND };
+enum { ATTEMPTS = 50, ATTEMPTS_FOR_MODULES = 4, ATTEMPTS_FOR_REFUSAL = 7 };
 
 static void fill_header(struct process *process, const struct subject *subject)
 {
@@ -36,8 +35,8 @@ static void fill_header(struct process *process, const struct subject *subject)
 /* A thread that has not run since its last sample is carried over untouched. */
 static void reset_task(struct process *process, struct task *task)
 {
-    bool carried =
-        process->capture.snapshot.delta && task->phase == TASK_WALKED && visit_is_still(task);
+    bool carried = process->capture.snapshot.delta &&
+                   (task->phase == TASK_WALKED || task->phase == TASK_SKIPPED) && task_is_still(task);
     task->thread.carried = carried;
     task->thread.crashed = process->crash && process->crash->tid == task->tid;
     task->seized = task->stuck = task->was_stopped = false;
@@ -73,7 +72,6 @@ static bool begin(struct process *process, const struct subject *subject)
     process->crash = subject->crash;
     process->refused = 0;
     process->time_on_stuck = 0;
-    process->watch_time_left = WATCH_TIME;
     fill_header(process, subject);
     if (!capture->snapshot.delta) {
         if (!process_read_layout(process)) {
@@ -87,21 +85,23 @@ static bool begin(struct process *process, const struct subject *subject)
     return true;
 }
 
-/* Whether a stack may have been cut short by code that was mapped after the mappings were read. */
-static bool may_lack_mapping(const struct process *process)
+/* Finds a stack that was cut short by code that is newer than the mappings. */
+static bool lacked_mapping(struct process *process)
 {
     const struct snapshot *snapshot = &process->capture.snapshot;
-    for (size_t index = 0; index < snapshot->threads.count; index++) {
+    bool cut = false;
+    for (size_t index = 0; index < snapshot->threads.count && !cut; index++) {
         const struct thread *thread = &snapshot->threads.items[index];
-        if (!thread->carried && thread->registers.known &&
-            strcmp(thread->stack.end, END_COMPLETE) != 0) {
-            return process->stat.faults != process->maps_stat.faults || !snapshot->delta;
-        }
+        cut = !thread->carried && thread->stack.count > 0 && strcmp(thread->stack.end, END_COMPLETE) != 0;
     }
-    return false;
+    if (!cut || (snapshot->delta && !process_can_afford_mappings(process))) {
+        return false;
+    }
+    uint64_t before = maps_code_hash(&snapshot->mappings);
+    return process_read_mappings(process) && maps_code_hash(&snapshot->mappings) != before;
 }
 
-enum attempt { ATTEMPT_GOOD, ATTEMPT_OTHER_MODULES, ATTEMPT_OTHER_PROGRAM, ATTEMPT_FAILED };
+enum attempt { ATTEMPT_GOOD, ATTEMPT_OTHER_MODULES, ATTEMPT_OTHER_PROGRAM, ATTEMPT_REFUSED, ATTEMPT_FAILED, };
 
 static enum attempt attempt_snapshot(struct process *process, const struct subject *subject,
                                      struct error *error)
@@ -118,45 +118,66 @@ static enum attempt attempt_snapshot(struct process *process, const struct subje
         return ATTEMPT_OTHER_PROGRAM;
     }
     if (process->refused) {
-        process_failure(process, process->refused, error);
-        return ATTEMPT_FAILED;
+        return ATTEMPT_REFUSED;
     }
     process_publish_tasks(process);
-    if (may_lack_mapping(process)) {
-        process_read_mappings(process);
+    return lacked_mapping(process) || process->modules_changed ? ATTEMPT_OTHER_MODULES : ATTEMPT_GOOD;
+}
+
+static enum live_result open_subject(struct run *run, struct subject *subject, struct error *error)
+{
+    enum live_result result = LIVE_DONE;
+    if (!subject->process) {
+        subject->process = process_open(run, subject->pid, &result, error);
     }
-    return process->modules_changed ? ATTEMPT_OTHER_MODULES : ATTEMPT_GOOD;
+    if (!subject->process) {
+        return result;
+    }
+    if (subject->start_time && subject->process->stat.start_time != subject->start_time) {
+        error_set(error, "cannot attach to process %d: it has exited", subject->pid);
+        return LIVE_GONE;
+    }
+    subject->start_time = subject->process->stat.start_time;
+    return LIVE_DONE;
+}
+
+static enum live_result write_snapshot(struct process *process, struct error *error)
+{
+    bool unwanted = process->tasks.count == 0; /* -t names none of its threads */
+    return unwanted || capture_write(&process->capture, error) ? LIVE_DONE : LIVE_WRITE_FAILED;
 }
 
 enum live_result take_snapshot(struct run *run, struct subject *subject, struct error *error)
 {
     unsigned module_changes = 0;
+    unsigned refusals = 0;
     for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
-        enum live_result result = LIVE_DONE;
-        if (!subject->process) {
-            subject->process = process_open(run, subject->pid, &result, error);
-        }
-        struct process *process = subject->process;
-        if (!process) {
+        enum live_result result = open_subject(run, subject, error);
+        if (result != LIVE_DONE) {
             return result;
         }
-        if (subject->start_time && process->stat.start_time != subject->start_time) {
-            error_set(error, "cannot attach to process %d: it has exited", subject->pid);
-            return LIVE_GONE;
-        }
-        enum attempt outcome = attempt_snapshot(process, subject, error);
-        subject->start_time = process->stat.start_time;
-        if (outcome == ATTEMPT_FAILED) {
-            return LIVE_REFUSED;
-        }
-        if (outcome == ATTEMPT_OTHER_PROGRAM) {
+        struct process *process = subject->process;
+        switch (attempt_snapshot(process, subject, error)) {
+        case ATTEMPT_GOOD:
+            return write_snapshot(process, error);
+        case ATTEMPT_OTHER_MODULES:
+            if (++module_changes == ATTEMPTS_FOR_MODULES) {
+                return write_snapshot(process, error);
+            }
+            break;
+        case ATTEMPT_OTHER_PROGRAM:
             process_close(process);
             subject->process = NULL;
-        } else if (outcome == ATTEMPT_GOOD || ++module_changes == ATTEMPTS_FOR_MODULES) {
-            if (process->tasks.count == 0) {
-                return LIVE_DONE; /* -t names none of its threads */
+            break;
+        case ATTEMPT_REFUSED:
+            if (++refusals == ATTEMPTS_FOR_REFUSAL) {
+                return process_failure(process, process->refused, error);
             }
-            return capture_write(&process->capture, error) ? LIVE_DONE : LIVE_WRITE_FAILED;
+            /* Another tracer may be as brief as this one. */
+            sleep_nanoseconds((uint64_t)NANOSECONDS_PER_MILLISECOND << refusals);
+            break;
+        case ATTEMPT_FAILED:
+            return LIVE_REFUSED;
         }
     }
     error_set(error, "cannot read process %d: it called exec during each of %d attempts",

@@ -2,15 +2,9 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
-enum {
-    TEXT_SIZE = 1024,
-    WATCH_INTERVAL = 10 * 1000,
-    /* Nanoseconds in which a blocking transfer fills or drains its buffer, and sleeps again. */
-    LONGEST_TRANSFER_STEP = 400 * 1000,
-};
+enum { TEXT_SIZE = 1024 };
 
 struct task *task_new(const struct task_folder *folder, pid_t tid)
 {
@@ -97,60 +91,33 @@ static uint64_t count_departures(const char *status)
            proc_status_number(status, "nonvoluntary_ctxt_switches", 10);
 }
 
-uint64_t task_read_switches(struct task *task)
+struct task_schedule task_read_schedule(struct task *task)
 {
+    /* RUN-TIME WAIT-TIME ARRIVALS */
     char text[TEXT_SIZE];
     const char *last = read_text(task, TASK_SCHEDULE, text) ? strrchr(text, ' ') : NULL;
     uint64_t arrivals = last ? strtoull(last, NULL, 10) : 0;
     if (arrivals > 0) {
-        return arrivals;
+        return (struct task_schedule){arrivals, strtoull(text, NULL, 10)};
     }
-    /* Without scheduler statistics there are only departures, so a running thread is half way. */
+    /* Without scheduler statistics, take a runnable thread to have arrived. */
     CLEANUP(buffer_deinit) struct buffer contents = {0};
-    if (!proc_read(task->tid, "status", &contents)) {
-        return 0;
-    }
+    proc_read(task->tid, "status", &contents);
     const char *status = buffer_string(&contents);
-    return 2 * count_departures(status) + (strstr(status, "\nState:\tR") != NULL);
+    bool runnable = strstr(status, "\nState:\tR") != NULL;
+    return (struct task_schedule){count_departures(status) + runnable, 0};
 }
 
-/* As of the scheduler's last tick. */
-static uint64_t read_run_time(struct task *task)
-{
-    char text[TEXT_SIZE];
-    return read_text(task, TASK_SCHEDULE, text) ? strtoull(text, NULL, 10) : 0;
-}
-
-static bool is_on_processor(const struct task *task, uint64_t arrivals)
+bool task_is_on_processor(const struct task *task, struct task_schedule schedule)
 {
     CLEANUP(buffer_deinit) struct buffer status = {0};
     return proc_read(task->tid, "status", &status) &&
-           count_departures(buffer_string(&status)) + 1 == arrivals;
+           count_departures(buffer_string(&status)) + 1 == schedule.switches;
 }
 
-bool task_watch(struct task *task, uint64_t deadline)
+bool task_is_still(struct task *task)
 {
-    uint64_t switches = 0;
-    uint64_t run_time = 0;
-    uint64_t since = 0;
-    while (task_read_call(task) && !task->call.blocked) {
-        uint64_t now = monotonic_nanoseconds();
-        uint64_t latest = task_read_switches(task);
-        if (latest != switches) {
-            switches = latest;
-            run_time = read_run_time(task);
-            since = now;
-        } else if (now - since >= LONGEST_TRANSFER_STEP &&
-                   (read_run_time(task) != run_time || is_on_processor(task, switches)) &&
-                   task_read_call(task) && task_read_switches(task) == switches) {
-            break;
-        }
-        if (now >= deadline) {
-            return false;
-        }
-        nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL}, NULL);
-    }
-    return true;
+    return task->switches != 0 && task_read_schedule(task).switches == task->switches;
 }
 
 uint64_t task_read_sleeps(const struct task *task)

@@ -24,6 +24,11 @@ struct task_memory {
     uint64_t stack_size, stack_hash; /* the size is zero when nothing is remembered */
 };
 
+struct task_schedule {
+    uint64_t switches; /* how often it has been given a processor */
+    uint64_t run_time; /* as of the scheduler's last tick */
+};
+
 /* The directory that a process's tasks share, and how many more files they may keep open. */
 struct task_folder {
     int directory;
@@ -41,6 +46,7 @@ struct task {
 
     enum task_phase phase;
     struct thread thread;
+    uint64_t seen_time; /* when its registers were read */
     bool was_stopped; /* `thread` has all the registers */
     bool remembered;  /* `thread` has those of `memory` */
     bool seized;      /* by this capture, which must release it */
@@ -64,14 +70,12 @@ void task_free(struct task *task);
 /* These two return false, and set TASK_GONE, if the thread has exited. */
 bool task_read_stat(struct task *task);
 bool task_read_call(struct task *task);
-/* A count that changes whenever the thread runs. Zero if it has exited. */
-uint64_t task_read_switches(struct task *task);
-/*
- * /proc shows no call for a thread that is running, even in the middle of one. This watches it
- * until it blocks, or computes for longer than a transfer would. False if it did neither by
- * `deadline`.
- */
-bool task_watch(struct task *task, uint64_t deadline);
+/* Zeros if it has exited. */
+struct task_schedule task_read_schedule(struct task *task);
+/* Whether it has not left the processor since it arrived as `schedule` counts. */
+bool task_is_on_processor(const struct task *task, struct task_schedule schedule);
+/* Whether a thread that was read without a stop has not run since. */
+bool task_is_still(struct task *task);
 /* How often it has blocked or stopped. */
 uint64_t task_read_sleeps(const struct task *task);
 /* Its id in its own pid namespace. */

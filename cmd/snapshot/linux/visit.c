@@ -1,6 +1,7 @@
 #include "visit.h"
 
 #include "tracer.h"
+#include "transfer.h"
 
 #include <errno.h>
 
@@ -29,55 +30,38 @@ static void make_room(struct process *process, struct task *task, size_t size)
     }
 }
 
-static void note_transfer(const struct process *process, struct task *task)
-{
-    task->transfers = task->transfers || task_stop_effect(task, process->arch) == STOP_CUTS;
-}
-
-/* Returns whether the watch came to an answer. */
-static bool watch(struct process *process, struct task *task)
-{
-    uint64_t start = monotonic_nanoseconds();
-    bool answered = task_watch(task, start + process->watch_time_left);
-    process->watch_time_left -= min_u64(process->watch_time_left, monotonic_nanoseconds() - start);
-    note_transfer(process, task);
-    return answered;
-}
-
 bool visit_read_call(struct process *process, struct task *task)
 {
-    task->elusive = false;
-    if (task_read_call(task) && !task->call.blocked && task->transfers && !process->crash) {
-        task->elusive = !watch(process, task);
-    }
-    note_transfer(process, task);
+    task->elusive = task_read_call(task) && !task->call.blocked && task->transfers &&
+                    !process->crash && !transfer_watch(task, &process->watch_time_left);
+    transfer_note(task, process->arch);
     return task->phase != TASK_GONE;
 }
 
-/* A first look at a running thread that spends time in the kernel: is it moving data? */
-static void look_for_transfer(struct process *process, struct task *task)
+static bool is_unwanted(const struct process *process, const struct task *task)
 {
-    enum { KERNEL_TIME_SHARE = 4 };
-    if (!task->call.blocked && !process->crash &&
-        task->stat.system_ticks >= task->stat.user_ticks / KERNEL_TIME_SHARE) {
-        watch(process, task);
-    }
+    return process->capture.run->options->running_only && task->call.blocked;
 }
 
 void visit_survey(struct process *process, struct task *task)
 {
+    if (process->capture.run->options->running_only) {
+        task->switches = task_read_schedule(task).switches;
+    }
     if (!task_read_stat(task) || !task_read_call(task)) {
         return;
     }
-    note_transfer(process, task);
+    transfer_note(task, process->arch);
+    if (is_unwanted(process, task)) {
+        task->phase = TASK_SKIPPED;
+        return;
+    }
     if (!task->surveyed) {
         task->surveyed = true;
         task->thread.inner_tid = process->own_pid_namespace ? task_read_inner_tid(task) : 0;
-        look_for_transfer(process, task);
-    }
-    if (process->capture.run->options->running_only && task->call.blocked) {
-        task->phase = TASK_SKIPPED;
-        return;
+        if (!task->call.blocked && !task->transfers && !process->crash) {
+            transfer_look_for(task, process->arch, &process->watch_time_left);
+        }
     }
     /* Touching the room now keeps its page faults out of the pause. */
     task_use_call(task, process->arch);
@@ -98,7 +82,7 @@ static void cover_with_mappings(struct process *process, const struct task *task
         mappings_find(mappings, registers_get(registers, process->arch->sp));
     bool covered = stack && (stack->flags & MAPPING_WRITE) &&
                    mappings_is_code(mappings, registers_get(registers, process->arch->pc));
-    if (!covered && registers->known) {
+    if (!covered && registers->known && process->maps_time < task->seen_time) {
         process_read_mappings(process);
     }
 }
@@ -147,23 +131,23 @@ static const char *state_of(const struct task *task)
     return proc_state_name(task->stat.state == 'R' ? 'S' : task->stat.state);
 }
 
-bool visit_is_still(struct task *task)
-{
-    return task->switches != 0 && task_read_switches(task) == task->switches;
-}
-
 void visit_blocked(struct process *process, struct task *task)
 {
-    task->was_stopped = false;
+    task->was_stopped = task->remembered = false;
     for (unsigned attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
-        task->switches = task_read_switches(task);
+        task->switches = task_read_schedule(task).switches;
         if (!visit_read_call(process, task)) {
+            return;
+        }
+        if (is_unwanted(process, task) && !task->transfers) {
+            task->phase = TASK_SKIPPED;
             return;
         }
         if (visit_prefers_stop(process, task)) {
             task->phase = TASK_UNSEEN;
             return;
         }
+        task->seen_time = monotonic_nanoseconds();
         task_use_call(task, process->arch);
         task->thread.state = state_of(task);
         task->thread.note = reason_not_stopped(process, task);
@@ -173,7 +157,7 @@ void visit_blocked(struct process *process, struct task *task)
             task->switches = 0;
             return;
         }
-        if (visit_is_still(task)) {
+        if (task_is_still(task)) {
             task_recall(task, process->arch);
             return;
         }
@@ -204,6 +188,14 @@ void visit_interrupt(struct process *process, struct task *task)
     tracee_interrupt(task->tid);
 }
 
+/* After job control the EINTR is not btsnap's doing. */
+static void undo_eintr(const struct process *process, struct task *task)
+{
+    if (!task->stop.job_control && tracee_undo_eintr(task->tid, process->arch, &task->call)) {
+        task->repeated_sleep = task_read_sleeps(task) + 1;
+    }
+}
+
 static void read_stopped(struct process *process, struct task *task)
 {
     const struct arch *arch = process->arch;
@@ -216,6 +208,7 @@ static void read_stopped(struct process *process, struct task *task)
     task->was_stopped = true;
     task->remembered = false;
     task->switches = 0;
+    task->seen_time = monotonic_nanoseconds();
     if (!tracee_read_registers(task->tid, arch, thread)) {
         return;
     }
@@ -225,9 +218,8 @@ static void read_stopped(struct process *process, struct task *task)
         thread->syscall = arch_syscall_name(arch, (uint64_t)task->call.number);
         memcpy(thread->syscall_arguments, task->call.arguments, sizeof(task->call.arguments));
     }
-    if (!task->stop.job_control && call_can_repeat(thread->syscall, thread->syscall_arguments) &&
-        tracee_undo_eintr(task->tid, arch, &task->call)) {
-        task->repeated_sleep = task_read_sleeps(task) + 1;
+    if (call_can_repeat(thread->syscall, thread->syscall_arguments)) {
+        undo_eintr(process, task);
     }
     if (!process->signature_mask_read) {
         process->signature_mask = tracee_signature_mask(task->tid);
@@ -277,12 +269,20 @@ void visit_stopped(struct process *process, struct task *task)
     }
 }
 
-void visit_release(struct task *task)
+void visit_release(const struct process *process, struct task *task)
 {
-    if (task->seized && task->was_stopped) {
-        tracee_release(task->tid, task->stop);
-        task->seized = false;
+    if (!task->seized) {
+        return;
     }
+    if (!task->was_stopped) {
+        /* It may have stopped after its deadline. */
+        if (tracee_poll(task->tid, &task->stop) != TRACEE_STOPPED) {
+            return;
+        }
+        undo_eintr(process, task);
+    }
+    tracee_release(task->tid, task->stop);
+    task->seized = false;
 }
 
 void visit_walk(struct process *process, struct task *task)
@@ -310,15 +310,14 @@ bool visit_wants_stop(const struct process *process, const struct task *task)
     if (effect == STOP_HARMLESS && !uninterruptible) {
         return true;
     }
-    if (strcmp(task->thread.stack.end, END_COMPLETE) == 0 || effect == STOP_CUTS) {
+    if (strcmp(task->thread.stack.end, END_COMPLETE) == 0 || effect == STOP_CUTS || effect == STOP_UNKNOWN) {
         return false;
     }
     if (uninterruptible) {
         return process->time_on_stuck < STUCK_TIME_LIMIT;
     }
     /* Each stop starts its timeout anew, so one wait gets one stop. */
-    return effect == STOP_FAILS &&
-           (task->repeated_sleep == 0 || task_read_sleeps(task) > task->repeated_sleep);
+    return task->repeated_sleep == 0 || task_read_sleeps(task) > task->repeated_sleep;
 }
 
 static void stop_alone(struct process *process, struct task *task)
@@ -332,7 +331,7 @@ static void stop_alone(struct process *process, struct task *task)
     if (task->phase == TASK_STOPPED) {
         capture_refresh(&process->capture);
         visit_stopped(process, task);
-        visit_release(task);
+        visit_release(process, task);
         snapshot->pause = max_u64(snapshot->pause, monotonic_nanoseconds() - start);
     }
 }
@@ -348,7 +347,7 @@ static void read_in_place(struct process *process, struct task *task)
         bool reads_live = visit_must_walk_now(process, task);
         capture_refresh(&process->capture);
         visit_walk(process, task);
-        if (!reads_live || visit_is_still(task)) {
+        if (!reads_live || task_is_still(task)) {
             return;
         }
         if (attempt == WALK_ATTEMPTS) {
@@ -367,7 +366,7 @@ void visit_alone(struct process *process, struct task *task)
             return;
         }
         /* If it has run since, it may be in a call that must not be stopped. */
-        if (task->phase == TASK_UNSEEN || (task->phase == TASK_WALKED && visit_is_still(task))) {
+        if (task->phase == TASK_UNSEEN || (task->phase == TASK_WALKED && task_is_still(task))) {
             stop_alone(process, task);
         }
         if (task->phase == TASK_COPIED) {

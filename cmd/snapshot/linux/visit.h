@@ -18,8 +18,6 @@ bool visit_prefers_stop(const struct process *process, const struct task *task);
  * TASK_COPIED, TASK_GONE, or TASK_UNSEEN if it has moved on to where a stop is better.
  */
 void visit_blocked(struct process *process, struct task *task);
-/* Whether a thread that was read without a stop has stayed where it was. */
-bool visit_is_still(struct task *task);
 
 /* Leaves it TASK_INTERRUPTED, TASK_GONE, or TASK_SKIPPED with `process->refused` set. */
 void visit_interrupt(struct process *process, struct task *task);
@@ -27,7 +25,7 @@ void visit_interrupt(struct process *process, struct task *task);
 void visit_await(struct process *process, struct task *task, uint64_t interrupt_time);
 /* Copies a stopped thread's stack, and walks it if that cannot wait. */
 void visit_stopped(struct process *process, struct task *task);
-void visit_release(struct task *task);
+void visit_release(const struct process *process, struct task *task);
 
 bool visit_must_walk_now(const struct process *process, const struct task *task);
 /* For a thread that is TASK_COPIED. */
