@@ -51,6 +51,9 @@ check_flags() {
 # ZGC moves only the objects of pages that are mostly garbage, unless it is told otherwise.
 check_zgc() {
     check_flags "$1" -XX:+UnlockExperimentalVMOptions -XX:+UseZGC -XX:ZFragmentationLimit=0 "${@:2}"
+    # The references were stale until jstack made the VM correct them.
+    local locks='[.threads[] | select(.waits_for) | {name, waits_for}]'
+    assert_equal "$(to_json <untouched.bt | jq -c "$locks")" "$(jq -c "$locks" out.json)"
 }
 
 @test "JDK 8 agrees with jstack" { check_release 8; }
@@ -113,9 +116,10 @@ check_slots() {
 
 @test "an unknown layout gives native frames and one message" {
     use_jdk 17
-    mkdir altered
-    LC_ALL=C sed 's/_orig_pc_offset/_renamed_offset/g' "$JDK/lib/server/libjvm.so" >altered/libjvm.so
-    LD_LIBRARY_PATH=$JDK/lib JAVA_HOME=$JDK start_java -XXaltjvm="$PWD/altered" Blocked
+    cp -rs "$JDK/." altered
+    rm altered/lib/server/libjvm.so
+    LC_ALL=C sed 's/_orig_pc_offset/_renamed_offset/g' "$JDK/lib/server/libjvm.so" >altered/lib/server/libjvm.so
+    start_java -XXaltjvm="$PWD/altered/lib/server" Blocked
     { btsnap -p "$PID" | to_json >out.json; } 2>errors
     assert_regex "$(<errors)" '^btsnap: cannot read the JVM [^ ]*/libjvm.so: its tables lack nmethod::_orig_pc_offset; showing native frames only$'
     assert_equal "$(jq '[.threads[].frames[] | select(.kind != "native")] | length' out.json)" 0

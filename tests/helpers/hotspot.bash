@@ -49,6 +49,7 @@ snapshot_java() {
 # agrees_with_jstack FLAG...: runs Blocked, and compares every thread.
 agrees_with_jstack() {
     start_java "$@" Blocked
+    btsnap -p "$PID" -o untouched.bt
     "$JDK/bin/jstack" -J-Xshare:auto -J-XX:TieredStopAtLevel=1 "$PID" >jstack.txt
     snapshot_java
     run python3 "$JAVA_PROGRAMS/compare_jstack.py" jstack.txt out.json

@@ -30,8 +30,9 @@ static bool is_nearest_interpreted(struct hotspot *vm, const struct java_frame *
         return false;
     }
     for (uint64_t address = frame->sp; address < last_sp; address += WORD) {
-        uint64_t word = hotspot_word(vm, address);
-        if (is_in_compiled_code(vm, word) || hotspot_in_interpreter(vm, word)) {
+        /* The adapter to compiled code leaves a copy of the return address behind. */
+uint64_t word = hotspot_word(vm, address);
+        if (is_in_compiled_code(vm, word) || (hotspot_in_interpreter(vm, word) && word != frame->pc)) {
             return false;
         }
     }
@@ -63,7 +64,7 @@ static bool is_sound(const struct search *search, struct java_frame *caller)
         !hotspot_frame_identify(search->stack, caller, search->call)) {
         return false;
     }
-    if (caller->type == JAVA_FRAME_INTERPRETED && !is_nearest_interpreted(vm, caller)) {
+    if (caller->type == JAVA_FRAME_INTERPRETED && !search->frame->method && !is_nearest_interpreted(vm, caller)) {
         return false;
     }
     enum verdict verdict = calls_here(search, caller);
@@ -160,9 +161,8 @@ static bool step_compiled(struct search *search)
     const struct java_frame *frame = search->frame;
     enum frame_shape shape = shape_by_instructions(search);
     search->least = VERDICT_NO;
-    if (try_shape(search, shape == SHAPE_UNKNOWN ? SHAPE_FULL : shape)) {
-        return true;
-    }
+    if (shape != SHAPE_UNKNOWN) { return try_shape(search, shape); }
+if (try_shape(search, SHAPE_FULL)) { return true; }
     /* Barriers and intrinsics push registers, and native wrappers align the stack. */
     search->least = VERDICT_UNKNOWN;
     return (frame->type == JAVA_FRAME_NATIVE_WRAPPER && try_frame_pointer(search)) ||

@@ -19,11 +19,11 @@ def site(frame):
     return frame.get("function"), frame.get("signature"), frame.get("bytecode_offset")
 
 
-def note_calls(frames):
+def note_calls(number, frames):
     callee = None
     for frame in frames:
         if frame["kind"] == "java":
-            calls.setdefault((site(frame), callee), frames)
+            calls.setdefault((site(frame), callee), number)
         callee = frame.get("function") if frame["kind"] == "java" else None
 
 
@@ -49,19 +49,19 @@ def may_call(instruction, callee):
     return instruction.startswith("invoke") and re.search(rf'[ ."]{re.escape(name)}"?:', instruction)
 
 
-for line in sys.stdin:
+for number, line in enumerate(sys.stdin, 1):
     for thread in json.loads(line)["threads"]:
         if thread["name"] == thread_name:
             ends[thread["end"]] += 1
-            note_calls(thread["frames"])
+            note_calls(number, thread["frames"])
 
 methods = disassemble({function.rpartition(".")[0] for (function, _, _), _ in calls if function and "/" not in function})
 checked = impossible = 0
-for ((function, signature, offset), callee), frames in calls.items():
+for ((function, signature, offset), callee), number in calls.items():
     if function is not None and (offset is None or function not in methods or "$Holder." in function):
         continue
     checked += 1
     if not any(offset in code and may_call(code[offset], callee) for code in methods.get(function, [])):
         impossible += 1
-        print(f"impossible: {function}{signature} at {offset}, calling {callee}, under", frames[:3], file=sys.stderr)
+        print(f"impossible: {function}{signature} at {offset}, calling {callee}, in snapshot {number}", file=sys.stderr)
 print(json.dumps({"stacks": ends.total(), "ends": ends, "checked": checked, "impossible": impossible}))
