@@ -116,7 +116,7 @@ check_every_source() {
     run /usr/bin/python3 read.py <named.bt
     assert_success
     assert_output "$(btrender -f json named.bt |
-        jq -r '.threads[] | .tid as $tid | .frames[] | "\($tid) \(.pc) \(.function)"')"
+        jq -r '.threads[] | .tid as $tid | .frames[] | "\($tid) \(.pc) \(.function // "None")"')"
 }
 
 @test "make demo prints the stacks of the example" {

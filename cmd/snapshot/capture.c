@@ -97,7 +97,7 @@ void capture_prepare(struct capture *capture)
             memory_touch(capture->target.memory, module->start,
                          min_u64(module->end - module->start, IMAGE_SIZE_LIMIT));
         } else if (module->fingerprint.size == 0) {
-            symbol_hints_fingerprint(capture->target.unrecorded, &snapshot->arena, module);
+            symbol_hints_fingerprint(capture->recorder.source, &snapshot->arena, module);
         }
     }
     capture->unwinder = unwinder_new(&capture->target);
