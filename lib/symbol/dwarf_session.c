@@ -108,3 +108,51 @@ void dwarf_session_end(struct dwarf_session *session)
     }
     session->debug = NULL;
 }
+
+void default_file_scan_init(struct default_file_scan *scan, struct cursor program)
+{
+    *scan = (struct default_file_scan){0};
+#ifdef DW_LIBDWARF_VERSION
+    (void)program;
+#else
+    enum { SIZE_FIELDS = 2, FIELDS_BEFORE_OPCODE_BASE = 5 };
+    uint8_t offset_size = 0;
+    program = dwarf_read_contribution(&program, &offset_size);
+    if (cursor_u16(&program) == 5) {
+        cursor_skip(&program, SIZE_FIELDS);
+        struct cursor header = cursor_slice(&program, cursor_unsigned(&program, offset_size));
+        cursor_skip(&header, FIELDS_BEFORE_OPCODE_BASE);
+        scan->operand_counts = cursor_bytes(&header, cursor_u8(&header) - 1U);
+        scan->opcodes = program;
+    }
+#endif
+}
+
+size_t default_file_scan_next(struct default_file_scan *scan)
+{
+    const uint8_t *bytes = scan->opcodes.bytes.data;
+    size_t size = scan->opcodes.bytes.size;
+    size_t offset = scan->opcodes.offset;
+    size_t rows = 0;
+    bool chosen = false;
+    for (bool ended = false; offset < size && !ended;) {
+        uint8_t opcode = bytes[offset++];
+        if (opcode > scan->operand_counts.size || opcode == DW_LNS_copy) {
+            rows += !chosen;
+        } else if (opcode == DW_LNS_fixed_advance_pc) {
+            offset += sizeof(uint16_t);
+        } else if (opcode == 0) {
+            struct cursor rest = cursor_at(scan->opcodes, offset);
+            struct cursor extended = cursor_slice(&rest, cursor_uleb128(&rest));
+            ended = cursor_u8(&extended) == DW_LNE_end_sequence;
+            offset = rest.offset;
+        } else {
+            chosen |= opcode == DW_LNS_set_file;
+            for (size_t left = scan->operand_counts.data[opcode - 1]; left > 0 && offset < size;) {
+                left -= bytes[offset++] <= INT8_MAX; /* the last byte of a LEB128 number */
+            }
+        }
+    }
+    cursor_seek(&scan->opcodes, offset);
+    return rows;
+}

@@ -29,6 +29,8 @@ static enum attribute attribute_of(Dwarf_Half code)
         return AT_LANGUAGE;
     case DW_AT_comp_dir:
         return AT_DIRECTORY;
+    case DW_AT_stmt_list:
+        return AT_LINE_PROGRAM;
     case DW_AT_dwo_name:
     case DW_AT_GNU_dwo_name:
         return AT_SPLIT_NAME;

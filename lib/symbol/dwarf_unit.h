@@ -29,6 +29,7 @@ enum attribute {
     /* Of a unit's root entry only. */
     AT_LANGUAGE = ENTRY_ATTRIBUTE_COUNT,
     AT_DIRECTORY,
+    AT_LINE_PROGRAM,
     AT_SPLIT_NAME,
     AT_SPLIT_ID,
     AT_ADDRESS_BASE,

@@ -74,7 +74,8 @@ static uint64_t address_of(Dwarf_Line line)
     return address;
 }
 
-static struct position position_of(const struct unit_builder *builder, Dwarf_Line line)
+static struct position position_of(const struct unit_builder *builder, Dwarf_Line line,
+                                   bool in_default_file)
 {
     Dwarf_Unsigned file = 0;
     Dwarf_Unsigned number = 0;
@@ -88,7 +89,8 @@ static struct position position_of(const struct unit_builder *builder, Dwarf_Lin
     dwarf_lineoff_b(line, &column, NULL);
     dwarf_prologue_end_etc(line, &prologue_end, &epilogue_begin, &instruction_set, &discriminator,
                            NULL);
-    return unit_builder_position(builder, file, number, column, discriminator);
+    return unit_builder_position(builder, in_default_file ? 1 : file, number, column,
+                                 discriminator);
 }
 
 /* Of several rows at one address, the last one counts. */
@@ -108,19 +110,25 @@ static void add_row(struct unit_builder *builder, uint64_t address, struct posit
 struct sequence {
     uint64_t address;
     Dwarf_Signed first, last;
+    Dwarf_Signed first_with_file;
 };
 
 static void add_rows(struct line_program *program)
 {
     VECTOR(struct sequence) sequences = {0};
+    struct default_file_scan scan;
+    default_file_scan_init(&scan,
+                           dwarf_file_cursor(program->unit->file, SECTION_LINES,
+                                             program->unit->attributes[AT_LINE_PROGRAM].number));
     Dwarf_Signed first = 0;
     for (Dwarf_Signed i = 0; i < program->line_count; i++) {
         Dwarf_Bool ends = 0;
         dwarf_lineendsequence(program->lines[i], &ends, NULL);
         if (ends) {
             uint64_t address = address_of(program->lines[first]);
+            Dwarf_Signed first_with_file = first + (Dwarf_Signed)default_file_scan_next(&scan);
             if (dwarf_file_has_code_at(program->unit->file, address)) {
-                VECTOR_PUSH(&sequences, (struct sequence){address, first, i});
+                VECTOR_PUSH(&sequences, (struct sequence){address, first, i, first_with_file});
             }
             first = i + 1;
         }
@@ -134,7 +142,7 @@ static void add_rows(struct line_program *program)
         }
         for (Dwarf_Signed j = sequence.first; j < sequence.last; j++) {
             add_row(program->builder, address_of(program->lines[j]),
-                    position_of(program->builder, program->lines[j]));
+                    position_of(program->builder, program->lines[j], j < sequence.first_with_file));
         }
         covered = address_of(program->lines[sequence.last]);
         add_row(program->builder, covered, (struct position){0});
