@@ -95,7 +95,7 @@ static bool is_entry_code(const struct site *site)
            site->pc - module->entry < ENTRY_CODE_SIZE;
 }
 
-void sites_resolve(struct sites *sites, struct site *site, uint64_t fde_address)
+void sites_resolve_slowly(struct sites *sites, struct site *site, uint64_t fde_address)
 {
     struct target *target = sites->lookup.target;
     const struct module *module = site->module;

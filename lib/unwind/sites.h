@@ -51,5 +51,12 @@ static inline struct site *sites_find(struct sites *sites, uint64_t pc, bool int
     return *recent;
 }
 
+void sites_resolve_slowly(struct sites *sites, struct site *site, uint64_t fde_address);
+
 /* `fde_address` is where a compact table says that the entry is, or zero. */
-void sites_resolve(struct sites *sites, struct site *site, uint64_t fde_address);
+static inline void sites_resolve(struct sites *sites, struct site *site, uint64_t fde_address)
+{
+    if (!site->resolved) {
+        sites_resolve_slowly(sites, site, fde_address);
+    }
+}

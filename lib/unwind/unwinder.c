@@ -138,9 +138,7 @@ static bool is_planted(struct walk *walk)
     if (arch->step_signal(&trial) != STEP_DECLINED) {
         return true;
     }
-    if (!site->resolved) {
-        sites_resolve(&walk->unwinder->sites, site, 0);
-    }
+    sites_resolve(&walk->unwinder->sites, site, 0);
     return site->role == ROLE_ROOT || (site->rule && site->rule->signal_frame);
 }
 
@@ -252,6 +250,8 @@ static enum step_result step_by_tables(struct walk *walk)
         if (result != STEP_DECLINED) {
             walk->frame->flags |= FRAME_SIGNAL;
             walk->step.signal_frame = true;
+            /* So that a capture keeps the trampoline's tables too, for --method cfi. */
+            sites_resolve(&walk->unwinder->sites, site, 0);
             return verify(walk, result, "signal", TRUST_TABLES);
         }
         site->not_a_trampoline = true;
@@ -265,9 +265,7 @@ static enum step_result step_by_tables(struct walk *walk)
             return verify(walk, result, "compact", TRUST_TABLES);
         }
     }
-    if (!site->resolved) {
-        sites_resolve(&walk->unwinder->sites, site, fde_address);
-    }
+    sites_resolve(&walk->unwinder->sites, site, fde_address);
     if (site->role == ROLE_ROOT || site->role == ROLE_SWITCHES_STACK) {
         return site->role == ROLE_ROOT ? STEP_ROOT : step_fail(&walk->step, END_STACK_SWITCH);
     }
