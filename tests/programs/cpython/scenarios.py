@@ -34,6 +34,33 @@ def gil():
     os.read(NEVER, 1)
 
 
+def deadlock():
+    mutex = ctypes.create_string_buffer(64)
+    locked = threading.Event()
+
+    def lock_and_run():
+        ctypes.CDLL(None).pthread_mutex_lock(mutex)
+        locked.set()
+        while True:
+            time.sleep(0.001)
+
+    threading.Thread(target=lock_and_run, name="locker").start()
+    locked.wait()
+    ready()
+    ctypes.PyDLL(None).pthread_mutex_lock(mutex)  # keeps the GIL
+
+
+def damaged():
+    """Makes a frame its own caller, by the offsets of 3.13."""
+    frame = ctypes.c_void_p.from_address(id(sys._getframe()) + 24).value
+
+    def key(_):
+        ctypes.c_void_p.from_address(frame + 8).value = frame
+        block()
+
+    sorted([1], key=key)
+
+
 def deep():
     def descend(depth):
         return descend(depth - 1) if depth else block()
@@ -88,7 +115,7 @@ def busy():
     """Enters and leaves the interpreter all the time, in threads that come and go."""
     ready()
     while True:
-        thread = threading.Thread(target=spin, args=(20_000,), name="spinner")
+        thread = threading.Thread(target=spin, args=(100_000,), name="spinner")
         thread.start()
         thread.join()
 
