@@ -39,18 +39,26 @@ void macho_process_add_listed_images(struct snapshot *snapshot, struct memory *m
     }
 }
 
-uint64_t macho_process_find_arguments(struct memory *memory, struct extent stack,
-                                      struct arena *arena, const char **path)
+uint64_t macho_process_find_arguments(struct snapshot *snapshot, struct memory *memory,
+                                      const char **path)
 {
-    uint64_t size = min_u64(stack.size, ARGUMENTS_LIMIT);
-    uint64_t start = stack.address + (stack.size - size);
+    *path = NULL;
+    uint64_t sp = snapshot->threads.count > 0
+                      ? registers_get(&snapshot->threads.items[0].registers, snapshot->arch->sp)
+                      : 0;
+    const struct mapping *stack = mappings_find(&snapshot->mappings, sp);
+    if (!stack) {
+        return 0;
+    }
+    uint64_t size = min_u64(stack->end - sp, ARGUMENTS_LIMIT);
+    uint64_t start = stack->end - size;
     AUTO_FREE uint8_t *top = allocate_zeroed(size + 1, 1);
     size = memory_read_prefix(memory, start, top, size);
     const uint8_t *key = memmem(top, size, path_key, strlen(path_key));
     if (!key) {
         return 0;
     }
-    *path = arena_string(arena, (const char *)key + strlen(path_key));
+    *path = arena_string(&snapshot->arena, (const char *)key + strlen(path_key));
     return start + (uint64_t)(key - top);
 }
 

@@ -12,11 +12,11 @@ void macho_process_add_listed_images(struct snapshot *snapshot, struct memory *m
                                      uint64_t list);
 
 /*
- * Where the arguments and environment begin on the main stack, or zero. They open with the
- * program's path, which `path` is set to.
+ * Where the arguments and environment begin on the first thread's stack, or zero. They open with
+ * the program's path, which `path` is set to.
  */
-uint64_t macho_process_find_arguments(struct memory *memory, struct extent stack,
-                                      struct arena *arena, const char **path);
+uint64_t macho_process_find_arguments(struct snapshot *snapshot, struct memory *memory,
+                                      const char **path);
 
 /* Sorts the modules, keeps one at each address, and names the program `path` if nothing else has.
  */

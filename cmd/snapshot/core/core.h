@@ -68,9 +68,6 @@ void core_add_range(struct core *core, uint64_t address, uint64_t size, uint64_t
 /* Sorts the ranges and the snapshot's mappings, and trims overlaps. Call it before reading. */
 void core_index(struct core *core);
 
-/* Keeps a macOS process's environment out of the stream. Returns its program's path, or NULL. */
-const char *macho_core_hide_arguments(struct core *core);
-
 /* Lets the module's file supply bytes. `object` is that file, or NULL to look for it on demand. */
 void core_add_backing(struct core *core, const struct module *module, const struct object *object);
 /* NULL outside every module. */

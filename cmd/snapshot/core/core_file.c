@@ -34,8 +34,7 @@ static int create_spool(void)
 
 static bool is_hole(struct bytes chunk, size_t offset)
 {
-    static const uint8_t zeros[HOLE_SIZE];
-    return memcmp(chunk.data + offset, zeros, min_u64(HOLE_SIZE, chunk.size - offset)) == 0;
+    return bytes_are_zero((struct bytes){chunk.data + offset, min_u64(HOLE_SIZE, chunk.size - offset)});
 }
 
 static bool append_sparse(struct core_file *file, struct bytes chunk)

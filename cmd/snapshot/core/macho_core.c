@@ -34,8 +34,7 @@ static void read_segments(struct core *core, struct cursor commands)
 
 static struct module listed_image(struct core *core, struct bytes uuid, uint64_t address)
 {
-    static const uint8_t unknown[MACHO_UUID_SIZE];
-    bool known = !bytes_equal(uuid, (struct bytes){unknown, sizeof(unknown)});
+    bool known = !bytes_are_zero(uuid);
     return (struct module){
         .start = address,
         .flags = MODULE_MACHO,
@@ -205,29 +204,11 @@ static void assume_program(struct core *core, const char *path)
     }
 }
 
-const char *macho_core_hide_arguments(struct core *core)
-{
-    struct snapshot *snapshot = core->snapshot;
-    const char *path = NULL;
-    /* The main thread comes first. */
-    const struct mapping *stack =
-        snapshot->threads.count == 0
-            ? NULL
-            : mappings_find(
-                  &snapshot->mappings,
-                  registers_get(&snapshot->threads.items[0].registers, snapshot->arch->sp));
-    if (stack) {
-        core->capture.private_start = macho_process_find_arguments(
-            &core->stored, (struct extent){stack->start, stack->end - stack->start},
-            &snapshot->arena, &path);
-    }
-    return path;
-}
-
 static void find_modules(struct core *core)
 {
     const char *given = core->run->options->files.executable;
-    const char *path = macho_core_hide_arguments(core);
+    const char *path;
+    core->capture.private_start = macho_process_find_arguments(core->snapshot, &core->stored, &path);
     find_images_in_memory(core);
     if (core->snapshot->modules.count == 0 && given) {
         assume_program(core, given);

@@ -124,7 +124,8 @@ static void read_process(struct minidump *dump)
         snapshot->pid = cursor_u32(&process);
     }
     if (dump->is_macos) {
-        macho_core_hide_arguments(dump->core);
+        const char *path;
+        dump->core->capture.private_start = macho_process_find_arguments(snapshot, &dump->core->stored, &path);
     } else {
         struct bytes vector = minidump_stream(dump, MINIDUMP_LINUX_AUXILIARY).bytes;
         dump->core->capture.private_start =

@@ -1,0 +1,16 @@
+# The tests link btsnap with the macOS back end and a stand-in for the Mach calls.
+STAND_IN := tests/programs/macos/stand_in
+STAND_IN_SOURCES := $(call sources_in,cmd/snapshot/macos $(STAND_IN))
+STAND_IN_SHARED := $(filter-out $(BUILD)/obj/cmd/snapshot/linux/% $(BUILD)/obj/cmd/snapshot/command/%, \
+	$(call program_objects,snapshot))
+
+ifneq ($(HOST),macos)
+$(call objects_of,$(STAND_IN_SOURCES)): private PROJECT_CPPFLAGS += -I$(STAND_IN)
+$(STAND_IN_SOURCES:%=$(BUILD)/lint/%.ok): private TIDY_FLAGS += -I$(STAND_IN)
+
+$(BUILD)/stand-in/btsnap: $(call objects_of,$(STAND_IN_SOURCES)) $(STAND_IN_SHARED) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+test-programs: $(BUILD)/stand-in/btsnap
+endif
