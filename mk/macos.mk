@@ -8,9 +8,15 @@ ifneq ($(HOST),macos)
 $(call objects_of,$(STAND_IN_SOURCES)): private PROJECT_CPPFLAGS += -I$(STAND_IN)
 $(STAND_IN_SOURCES:%=$(BUILD)/lint/%.ok): private TIDY_FLAGS += -I$(STAND_IN)
 
-$(BUILD)/stand-in/btsnap: $(call objects_of,$(STAND_IN_SOURCES)) $(STAND_IN_SHARED) $(LIBRARY)
+$(BUILD)/macos/stand-in-btsnap: $(call objects_of,$(STAND_IN_SOURCES)) $(STAND_IN_SHARED) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
-test-programs: $(BUILD)/stand-in/btsnap
+test-programs: $(BUILD)/macos/stand-in-btsnap
 endif
+
+$(BUILD)/macos/list_compact: $(call objects_of,tests/programs/macos/list_compact.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+test-programs: $(BUILD)/macos/list_compact
