@@ -13,7 +13,7 @@ int library_descend(int depth, int (*callback)(void));
 
 enum { DEPTH = 40, STACK_SIZE = 256 * 1024 };
 
-static pthread_barrier_t parked;
+static pthread_barrier_t parked, created;
 static const char *mode;
 static int *volatile wild = (int *)0x1234;
 
@@ -38,6 +38,7 @@ static void *run_parked(void *argument)
 
 static void *run_faulting(void *argument)
 {
+    pthread_barrier_wait(&created);
     return library_descend(2, fault) ? argument : NULL;
 }
 
@@ -54,6 +55,7 @@ int main(int argc, char **argv)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     pthread_barrier_init(&parked, NULL, count + 1);
+    pthread_barrier_init(&created, NULL, 2);
     pthread_t thread;
     for (unsigned i = 0; i < count; i++) {
         pthread_create(&thread, &attributes, run_parked, &parked);
@@ -63,6 +65,7 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (strcmp(mode, "wait") != 0) {
         pthread_create(&thread, &attributes, run_faulting, &parked);
+        pthread_barrier_wait(&created);
     }
     return pause();
 }

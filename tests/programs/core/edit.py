@@ -67,9 +67,24 @@ def oversized_note() -> bytes:
     return core[:second_thread + 4] + b"\xf0\xff\xff\xff" + core[second_thread + 8:]
 
 
+def small() -> bytes:
+    """For fuzzing: no vector registers, and of each segment's zeros only those in the middle."""
+    global core
+    notes = [note for note in read_notes() if note[0] == b"CORE\0"]
+    original, core = core, core[:segments[1][2]]
+    for segment in segments[1:]:
+        contents = original[segment[2]:segment[2] + segment[5]].rstrip(b"\0")
+        skipped = (len(contents) - len(contents.lstrip(b"\0"))) & -0x1000 if len(contents) > 0x10000 else 0
+        contents = contents[skipped:] + bytes(-len(contents) % 0x1000)
+        segment[2:7] = len(core), segment[3] + skipped, 0, len(contents), segment[6] - skipped
+        core += contents
+    return rebuild(notes)
+
+
 CHANGES: dict[str, Callable[[], bytes]] = {
     "many-segments": lambda: rebuild(read_notes(), extra=70000),
     "no-file-list": lambda: rebuild([note for note in read_notes() if note[1] != NT_FILE]),
+    "small": small,
     "unterminated": unterminated,
     "cut-after-thread-stacks": cut_after_thread_stacks,
     "oversized-note": oversized_note,

@@ -1,0 +1,40 @@
+"""Core files, beside eu-stack and gdb on the same core and at the same output."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+from harness import FILTERS, PROGRAMS, Bench
+
+OURS = f"btsnap -c core | {FILTERS}"
+PEERS = {
+    "eu-stack -i -s": "eu-stack -i -s -n 0 --core core -e crash",
+    "gdb": "gdb -nx -batch -ex 'thread apply all bt' crash core",
+}
+
+
+def dump(bench: Bench, arguments: str) -> None:
+    subprocess.run(["bash", "-c", f"rm -f core*; ulimit -c unlimited; ./crash segv {arguments}; mv core.* core"],
+                   cwd=bench.directory, check=False, capture_output=True)
+
+
+def run(bench: Bench) -> None:
+    if Path("/proc/sys/kernel/core_pattern").read_text().strip() != "core":
+        bench.skipped.append("cores: core_pattern does not write ./core")
+        return
+    bench.shell(f"gcc -O2 -g -pthread -o crash {PROGRAMS}/core/crash.c {PROGRAMS}/core/library.c")
+    cache = bench.directory / "core-cache"
+    ours = f"export XDG_CACHE_HOME={cache}; {OURS}"
+
+    dump(bench, "200")
+    bench.compare("core, 200 threads, inlines and lines", ours, PEERS, goal=10)
+    bench.compare("the same, empty cache", ours, PEERS, before=f"rm -rf {cache}")
+    bench.compare("the same, bare addresses", "btsnap -c core | btunwind | btrender",
+                  {"eu-stack -q": "eu-stack -q -n 0 --core core -e crash"})
+    dump(bench, "8 10")
+    bench.compare("10 GB sparse core, 8 threads, inlines and lines", ours, PEERS, goal=10)
+    dump(bench, "2000")
+    bench.compare("core, 2,000 threads, bare addresses", "btsnap -c core | btunwind | btrender",
+                  {"eu-stack -q": "eu-stack -q -n 0 --core core -e crash"})
+    bench.shell("rm core")

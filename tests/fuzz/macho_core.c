@@ -1,0 +1,9 @@
+/* Damaged Mach-O cores, with the images and dyld's list inside them. */
+#include "core_input.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    snapshot_core_bytes(data, size);
+    return 0;
+}
