@@ -260,9 +260,9 @@ assert_same_as_eu_stack() {
     require lldb
     build_program
     timeout 60 lldb --batch --no-lldbinit -O 'settings set symbols.enable-external-lookup false' \
-        -o 'settings set target.disable-aslr false' -o run \
-        -k 'process save-core --plugin-name=minidump --style=stack crash.dmp' -k bt -k kill \
-        -- ./crash segv >lldb.out 2>&1 || true
+        -o 'settings set target.disable-aslr false' -o 'break set -n fault' -o run \
+        -o 'process save-core --plugin-name=minidump --style=stack crash.dmp' -o bt -o kill \
+        -- ./crash segv >lldb.out 2>&1
     btsnap -c crash.dmp >stream
     assert_equal "$(crashed_functions <stream)" "$CRASHED"
     diff <(sed -n '/^(lldb) bt/,$ s/.*frame #[0-9]*: 0x0*\([0-9a-f]*\).*/0x\1/p' lldb.out) \

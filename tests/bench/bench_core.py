@@ -24,16 +24,14 @@ def run(bench: Bench) -> None:
         bench.skipped.append("cores: core_pattern does not write ./core")
         return
     bench.shell(f"gcc -O2 -g -pthread -o crash {PROGRAMS}/core/crash.c {PROGRAMS}/core/library.c")
-    cache = bench.directory / "core-cache"
-    ours = f"export XDG_CACHE_HOME={cache}; {OURS}"
 
     dump(bench, "200")
-    bench.compare("core, 200 threads, inlines and lines", ours, PEERS, goal=10)
-    bench.compare("the same, empty cache", ours, PEERS, before=f"rm -rf {cache}")
+    bench.compare("core, 200 threads, inlines and lines", OURS, PEERS, goal=10)
+    bench.compare("the same, empty cache", OURS, PEERS, before='rm -rf "$XDG_CACHE_HOME"')
     bench.compare("the same, bare addresses", "btsnap -c core | btunwind | btrender",
                   {"eu-stack -q": "eu-stack -q -n 0 --core core -e crash"})
     dump(bench, "8 10")
-    bench.compare("10 GB sparse core, 8 threads, inlines and lines", ours, PEERS, goal=10)
+    bench.compare("10 GB sparse core, 8 threads, inlines and lines", OURS, PEERS, goal=10)
     dump(bench, "2000")
     bench.compare("core, 2,000 threads, bare addresses", "btsnap -c core | btunwind | btrender",
                   {"eu-stack -q": "eu-stack -q -n 0 --core core -e crash"})

@@ -34,7 +34,8 @@ static int create_spool(void)
 
 static bool is_hole(struct bytes chunk, size_t offset)
 {
-    return bytes_are_zero((struct bytes){chunk.data + offset, min_u64(HOLE_SIZE, chunk.size - offset)});
+    return bytes_are_zero(
+        (struct bytes){chunk.data + offset, min_u64(HOLE_SIZE, chunk.size - offset)});
 }
 
 static bool append_sparse(struct core_file *file, struct bytes chunk)

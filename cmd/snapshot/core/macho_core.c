@@ -208,7 +208,8 @@ static void find_modules(struct core *core)
 {
     const char *given = core->run->options->files.executable;
     const char *path;
-    core->capture.private_start = macho_process_find_arguments(core->snapshot, &core->stored, &path);
+    core->capture.private_start =
+        macho_process_find_arguments(core->snapshot, &core->stored, &path);
     find_images_in_memory(core);
     if (core->snapshot->modules.count == 0 && given) {
         assume_program(core, given);

@@ -125,7 +125,8 @@ static void read_process(struct minidump *dump)
     }
     if (dump->is_macos) {
         const char *path;
-        dump->core->capture.private_start = macho_process_find_arguments(snapshot, &dump->core->stored, &path);
+        dump->core->capture.private_start =
+            macho_process_find_arguments(snapshot, &dump->core->stored, &path);
     } else {
         struct bytes vector = minidump_stream(dump, MINIDUMP_LINUX_AUXILIARY).bytes;
         dump->core->capture.private_start =

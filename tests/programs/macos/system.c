@@ -1,4 +1,5 @@
-/* What the emulator needs of dyld, libsystem_pthread and libsystem_platform; each is built from this. */
+/* What the emulator needs of dyld, libsystem_pthread and libsystem_platform; each is built from
+ * this. */
 int start(int (*function)(void));
 int thread_start(int (*function)(void));
 int _sigtramp(int (*handler)(void));

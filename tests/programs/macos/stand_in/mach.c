@@ -80,7 +80,7 @@ kern_return_t task_for_pid(mach_port_t self, int pid, mach_port_t *task)
     struct macho_header header;
     CHECK(macho_read_header(&file, &header));
     commands = cursor_slice(&file, header.commands_size);
-    rights[*task = TASK]++;
+    rights[ *task = TASK]++;
     return KERN_SUCCESS;
 }
 
@@ -90,7 +90,7 @@ kern_return_t task_suspend2(mach_port_t task, task_suspension_token_t *token)
         return KERN_FAILURE;
     }
     written_before_suspension = written();
-    rights[*token = TOKEN]++;
+    rights[ *token = TOKEN]++;
     return KERN_SUCCESS;
 }
 
