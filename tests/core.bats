@@ -160,6 +160,17 @@ assert_same_as_eu_stack() {
     cmp stream without
 }
 
+@test "a library with no build ID is checked by its first page" {
+    build_program
+    build_library -Wl,--build-id=none
+    crash segv
+    assert_equal "$(btsnap -c core | crashed_functions)" "$CRASHED"
+    build_library -Wl,--build-id=none -DOTHER_BUILD
+    run -3 btsnap -c core -o stream
+    assert_line --regexp "not using $PWD/libdescend.so.*fingerprint"
+    refute_regex "$(crashed_functions <stream)" library_descend
+}
+
 @test "a truncated core gives every thread that survives, and how much is missing" {
     build_program
     crash segv
@@ -253,6 +264,8 @@ assert_same_as_eu_stack() {
     assert_output --regexp '^btsnap: .*: it is not a core file[^[:cntrl:]]*$'
     run -1 btsnap -c empty -o stream
     assert_output "btsnap: cannot read empty: it is empty"
+    run -1 btsnap -c core -e mistyped -o stream
+    assert_output "btsnap: cannot open mistyped: No such file or directory"
     assert_equal "$(<stream)" kept
 }
 

@@ -19,7 +19,7 @@ use() {
 
 # emulate SCENE FORMAT: writes the files dump and truth.
 emulate() { /usr/bin/python3 -B "$PROGRAMS/macos/emulate.py" "$1" "$2" dump >truth; }
-addresses() { btunwind "$@" | btrender -f json | jq -c '.threads[] | [.frames[].pc]'; }
+addresses() { btunwind | btrender -f json | jq -c '.threads[] | [.frames[].pc]'; }
 ends() { btunwind | btrender -f json | jq -r '[.threads[].end] | unique | join(" ")'; }
 functions() { btunwind | btsym "$@" | btrender -f json | jq -r '.threads[] | [.frames[].function] | join(" ")'; }
 list_compact() { "$BTKIT_BUILD/macos/list_compact" "$1" "${2/arm64/aarch64}"; }

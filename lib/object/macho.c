@@ -87,7 +87,7 @@ static uint64_t code_map_size_at(const struct code_map *map, uint64_t address)
 {
     size_t below = count_at_or_below(map->sections.items, map->sections.count,
                                      sizeof(struct code_range), address);
-    if (below == 0 || address >= map->sections.items[below - 1].end) {
+    if (!map->sections.items || below == 0 || address >= map->sections.items[below - 1].end) {
         return 0;
     }
     uint64_t end = map->sections.items[below - 1].end;

@@ -4,6 +4,8 @@
 #include "../sources.h"
 #include "object/macho_format.h"
 
+#include <unistd.h>
+
 static const struct core_format *const formats[] = {&elf_core_format, &macho_core_format,
                                                     &minidump_format};
 
@@ -195,6 +197,10 @@ static bool snapshot_input(struct run *run, struct input *input, struct error *e
 
 bool snapshot_core(struct run *run, struct error *error)
 {
+    const char *executable = run->options->files.executable;
+    if (executable && access(executable, R_OK) != 0) {
+        return error_set_errno(error, "cannot open %s", executable);
+    }
     struct input input;
     if (!input_open(&input, run->options->core_path, error)) {
         return false;

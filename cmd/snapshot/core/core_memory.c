@@ -1,6 +1,8 @@
 /* A dump's memory: what it stores, then what its modules' files hold. */
 #include "core.h"
 
+#include "target/symbol_hints.h"
+
 void core_expect(struct core *core, uint64_t offset, uint64_t size)
 {
     if (size > 0) {
@@ -86,6 +88,8 @@ void core_add_backing(struct core *core, const struct module *module, const stru
 const struct object *core_open_backing(struct core *core, struct backing *backing)
 {
     if (!backing->searched && !(backing->module.flags & MODULE_IN_MEMORY)) {
+        /* A module with no build ID is checked by what the dump holds of it. */
+        symbol_hints_fingerprint(&core->stored, &core->snapshot->arena, &backing->module);
         backing->object = finder_open_module(core->run->finder, core->snapshot, &backing->module);
     }
     backing->searched = true;

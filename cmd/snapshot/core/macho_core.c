@@ -111,7 +111,7 @@ static void read_note(struct core *core, struct cursor body, bool *has_list)
     const char *owner = (const char *)cursor_bytes(&body, MACHO_NAME_SIZE).data;
     uint64_t offset = cursor_u64(&body);
     core_expect(core, offset, cursor_u64(&body));
-    if (body.failed) {
+    if (!owner || body.failed) {
         return;
     }
     if (strncmp(owner, "all image infos", MACHO_NAME_SIZE) == 0 && !*has_list) {
