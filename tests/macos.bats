@@ -46,7 +46,9 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
         use "$arch"
         emulate stop full
         timeout 60 lldb --batch --no-lldbinit -o 'target create program --core dump' \
-            -o 'target modules load -f program -s 0x2468000' -o 'bt all' >lldb.out 2>&1
+            -o 'target modules load -f program -s 0x2468000' \
+            -o 'target modules add root/usr/lib/system/libsystem_pthread.dylib' \
+            -o 'target modules load -f libsystem_pthread.dylib -s 0x7ff800000000' -o 'bt all' >lldb.out 2>&1
         diff <(sed -n '/^(lldb) bt all/,$ s/.*frame #[0-9]*: 0x0*\([0-9a-f]*\).*/0x\1/p' lldb.out | uniq) \
             <(btsnap -c dump | addresses | jq -r '.[]')
     done
@@ -85,6 +87,15 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
         run jq -r '[.pid, .command, .signal, .fault_address, .threads[].tid, .threads[1].name] | join(" ")' \
             <(to_json <stream)
         assert_output "4321 program SIGSEGV 0x45 100 101 wörker"
+    done
+}
+
+@test "a minidump keeps the caller of a system call, with no system files" {
+    for arch in x86_64 arm64; do
+        use "$arch"
+        emulate waits minidump
+        run -3 btsnap -c dump -o stream
+        diff truth <(addresses <stream)
     done
 }
 

@@ -35,6 +35,7 @@ static enum step_result step_interrupted(struct target *target, const struct mod
     }
     *step->caller = caller;
     step->end = NULL;
+    step->via = "instructions";
     frame->cfa_register = CFA_UNKNOWN;
     return STEP_CALLER;
 }

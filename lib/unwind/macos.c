@@ -4,6 +4,7 @@
 #include "object/macho_format.h"
 
 enum { WORD_SIZE = 8, FRAME_RECORD_SIZE = 16, STACK_ALIGNMENT = 16 };
+enum { X86_RCX = 2, ARM_CALL_NUMBER = 16, CALL_NUMBER_LIMIT = 1024 };
 
 /* What the kernel pushes for a signal. A machine context opens with the exception's state. */
 enum {
@@ -88,11 +89,30 @@ static enum step_result step_trampoline(const char *name, struct step *step)
         registers_get(step->callee, arch->sp) + (arch->link == REGISTER_NONE ? WORD_SIZE : 0);
     if ((step->interrupted && cross_signal_frame(step, entry_frame)) ||
         cross_signal_frame(step, registers_get(step->callee, arch->fp) + FRAME_RECORD_SIZE)) {
+        step->via = "signal";
         return STEP_CALLER;
     }
     /* Its own table would lead on through the frame record, and lose the interrupted function. */
     return name && arch->link != REGISTER_NONE ? step_fail(step, END_BAD_UNWIND_INFO)
                                                : STEP_DECLINED;
+}
+
+/*
+ * Most threads of a minidump wait in a system call's stub, which has no frame. With no code to look
+ * at, the registers tell: `syscall` copies pc to rcx, and on arm64 x16 holds the call's number.
+ */
+static enum step_result step_system_call(struct step *step)
+{
+    const struct registers *registers = step->callee;
+    int32_t number = (int32_t)registers_get(registers, ARM_CALL_NUMBER);
+    bool in_call = step->arch->link == REGISTER_NONE
+                       ? registers_get(registers, X86_RCX) == registers_get(registers, step->arch->pc)
+                       : number != 0 && number > -CALL_NUMBER_LIMIT && number < CALL_NUMBER_LIMIT;
+    if (!in_call) {
+        return STEP_DECLINED;
+    }
+    step->via = "call";
+    return arch_step_at_entry(step);
 }
 
 enum step_result macos_system_step(struct target *target, const struct module *module,
@@ -101,6 +121,10 @@ enum step_result macos_system_step(struct target *target, const struct module *m
     const char *library = text_base_name(module->path);
     if (strcmp(library, "libsystem_platform.dylib") == 0) {
         return step_trampoline(function_name(target, module, frame), step);
+    }
+    if (strcmp(library, "libsystem_kernel.dylib") == 0 && step->interrupted &&
+        (module->flags & MODULE_NO_HEADERS)) {
+        return step_system_call(step);
     }
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
         if (strcmp(library, roots[i].library) != 0) {

@@ -1,4 +1,4 @@
-/* The frames of macOS's own libraries that no table explains: the signal trampoline, and roots. */
+/* The frames of macOS's own libraries that no table explains: _sigtramp, system calls, roots. */
 #pragma once
 
 #include "target/target.h"

@@ -51,6 +51,7 @@ void listed_module_add(struct core *core, const struct module *listed)
         module.flags |= listed->flags & MODULE_MACHO ? 0 : listed->flags;
     } else {
         module = *listed;
+        module.flags |= MODULE_NO_HEADERS;
         module.bias = usual_bias(listed);
         if (listed->build_id.size == 0) {
             /* An ID that matches nothing keeps every filter from trusting the path. */

@@ -20,6 +20,6 @@ compile -fomit-frame-pointer "$here/program.c"
 compile -fno-omit-frame-pointer "$here/frames.c" "$here/system.c"
 link -e _main -o program program.o frames.o
 dsymutil program
-for library in dyld system/libsystem_pthread.dylib system/libsystem_platform.dylib; do
+for library in dyld system/libsystem_{pthread,platform,kernel}.dylib; do
     link -dylib -S -install_name "/usr/lib/$library" -o "root/usr/lib/$library" system.o
 done

@@ -3,6 +3,7 @@
 The stacks come from watching calls and returns, not from unwinding. Scenes:
   stop    the main thread and a worker, each at the program's breakpoint
   signal  the same, and the main thread then takes a signal and stops in the handler
+  waits   the main thread, in a system call
   steps   one thread for each instruction of the main thread's run, stopped there
 """
 
@@ -78,7 +79,7 @@ class Machine:
 
     def load_all(self, slide: int) -> None:
         self.load("program", str(Path("program").resolve()), slide)
-        for index, name in enumerate(["libsystem_pthread.dylib", "libsystem_platform.dylib"]):
+        for index, name in enumerate(["libsystem_pthread.dylib", "libsystem_platform.dylib", "libsystem_kernel.dylib"]):
             path = f"/usr/lib/system/{name}"
             self.load(f"root{path}", path, 0x7FF800000000 + index * 0x100000)
         listed = list(self.process.images)
@@ -93,7 +94,7 @@ class Machine:
         self.image_list = self.symbols["dyld", "dyld_all_image_infos"]
         self.cpu.mem_write(self.image_list, struct.pack("<IIQQQQ", 15, len(listed), heap, 0, 0, dyld.address))
 
-    def begin(self, library: str, root: str, function: str) -> None:
+    def begin(self, library: str, root: str, function: str, owner: str = "program") -> None:
         self.cpu.mem_map(self.next_stack, 0x1000)
         self.process.regions.append(Region(self.next_stack, 0x1000, 0, False))
         self.map(self.next_stack + 0x1000, STACK_SIZE, 3, is_stack=True)
@@ -105,7 +106,7 @@ class Machine:
         for name in self.names:
             self.set(name, 0)
         self.callers: list[int] = []
-        self.enter(self.symbols[library, root], top - 0x500, self.symbols["program", function])
+        self.enter(self.symbols[library, root], top - 0x500, self.symbols[owner, function])
 
     def enter(self, pc: int, frame: int, argument: int) -> None:
         self.set(self.sp, frame if self.is_arm else frame - 8)
@@ -170,9 +171,17 @@ class Machine:
             if not self.callers:
                 return
 
+    def play_waits(self) -> None:
+        """The callee's first instruction stands for a stub, which likewise has no frame."""
+        self.begin("dyld", "start", "system_call", "libsystem_kernel.dylib")
+        while not self.callers:
+            self.step()
+        self.set(*(("x16", 334) if self.is_arm else ("rcx", self.get(self.pc))))
+        self.finish()
+
     def play(self, scene: str) -> None:
-        if scene == "steps":
-            self.play_steps()
+        if scene in ("steps", "waits"):
+            getattr(self, f"play_{scene}")()
             return
         self.begin("dyld", "start", "main")
         self.run()

@@ -1,8 +1,8 @@
-/* What the emulator needs of dyld, libsystem_pthread and libsystem_platform; each is built from
- * this. */
+/* What the emulator needs of dyld and the system libraries, each of which is built from this. */
 int start(int (*function)(void));
 int thread_start(int (*function)(void));
 int _sigtramp(int (*handler)(void));
+int system_call(void);
 
 __attribute__((section("__DATA,__all_image_info"))) long dyld_all_image_infos[8] = {1};
 
@@ -19,4 +19,9 @@ int thread_start(int (*function)(void))
 int _sigtramp(int (*handler)(void))
 {
     return handler() + 3;
+}
+
+int system_call(void)
+{
+    return 0;
 }
