@@ -197,7 +197,7 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
         for source in "$ROOT"/cmd/snapshot/macos/*.c; do
             ZIG_GLOBAL_CACHE_DIR=$PWD/zig ZIG_LOCAL_CACHE_DIR=$PWD/zig "$zig" cc -target "$arch-macos" \
                 -std=gnu11 -Wall -Wextra -Wconversion -Werror -I"$ROOT/lib" -isystem include -c "$source" -o part.o
-            llvm-objdump -f part.o | grep -q 'file format mach-o'
+            llvm-nm part.o | grep -q ' T _\(task\|snapshot\)_'
         done
     done
 }

@@ -1,5 +1,6 @@
 #include "unwind/compact.h"
 
+#include "unwind/cfi_lookup.h"
 #include "unwind/compact_encoding.h"
 #include "unwind/macos.h"
 
@@ -40,6 +41,25 @@ static enum step_result step_interrupted(struct target *target, const struct mod
     return STEP_CALLER;
 }
 
+/* Compilers for Apple's systems describe only the body in DWARF, too. */
+static enum step_result step_interrupted_by_dwarf(struct target *target,
+                                                  const struct module *module, uint64_t fde_address,
+                                                  struct step *step, struct frame *frame)
+{
+    CLEANUP(cfi_lookup_deinit) struct cfi_lookup lookup = {.target = target};
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    struct cfi_program program;
+    const struct cfi_rule *rule =
+        cfi_lookup_read(&lookup, fde_address, frame->pc, &program) == CFI_FOUND
+            ? cfi_rule_at(step->arch, &program, frame->pc, &arena)
+            : NULL;
+    if (!rule || rule->signal_frame) {
+        return STEP_DECLINED;
+    }
+    step->via = "cfi";
+    return step_interrupted(target, module, rule, step, frame);
+}
+
 enum step_result compact_unwind_step(struct target *target, const struct module *module,
                                      struct step *step, struct frame *frame, uint64_t *fde_address)
 {
@@ -54,19 +74,21 @@ enum step_result compact_unwind_step(struct target *target, const struct module 
     if (lookup != COMPACT_FOUND) {
         return lookup == COMPACT_DAMAGED ? step_fail(step, END_BAD_UNWIND_INFO) : STEP_DECLINED;
     }
+    bool check_instructions = step->interrupted && step->arch->step_instructions;
     union compact_rule decoded;
     uint32_t dwarf_offset;
     switch (compact_decode(step->arch, step->memory, &entry, &decoded, &dwarf_offset)) {
     case COMPACT_RULE:
-        return step->interrupted && step->arch->step_instructions
-                   ? step_interrupted(target, module, &decoded.rule, step, frame)
-                   : cfi_apply(&decoded.rule, step, frame);
+        return check_instructions ? step_interrupted(target, module, &decoded.rule, step, frame)
+                                  : cfi_apply(&decoded.rule, step, frame);
     case COMPACT_DWARF:
         /* Some linkers leave the offset zero, and then the FDE has to be searched for. */
         if (dwarf_offset != 0 && dwarf_offset < module->eh_frame.size) {
             *fde_address = module->eh_frame.address + dwarf_offset;
         }
-        return STEP_DECLINED;
+        return *fde_address && check_instructions
+                   ? step_interrupted_by_dwarf(target, module, *fde_address, step, frame)
+                   : STEP_DECLINED;
     case COMPACT_NO_CODE:
         return step_fail(step, END_NOT_CAPTURED);
     case COMPACT_INVALID:

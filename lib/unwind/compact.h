@@ -17,8 +17,8 @@ enum compact_lookup compact_table_find(struct memory *memory, const struct modul
                                        uint64_t address, struct compact_entry *entry);
 
 /*
- * Steps a frame of a Mach-O module. Where the table defers to DWARF, it declines and sets
- * `fde_address`; otherwise that is zero.
+ * Steps a frame of a Mach-O module. Where the table defers to DWARF, it sets `fde_address`,
+ * and declines unless the frame was interrupted.
  */
 enum step_result compact_unwind_step(struct target *target, const struct module *module,
                                      struct step *step, struct frame *frame, uint64_t *fde_address);

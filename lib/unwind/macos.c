@@ -105,9 +105,10 @@ static enum step_result step_system_call(struct step *step)
 {
     const struct registers *registers = step->callee;
     int32_t number = (int32_t)registers_get(registers, ARM_CALL_NUMBER);
-    bool in_call = step->arch->link == REGISTER_NONE
-                       ? registers_get(registers, X86_RCX) == registers_get(registers, step->arch->pc)
-                       : number != 0 && number > -CALL_NUMBER_LIMIT && number < CALL_NUMBER_LIMIT;
+    bool in_call =
+        step->arch->link == REGISTER_NONE
+            ? registers_get(registers, X86_RCX) == registers_get(registers, step->arch->pc)
+            : number != 0 && number > -CALL_NUMBER_LIMIT && number < CALL_NUMBER_LIMIT;
     if (!in_call) {
         return STEP_DECLINED;
     }
