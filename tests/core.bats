@@ -168,7 +168,7 @@ assert_same_as_eu_stack() {
     build_library -Wl,--build-id=none -DOTHER_BUILD
     run -3 btsnap -c core -o stream
     assert_line --regexp "not using $PWD/libdescend.so.*fingerprint"
-    refute_regex "$(crashed_functions <stream)" library_descend
+    assert_equal "$(to_json <stream | jq -c '.threads[0].frames[1] | [.module, .line]')" "[\"$PWD/libdescend.so\",null]"
 }
 
 @test "a truncated core gives every thread that survives, and how much is missing" {

@@ -83,7 +83,8 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
         emulate signal minidump
         run -3 btsnap -c dump -o stream
         assert_line --regexp "cannot find /usr/lib/system/libsystem_platform.dylib \(UUID [0-9a-f]{32}\)"
-        diff <(head -n 1 truth) <(addresses <stream | head -n 1)
+        diff truth <(addresses <stream)
+        assert_equal "$(ends <stream)" complete
         run jq -r '[.pid, .command, .signal, .fault_address, .threads[].tid, .threads[1].name] | join(" ")' \
             <(to_json <stream)
         assert_output "4321 program SIGSEGV 0x45 100 101 wörker"
@@ -197,7 +198,7 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
         for source in "$ROOT"/cmd/snapshot/macos/*.c; do
             ZIG_GLOBAL_CACHE_DIR=$PWD/zig ZIG_LOCAL_CACHE_DIR=$PWD/zig "$zig" cc -target "$arch-macos" \
                 -std=gnu11 -Wall -Wextra -Wconversion -Werror -I"$ROOT/lib" -isystem include -c "$source" -o part.o
-            llvm-nm part.o | grep -q ' T _\(task\|snapshot\)_'
+            grep -q ' T _\(task\|snapshot\)_' <(llvm-nm part.o)
         done
     done
 }

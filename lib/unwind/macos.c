@@ -116,6 +116,21 @@ static enum step_result step_system_call(struct step *step)
     return arch_step_at_entry(step);
 }
 
+/* For a library with no symbols: a root has no frame record, or one that leads nowhere. */
+static bool ends_frame_chain(const struct step *step)
+{
+    if (step->interrupted || !registers_has(step->callee, step->arch->fp)) {
+        return false;
+    }
+    uint64_t record = registers_get(step->callee, step->arch->fp);
+    struct probe probe = {.memory = step->memory};
+    return record == 0 ||
+           (probe_word(&probe, record) == 0 &&
+            !mappings_is_code(step->mappings,
+                              step_strip(step, probe_word(&probe, record + WORD_SIZE))) &&
+            !probe.failed);
+}
+
 enum step_result macos_system_step(struct target *target, const struct module *module,
                                    struct step *step, const struct frame *frame)
 {
@@ -131,12 +146,8 @@ enum step_result macos_system_step(struct target *target, const struct module *m
         if (strcmp(library, roots[i].library) != 0) {
             continue;
         }
-        /* With no name to go by: these libraries end the chain with a frame pointer of zero. */
         const char *name = function_name(target, module, frame);
-        if (name ? strcmp(name, roots[i].function) == 0
-                 : !step->interrupted && registers_has(step->callee, step->arch->fp) &&
-                       registers_get(step->callee, step->arch->fp) == 0 &&
-                       strcmp(roots[i].function, "start") == 0) {
+        if (name ? strcmp(name, roots[i].function) == 0 : ends_frame_chain(step)) {
             return STEP_ROOT;
         }
     }

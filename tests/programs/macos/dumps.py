@@ -92,6 +92,8 @@ def core(process: Process, stacks_only: bool = False,
          notes: Callable[[File, Process], list[bytes]] | None = None) -> bytes:
     file = File(0x1000 + 0x200 * len(process.threads) + 0x48 * len(process.regions))
     commands = notes(file, process) if notes else []
+    if process.is_arm:
+        commands.append(note(file, b"addrable bits", struct.pack("<IIQ", 3, 47, 0)))
     for region in process.regions:
         if region.is_stack or not stacks_only:
             commands.append(command(0x19, struct.pack(
