@@ -15,7 +15,7 @@ struct stream_symbolizer {
     struct map seen;            /* the addresses looked up since the last full snapshot */
     VECTOR(uint64_t) addresses; /* those that are new in this snapshot, sorted */
     struct answer answer;
-    struct map demangled; /* by the symbolizer's string */
+    struct map demangled; /* by where the symbolizer's string ends */
     struct arena names;
     struct buffer scratch;
 };
@@ -50,6 +50,23 @@ static const char *demangle_into(struct stream_symbolizer *state, struct arena *
     return arena_string(arena, buffer_string(&state->scratch));
 }
 
+static const char *function_name(struct stream_symbolizer *state, size_t level)
+{
+    const struct answer *answer = &state->answer;
+    const char *name = answer->locations.items[level].function;
+    if (!name) {
+        return NULL;
+    }
+    bool outermost = level + 1 == answer->locations.count;
+    size_t length = outermost ? answer_plain_name_length(answer) : strlen(name);
+    void **shown = map_slot(&state->demangled, (uintptr_t)(name + length));
+    if (!*shown) {
+        const char *plain = arena_text(&state->target.snapshot->arena, name, length);
+        *shown = without_const(demangle_into(state, &state->names, plain));
+    }
+    return *shown;
+}
+
 static struct symbol symbol_of_answer(struct stream_symbolizer *state, uint64_t bias)
 {
     const struct answer *answer = &state->answer;
@@ -57,11 +74,8 @@ static struct symbol symbol_of_answer(struct stream_symbolizer *state, uint64_t 
         ARENA_NEW(&state->target.snapshot->arena, struct source_frame, answer->locations.count);
     for (size_t i = 0; i < answer->locations.count; i++) {
         const struct source_location *location = &answer->locations.items[i];
-        void **name = map_slot(&state->demangled, (uintptr_t)location->function);
-        if (!*name && location->function) {
-            *name = without_const(demangle_into(state, &state->names, location->function));
-        }
-        frames[i] = (struct source_frame){*name, location->file, location->line, location->column};
+        frames[i] = (struct source_frame){function_name(state, i), location->file, location->line,
+                                          location->column};
     }
     return (struct symbol){frames, answer->locations.count,
                            answer->function_start ? answer->function_start + bias : 0};

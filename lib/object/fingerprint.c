@@ -4,7 +4,7 @@ enum {
     HASH_SIZE = 8,
     HEADER_SIZE = 64, /* skipped: it locates the section headers, which stripping moves */
     BLOCK_SIZE = 16 * KIB,
-    BLOCK_LIMIT = 256, /* a larger segment is sampled evenly, to bound the cost of a capture */
+    BLOCK_LIMIT = 64, /* a larger segment is sampled evenly, to bound the cost of a capture */
 };
 
 /* Hashes are chained as little-endian bytes, so that every host gets the same. */

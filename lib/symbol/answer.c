@@ -1,5 +1,7 @@
 #include "symbol/answer.h"
 
+#include "base/text.h"
+
 static void add_locations(struct answer *answer, const struct unit_table *unit, uint64_t address)
 {
     struct position position = unit_table_position(unit, address);
@@ -23,9 +25,9 @@ static void add_locations(struct answer *answer, const struct unit_table *unit, 
  */
 static const char *better_name(const char *described, const struct object_symbol *symbol)
 {
-    bool prefer_described = described && (symbol->flags & SYMBOL_ALIASED) &&
-                            strspn(described, "_") == strspn(symbol->name, "_") &&
-                            !strchr(symbol->name, '.');
+    bool prefer_described =
+        described && (symbol->flags & SYMBOL_ALIASED) && !text_starts_with(described, "__") &&
+        strspn(described, "_") == strspn(symbol->name, "_") && !strchr(symbol->name, '.');
     return prefer_described ? described : symbol->name;
 }
 
@@ -34,6 +36,7 @@ void answer_from_tables(struct answer *answer, struct bytes symbols, const struc
 {
     answer->locations.count = 0;
     answer->function_start = 0;
+    answer->described = NULL;
     if (unit) {
         add_locations(answer, unit, address);
     }
@@ -45,7 +48,24 @@ void answer_from_tables(struct answer *answer, struct bytes symbols, const struc
         VECTOR_PUSH(&answer->locations, (struct source_location){0});
     }
     struct source_location *outermost = VECTOR_LAST(&answer->locations);
+    answer->described = outermost->function;
     outermost->function = better_name(outermost->function, &symbol);
     outermost->file = outermost->file ? outermost->file : symbol.file;
     answer->function_start = symbol.address;
+}
+
+size_t answer_plain_name_length(const struct answer *answer)
+{
+    static const char *const suffixes[] = {".cold",      ".part.", ".isra.",     ".constprop.",
+                                           ".lto_priv.", ".llvm.", ".localalias"};
+    const char *name = VECTOR_LAST(&answer->locations)->function;
+    size_t length = strlen(name);
+    /* With no DWARF there are no lines either, and the suffix helps to find the code. */
+    for (size_t i = 0; answer->described && i < COUNT_OF(suffixes); i++) {
+        const char *suffix = strstr(name, suffixes[i]);
+        if (suffix && !strstr(answer->described, suffixes[i])) {
+            length = min_u64(length, (size_t)(suffix - name));
+        }
+    }
+    return length;
 }

@@ -15,8 +15,12 @@ struct source_location {
 struct answer {
     VECTOR(struct source_location) locations; /* innermost first; all but the last are inlined */
     uint64_t function_start;                  /* zero when unknown */
+    const char *described; /* DWARF's name for the last one, where a symbol has named it too */
 };
 
 /* `unit` may be NULL. */
 void answer_from_tables(struct answer *answer, struct bytes symbols, const struct unit_table *unit,
                         uint64_t address);
+
+/* How much of the last function's name is not a compiler's suffix, as in f.cold or f.isra.0. */
+size_t answer_plain_name_length(const struct answer *answer);
