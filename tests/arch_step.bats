@@ -67,7 +67,7 @@ every_step_is_right() {
     use_architecture x86_64
     build "$CC" -O0 -Wl,-z,now
     step sp
-    run -0 compare --may-stop
+    run -0 compare 250
     assert_line --regexp '^methods:.* instructions'
 }
 
@@ -93,7 +93,10 @@ every_step_is_right() {
 
 @test "PowerPC with no tables" {
     use_architecture powerpc
-    every_step_is_right "$CC" -O2 "${NEITHER[@]}" -static
+    build "$CC" -O2 "${NEITHER[@]}" -static
+    step
+    # glibc's _exit overwrites its return address without saving it.
+    run -0 compare 20
 }
 
 @test "ppc64le with no tables" {

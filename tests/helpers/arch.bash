@@ -37,3 +37,10 @@ collect_guest_core() {
     CORE=$(find . -maxdepth 1 -name 'qemu_*.core' -print -quit)
     [[ -n $CORE ]] || fail "qemu wrote no core"
 }
+
+# functions THREAD: the names in stacks.json, with "signal" for a trampoline, and how the stack ended.
+functions() {
+    jq -r --argjson index "$1" '.threads[$index] | [(.frames[] |
+        if any(.flags[]?; . == "signal") then "signal" else .function // "?" end), .end] | join(" ")' \
+        stacks.json
+}

@@ -8,8 +8,8 @@ enum {
     CALL_ALIGNMENT = 16,    /* of sp before a call, in every ABI here */
     NEAR_ENTRY = 512,       /* how far before pc to look for an entry, at first and at most */
     FAR_ENTRY = 8 * KIB,
-    ENTRY_ATTEMPTS = 64,
     CALL_SITE_WORDS = 256,
+    RETURN_SEARCH_LIMIT = 512,
 };
 
 /* What must hold of a candidate, besides that it returns to just after a call. */
@@ -18,11 +18,6 @@ enum doubt {
     DOUBT_PATH, /* the function that was called there must not be one that cannot lead here */
     DOUBT_ALL,  /* and unless it is shown to, the frame must also be aligned as the ABI says */
 };
-
-static uint64_t frame_pc(const struct code *code)
-{
-    return registers_get(code->step->callee, code->step->arch->pc);
-}
 
 /* A signal handler or a fiber returns to code that never called it. */
 static bool is_planted(const struct step *step, const struct registers *caller)
@@ -47,12 +42,50 @@ static bool link_is_stale(struct code *code, uint64_t link)
     state_init_entry(&start.state);
     CLEANUP(explorer_deinit) struct explorer explorer;
     explorer_init(&explorer, code, &start);
-    while (explorer_next(&explorer) && explorer.path.calls == 0) {
-        if (explorer.path.address == frame_pc(code)) {
+    while (explorer_next(&explorer) && explorer.path.calls.count == 0) {
+        if (explorer.path.address == code_pc(code)) {
             return true;
         }
     }
     return false;
+}
+
+/* Falling off the end of a function that never returns leads to returns too, but at the wrong sp.
+ */
+static bool may_return(struct code *code, uint64_t function)
+{
+    const struct arch *arch = code->step->arch;
+    struct path start = {.address = function};
+    state_init_entry(&start.state);
+    CLEANUP(explorer_deinit) struct explorer explorer;
+    explorer_init(&explorer, code, &start);
+    explorer.follows_tail_calls = true;
+    explorer.budget = RETURN_SEARCH_LIMIT;
+    while (explorer_next(&explorer)) {
+        struct value sp = explorer.path.state.registers[arch->sp];
+        enum flow flow = explorer.instruction.flow;
+        if ((flow == FLOW_RETURN || flow == FLOW_COMPUTED_JUMP) &&
+            (sp.origin != arch->sp || sp.number == 0)) {
+            return true;
+        }
+    }
+    return explorer.incomplete;
+}
+
+/* The calls to doubt are those next to pc: after it on the way out, before it on the way in. */
+static bool all_may_return(struct code *code, const struct candidate *candidate, uint64_t entry)
+{
+    if (!entry) {
+        uint64_t pending = code->step->interrupted ? 0 : code_callee_before(code, code_pc(code));
+        return !pending || may_return(code, pending);
+    }
+    for (size_t index = 0; index < CROSSED_LIMIT; index++) {
+        uint64_t callee = candidate->calls.callees[index];
+        if (callee && !may_return(code, callee)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool is_aligned(const struct arch *arch, const struct candidate *candidate)
@@ -87,11 +120,12 @@ static bool holds_up(struct code *code, const struct candidate *candidate, enum 
         other.caller.values[arch->sp] == candidate->caller.values[arch->sp]) {
         return true;
     }
-    if (reach == REACH_NEVER || (reach == REACH_FOUND && other.calls == 0) ||
+    if (reach == REACH_NEVER || (reach == REACH_FOUND && other.calls.count == 0) ||
         (candidate->from_live_link && link_is_stale(code, pc))) {
         return false;
     }
-    return doubt == DOUBT_PATH || is_aligned(arch, candidate);
+    return (doubt == DOUBT_PATH || is_aligned(arch, candidate)) &&
+           ((entry && entry == step->function_start) || all_may_return(code, candidate, entry));
 }
 
 static enum doubt doubt_at_exit(const struct explorer *explorer)
@@ -100,10 +134,10 @@ static enum doubt doubt_at_exit(const struct explorer *explorer)
     uint64_t sp = path->state.registers[explorer->code->step->arch->sp].number;
     /* A path that runs past a call with no return into the next function ends at that call's sp. */
     if (explorer->instruction.flow == FLOW_COMPUTED_JUMP ||
-        (path->calls > 0 && sp == path->highest_call_sp)) {
+        (path->calls.count > 0 && sp == path->highest_call_sp)) {
         return DOUBT_ALL;
     }
-    return path->calls > 0 ? DOUBT_PATH : DOUBT_NONE;
+    return path->calls.count > 0 ? DOUBT_PATH : DOUBT_NONE;
 }
 
 enum exits { EXITS_BEFORE_ANY_CALL, EXITS_PLAIN, EXITS_COMPUTED };
@@ -111,7 +145,7 @@ enum exits { EXITS_BEFORE_ANY_CALL, EXITS_PLAIN, EXITS_COMPUTED };
 static bool run_to_exit(struct code *code, enum exits exits, struct candidate *candidate)
 {
     const struct step *step = code->step;
-    struct path start = {.address = frame_pc(code)};
+    struct path start = {.address = code_pc(code)};
     state_init_known(&start.state, step->callee);
     if (!step->interrupted) {
         if (exits == EXITS_BEFORE_ANY_CALL || start.address == step->function_end) {
@@ -123,7 +157,8 @@ static bool run_to_exit(struct code *code, enum exits exits, struct candidate *c
     }
     CLEANUP(explorer_deinit) struct explorer explorer;
     explorer_init(&explorer, code, &start);
-    while (explorer_next(&explorer) && (exits != EXITS_BEFORE_ANY_CALL || !explorer.path.calls)) {
+    while (explorer_next(&explorer) &&
+           (exits != EXITS_BEFORE_ANY_CALL || !explorer.path.calls.count)) {
         enum flow flow = explorer.instruction.flow;
         if (exits == EXITS_COMPUTED ? flow != FLOW_COMPUTED_JUMP
                                     : flow != FLOW_RETURN && flow != FLOW_TAIL_CALL) {
@@ -149,25 +184,10 @@ static bool run_from_entry(struct code *code, uint64_t entry, struct candidate *
 /* With no symbols, any code that nothing falls into may be the entry. The nearest comes first. */
 static bool run_from_nearby_entry(struct code *code, uint64_t distance, struct candidate *candidate)
 {
-    uint64_t entries[ENTRY_ATTEMPTS];
-    size_t count = 0;
-    bool after_block = true;
-    struct instruction instruction;
-    struct sweep sweep = sweep_before(code, frame_pc(code), distance);
-    for (uint64_t first = sweep.next; sweep_next(&sweep, &instruction);) {
-        if (instruction.flow == FLOW_PADDING) {
-            continue;
-        }
-        if (after_block && instruction.address != first) {
-            entries[count++ % ENTRY_ATTEMPTS] = instruction.address;
-        }
-        after_block = instruction_ends_block(&instruction) || instruction.flow == FLOW_CALL;
-    }
-    if (after_block && code->step->interrupted) {
-        entries[count++ % ENTRY_ATTEMPTS] = sweep.end;
-    }
-    for (size_t tried = 0; tried < min_u64(count, ENTRY_ATTEMPTS); tried++) {
-        if (run_from_entry(code, entries[(count - 1 - tried) % ENTRY_ATTEMPTS], candidate)) {
+    uint64_t entries[BLOCK_LIMIT];
+    size_t count = code_blocks_before(code, distance, true, entries);
+    for (size_t index = 0; index < count; index++) {
+        if (run_from_entry(code, entries[index], candidate)) {
             return true;
         }
     }
@@ -195,12 +215,12 @@ static bool run_from_saved_call_site(struct code *code, struct candidate *best)
     uint64_t address = registers_get(step->callee, step->arch->sp);
     uint64_t word;
     bool found = false;
-    for (unsigned count = 0; count < CALL_SITE_WORDS && !(found && best->calls_since_jump == 0) &&
+    for (unsigned count = 0; count < CALL_SITE_WORDS && !(found && best->calls.since_jump == 0) &&
                              memory_read_word(step->memory, address, &word);
          count++, address += step->arch->encoding.word_size) {
         struct candidate candidate;
         if (run_from_call_site(code, word, &candidate) &&
-            (!found || candidate.calls_since_jump < best->calls_since_jump)) {
+            (!found || candidate.calls.since_jump < best->calls.since_jump)) {
             *best = candidate;
             found = true;
         }
@@ -232,6 +252,9 @@ enum step_result analysis_step(struct step *step, const struct instruction_set *
     }
     struct code code = {.set = set, .step = step, .budget = STEP_BUDGET};
     struct candidate candidate;
+    if (roots_may_be_new_thread(&code) && roots_include_frame(&code)) {
+        return STEP_ROOT;
+    }
     if (!run_to_exit(&code, EXITS_BEFORE_ANY_CALL, &candidate) &&
         !run_from_entry(&code, step->function_start, &candidate) &&
         !run_to_exit(&code, EXITS_PLAIN, &candidate)) {

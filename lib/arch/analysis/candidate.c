@@ -1,5 +1,7 @@
 #include "arch/analysis/candidate.h"
 
+enum { BLOCK_SIZE_LIMIT = 2 * KIB };
+
 static unsigned return_address_size(const struct arch *arch)
 {
     return arch->link == REGISTER_NONE ? arch->encoding.word_size : 0;
@@ -21,7 +23,9 @@ static bool finish(struct code *code, struct candidate *candidate, struct value 
     const struct step *step = code->step;
     const struct arch *arch = step->arch;
     uint64_t pc;
-    if (entry_sp < registers_get(step->callee, arch->sp) ||
+    /* A call overwrites the link register, so whoever makes one needs a frame to keep it in. */
+    bool needs_frame = arch->link != REGISTER_NONE && !step->interrupted;
+    if (entry_sp < registers_get(step->callee, arch->sp) + needs_frame ||
         entry_sp % arch->encoding.word_size != 0 || !value_resolve(code, return_address, &pc)) {
         return false;
     }
@@ -106,7 +110,8 @@ static unsigned probe_limit_register(const struct step *step, const struct state
     for (unsigned slot = 0; slot < arch->register_count && step->interrupted; slot++) {
         struct value value = state->registers[slot];
         if (value.origin == arch->sp && !(arch->callee_saved & REGISTER_BIT(slot)) &&
-            sign_extend(value.number - highest, arch->encoding.word_size * 8U) <= -MEMORY_PAGE_SIZE) {
+            sign_extend(value.number - highest, arch->encoding.word_size * 8U) <=
+                -MEMORY_PAGE_SIZE) {
             return slot;
         }
     }
@@ -172,8 +177,7 @@ static bool candidate_at_pc(struct code *code, const struct path *path, struct c
 {
     const struct arch *arch = code->step->arch;
     struct solution solution = solve(code, &path->state);
-    *candidate =
-        (struct candidate){.calls = path->calls, .calls_since_jump = path->calls_since_jump};
+    *candidate = (struct candidate){.calls = path->calls};
     if (solution.entry_sp.origin != ORIGIN_CONSTANT) {
         return false;
     }
@@ -212,7 +216,7 @@ static bool is_at_pc(const struct explorer *explorer)
 {
     const struct step *step = explorer->code->step;
     const struct instruction *instruction = &explorer->instruction;
-    uint64_t pc = registers_get(step->callee, step->arch->pc);
+    uint64_t pc = code_pc(explorer->code);
     bool calls = instruction->flow == FLOW_CALL || instruction->flow == FLOW_ADDRESS_CALL;
     return step->interrupted ? instruction->address == pc
                              : calls && instruction_end(instruction) == pc;
@@ -259,13 +263,18 @@ static enum reach find_path(struct explorer *explorer, uint64_t entry, struct pa
     struct path at_switch = {0};
     found->address = 0;
     explore_to_pc(explorer, entry, found, &at_switch);
+    /* Code that only a jump table leads to starts with the frame that the switch has. */
+    uint64_t blocks[BLOCK_LIMIT];
+    if (!found->address && at_switch.address && entry == step->function_start &&
+        code_blocks_before(explorer->code,
+                           min_u64(code_pc(explorer->code) - entry, BLOCK_SIZE_LIMIT), false,
+                           blocks) > 0) {
+        at_switch.address = blocks[0];
+        explorer_add(explorer, &at_switch);
+        explore_to_pc(explorer, entry, found, &at_switch);
+    }
     if (explorer->widens && (explorer->budget == 0 || explorer->code->budget == 0)) {
         return REACH_UNKNOWN;
-    }
-    /* A call that only a jump table leads to is made from the frame that the switch has. */
-    if (!found->address && at_switch.address && !step->interrupted &&
-        entry == step->function_start) {
-        *found = at_switch;
     }
     if (found->address) {
         return REACH_FOUND;

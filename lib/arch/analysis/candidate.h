@@ -5,8 +5,8 @@
 
 struct candidate {
     struct registers caller;
-    unsigned calls, calls_since_jump; /* on the path that gave it */
-    bool from_live_link;              /* the return address is still in the link register */
+    struct crossed calls; /* on the path that gave it */
+    bool from_live_link;  /* the return address is still in the link register */
 };
 
 /* The step's frame at a return or a tail call, which `path` has reached from pc. */

@@ -45,8 +45,8 @@ void path_return_from(struct path *path, struct code *code, uint64_t callee)
 {
     const struct arch *arch = code->step->arch;
     struct value *sp = &path->state.registers[arch->sp];
-    path->calls++;
-    path->calls_since_jump++;
+    path->calls.callees[path->calls.count++ % CROSSED_LIMIT] = callee;
+    path->calls.since_jump++;
     if (sp->origin == ORIGIN_CONSTANT) {
         path->highest_call_sp = max_u64(path->highest_call_sp, sp->number);
     }
@@ -60,7 +60,7 @@ static void branch_to(struct explorer *explorer, uint64_t target)
     explorer_add(explorer, &explorer->path);
     struct path *branch = *VECTOR_LAST(&explorer->branches);
     branch->address = target;
-    branch->calls_since_jump = 0;
+    branch->calls.since_jump = 0;
 }
 
 /* Runs the current instruction. False if the path ends there, or must wait its turn. */

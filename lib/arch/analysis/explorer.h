@@ -8,9 +8,17 @@
 #include "arch/analysis/state.h"
 #include "base/map.h"
 
+enum { CROSSED_LIMIT = 4 };
+
+/* The calls that a path supposes to have returned. */
+struct crossed {
+    unsigned count, since_jump;
+    uint64_t callees[CROSSED_LIMIT]; /* of the latest, in no order; zero where unknown */
+};
+
 struct path {
     uint64_t address;
-    unsigned calls, calls_since_jump;
+    struct crossed calls;
     uint64_t highest_call_sp; /* among the calls at which sp was a known number */
     struct state state;
 };

@@ -94,3 +94,31 @@ bool sweep_next(struct sweep *sweep, struct instruction *instruction)
     sweep->next += instruction->size;
     return true;
 }
+
+size_t code_blocks_before(struct code *code, uint64_t distance, bool after_calls,
+                          uint64_t starts[BLOCK_LIMIT])
+{
+    uint64_t latest[BLOCK_LIMIT];
+    size_t count = 0;
+    bool at_start = false;
+    struct instruction instruction;
+    struct sweep sweep = sweep_before(code, code_pc(code), distance);
+    while (sweep_next(&sweep, &instruction)) {
+        if (instruction.flow == FLOW_PADDING) {
+            continue;
+        }
+        if (at_start) {
+            latest[count++ % BLOCK_LIMIT] = instruction.address;
+        }
+        at_start =
+            instruction_ends_block(&instruction) || (after_calls && instruction.flow == FLOW_CALL);
+    }
+    if (at_start && code->step->interrupted) {
+        latest[count++ % BLOCK_LIMIT] = sweep.end;
+    }
+    size_t kept = min_u64(count, BLOCK_LIMIT);
+    for (size_t index = 0; index < kept; index++) {
+        starts[index] = latest[(count - 1 - index) % BLOCK_LIMIT];
+    }
+    return kept;
+}

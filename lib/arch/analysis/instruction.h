@@ -92,9 +92,9 @@ struct code;
 struct instruction_set {
     /* Fills in an instruction that is blank but for its address. */
     bool (*decode)(struct code *code, struct instruction *instruction);
-    uint8_t alignment;                   /* of instructions */
-    uint8_t shortest_call, longest_call; /* among those that name their target */
-    uint8_t syscall_number;              /* the slot that holds it */
+    uint8_t alignment;                      /* of instructions */
+    uint8_t shortest_call, longest_call;    /* among those that name their target */
+    uint8_t syscall_number, syscall_result; /* slots */
     uint16_t exit_syscall;
     bool callee_may_pop; /* some functions remove their own arguments */
     bool has_back_chain; /* the word at sp is the caller's sp */
@@ -112,6 +112,11 @@ struct code {
         uint8_t bytes[CODE_CHUNK_SIZE];
     } chunks[CODE_CHUNK_COUNT];
 };
+
+static inline uint64_t code_pc(const struct code *code)
+{
+    return registers_get(code->step->callee, code->step->arch->pc);
+}
 
 /* Reads as much of the range as it can from the start, and returns how much that was. */
 size_t code_read(struct code *code, uint64_t address, uint8_t *buffer, size_t size);
@@ -132,3 +137,12 @@ struct sweep {
 struct sweep sweep_before(struct code *code, uint64_t end, uint64_t distance);
 /* Bytes that do not decode come out as traps. */
 bool sweep_next(struct sweep *sweep, struct instruction *instruction);
+
+enum { BLOCK_LIMIT = 64 };
+
+/*
+ * Lists the places up to the step's pc that nothing falls into, nearest first, and returns how
+ * many. With `after_calls`, a call counts as never returning.
+ */
+size_t code_blocks_before(struct code *code, uint64_t distance, bool after_calls,
+                          uint64_t starts[BLOCK_LIMIT]);

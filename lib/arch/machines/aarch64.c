@@ -107,6 +107,8 @@ static const struct pattern JUMP_REGISTER = {0xfeff0000, 0xd61f0000};
 static const struct pattern JUMP_ON_CONDITION = {0xff000000, 0x54000000};
 static const struct pattern JUMP_ON_ZERO = {0x7e000000, 0x34000000};
 static const struct pattern JUMP_ON_BIT = {0x7e000000, 0x36000000};
+static const struct pattern LOOP_IF_UNEQUAL = {0xff80001f, 0x54800001};
+static const struct pattern COMPARE_SP = {0xffe0ffff, 0xeb2063ff};
 static const struct pattern RETURN = {0xffff0000, 0xd65f0000};
 static const struct pattern SYSCALL = {0xffe0001f, 0xd4000001};
 static const struct pattern BREAKPOINT = {0xffe0001f, 0xd4200000};
@@ -153,12 +155,13 @@ static void clobber(struct instruction *instruction, unsigned slot)
     instruction->clobbered |= slot == REGISTER_NONE ? 0 : REGISTER_BIT(slot);
 }
 
-static bool is_preceded_by(struct code *code, const struct instruction *instruction,
-                           unsigned distance, struct pattern pattern)
+/* Zero, which is no instruction, if it cannot be read. */
+static uint32_t word_before(struct code *code, const struct instruction *instruction,
+                            unsigned distance)
 {
     struct instruction earlier = {.address = instruction->address - distance * INSTRUCTION_SIZE};
     uint32_t word;
-    return code_read_fixed(code, &earlier, &word) && matches(word, pattern);
+    return code_read_fixed(code, &earlier, &word) ? word : 0;
 }
 
 static void decode_jump(struct instruction *instruction, enum flow flow, int64_t distance)
@@ -177,12 +180,17 @@ static void decode_flow(struct code *code, uint32_t word, struct instruction *in
         decode_jump(instruction, FLOW_JUMP,
                     signed_bit_field(word, 5, matches(word, JUMP_ON_BIT) ? 14 : 19));
         instruction->conditional = true;
+        /* A loop that probes a large frame is left with sp equal to the other register. */
+        uint32_t before = matches(word, LOOP_IF_UNEQUAL) ? word_before(code, instruction, 1) : 0;
+        if (matches(before, COMPARE_SP)) {
+            instruction_add(instruction, OPERATION_ADD, SP, register_or_zero(before, 16), 0);
+        }
     } else if (matches(word, CALL_REGISTER)) {
         instruction->flow = FLOW_CALL;
     } else if (matches(word, JUMP_REGISTER)) {
-        bool in_plt = is_preceded_by(code, instruction, 1, PLT_ADD);
+        bool in_plt = matches(word_before(code, instruction, 1), PLT_ADD);
         instruction->flow = in_plt ? FLOW_TAIL_CALL : FLOW_COMPUTED_JUMP;
-        if (in_plt && is_preceded_by(code, instruction, 4, PLT_PUSH)) {
+        if (in_plt && matches(word_before(code, instruction, 4), PLT_PUSH)) {
             instruction_add(instruction, OPERATION_ADD, SP, SP, 2 * WORD_SIZE);
         }
     } else if (matches(word, RETURN)) {
@@ -307,6 +315,7 @@ static enum step_result step_instructions(struct step *step)
         .shortest_call = INSTRUCTION_SIZE,
         .longest_call = INSTRUCTION_SIZE,
         .syscall_number = 8,
+        .syscall_result = 0,
         .exit_syscall = 93,
     };
     return analysis_step(step, &set);

@@ -22,7 +22,10 @@ static const struct syscall_name syscalls[] = {{0, NULL}};
 static uint8_t slot_of_dwarf(uint64_t number)
 {
     /* .eh_frame numbers the link register as GCC does, and .debug_frame as the ABI does. */
-    enum { GCC_LINK = 65, ABI_LINK = 108 };
+    enum { GCC_LINK = 65, ABI_LINK = 108, SIGNAL_PC = 67 };
+    if (number == SIGNAL_PC) {
+        return PC; /* the column in which the vDSO's trampolines give the interrupted address */
+    }
     if (number == GCC_LINK || number == ABI_LINK) {
         return LINK;
     }
@@ -63,7 +66,7 @@ enum extended_opcode {
     EXTENDED_BCCTR = 528,
 };
 
-enum { WORD_TRAP = 0x7fe00008, WORD_SC = 0x44000002 };
+enum { WORD_FETCH_PC = 0x429f0005, WORD_TRAP = 0x7fe00008, WORD_SC = 0x44000002 };
 
 static bool is_branch(uint32_t word)
 {
@@ -79,6 +82,12 @@ static bool sets_link(uint32_t word)
     return word & 1;
 }
 
+/* Position-independent code "calls" the next instruction to learn its own address. */
+static bool is_call(uint32_t word)
+{
+    return is_branch(word) && sets_link(word) && word != WORD_FETCH_PC;
+}
+
 static enum verdict follows_call(struct memory *memory, uint64_t address)
 {
     uint64_t word;
@@ -88,7 +97,7 @@ static enum verdict follows_call(struct memory *memory, uint64_t address)
     if (!memory_read_unsigned(memory, address - INSTRUCTION_SIZE, INSTRUCTION_SIZE, &word)) {
         return VERDICT_UNKNOWN;
     }
-    return is_branch((uint32_t)word) && sets_link((uint32_t)word) ? VERDICT_YES : VERDICT_NO;
+    return is_call((uint32_t)word) ? VERDICT_YES : VERDICT_NO;
 }
 
 static void decode_branch(uint32_t word, struct instruction *instruction)
@@ -105,10 +114,8 @@ static void decode_branch(uint32_t word, struct instruction *instruction)
         instruction->target =
             (word & ABSOLUTE ? 0 : instruction->address) + (uint64_t)distance * INSTRUCTION_SIZE;
     }
-    /* Position-independent code "calls" the next instruction to learn its own address. */
     if (sets_link(word)) {
-        bool calls = instruction->target != instruction_end(instruction);
-        instruction->flow = calls ? FLOW_CALL : FLOW_NEXT;
+        instruction->flow = is_call(word) ? FLOW_CALL : FLOW_NEXT;
         instruction->clobbered = REGISTER_BIT(LINK);
     }
 }
@@ -216,6 +223,7 @@ static enum step_result step_instructions(struct step *step)
         .shortest_call = INSTRUCTION_SIZE,
         .longest_call = INSTRUCTION_SIZE,
         .syscall_number = 0,
+        .syscall_result = 3,
         .exit_syscall = 1,
         .has_back_chain = true,
     };
@@ -227,10 +235,11 @@ enum {
     WORD_RT_SIGRETURN = 0x380000ac, /* li r0, 172 */
     WORD_DROP_FRAME = 0x38210080,   /* addi r1, r1, 128 */
     DROPPED_FRAME_SIZE = 128,
-    /* From sp at the system call to the pointer to the saved registers. */
-    SIGFRAME_32_REGISTERS = 0x5c,
-    RT_SIGFRAME_32_REGISTERS = 0x100,
-    RT_SIGFRAME_64_REGISTERS = 0xe0,
+    QEMU_FRAME_SIZE = 144,
+    /* In 32 bits, from sp to a pointer to the saved registers; in 64, from the ucontext to them. */
+    SIGFRAME_REGISTERS_POINTER = 0x5c,
+    RT_SIGFRAME_REGISTERS_POINTER = 0x100,
+    UCONTEXT_REGISTERS = 0xe8,
 };
 
 static uint64_t instruction_at(struct memory *memory, uint64_t address)
@@ -240,28 +249,42 @@ static uint64_t instruction_at(struct memory *memory, uint64_t address)
     return word;
 }
 
+/* `call` is where the trampoline loads the system call's number. */
+static bool find_saved_registers(struct step *step, uint64_t call, uint64_t *saved)
+{
+    uint64_t sp = registers_get(step->callee, SP);
+    if (step->arch->encoding.word_size == 4) {
+        bool plain = instruction_at(step->memory, call) == WORD_SIGRETURN;
+        return step_read_word(
+            step, sp + (plain ? SIGFRAME_REGISTERS_POINTER : RT_SIGFRAME_REGISTERS_POINTER), saved);
+    }
+    /* The kernel's trampoline first drops a dummy frame; that of qemu's user mode does not. */
+    if (instruction_at(step->memory, call - INSTRUCTION_SIZE) != WORD_DROP_FRAME) {
+        sp += QEMU_FRAME_SIZE;
+    } else if (registers_get(step->callee, PC) < call) {
+        sp += DROPPED_FRAME_SIZE;
+    }
+    *saved = sp + UCONTEXT_REGISTERS;
+    return true;
+}
+
 static enum step_result step_signal(struct step *step)
 {
     unsigned word_size = step->arch->encoding.word_size;
-    uint64_t pc = registers_get(step->callee, PC);
-    uint64_t sp = registers_get(step->callee, SP);
-    if (instruction_at(step->memory, pc) == WORD_DROP_FRAME) {
-        pc += INSTRUCTION_SIZE;
-        sp += DROPPED_FRAME_SIZE;
-    } else if (step->interrupted && instruction_at(step->memory, pc) == WORD_SC) {
-        pc -= INSTRUCTION_SIZE;
+    uint64_t call = registers_get(step->callee, PC);
+    if (instruction_at(step->memory, call) == WORD_DROP_FRAME) {
+        call += INSTRUCTION_SIZE;
+    } else if (step->interrupted && instruction_at(step->memory, call) == WORD_SC) {
+        call -= INSTRUCTION_SIZE;
     }
-    uint64_t number = instruction_at(step->memory, pc);
+    uint64_t number = instruction_at(step->memory, call);
     if ((number != WORD_SIGRETURN && number != WORD_RT_SIGRETURN) ||
-        instruction_at(step->memory, pc + INSTRUCTION_SIZE) != WORD_SC) {
+        instruction_at(step->memory, call + INSTRUCTION_SIZE) != WORD_SC) {
         return STEP_DECLINED;
     }
     step->signal_frame = true;
-    uint64_t offset = word_size == 8             ? RT_SIGFRAME_64_REGISTERS
-                      : number == WORD_SIGRETURN ? SIGFRAME_32_REGISTERS
-                                                 : RT_SIGFRAME_32_REGISTERS;
     uint64_t saved;
-    if (!step_read_word(step, sp + offset, &saved)) {
+    if (!find_saved_registers(step, call, &saved)) {
         return STEP_FAILED;
     }
     for (unsigned slot = 0; slot < REGISTER_COUNT; slot++) {

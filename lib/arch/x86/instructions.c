@@ -176,18 +176,27 @@ static bool translate_xor(struct translation *from)
     return true;
 }
 
-/* A loop that probes a large frame page by page ends when sp equals the other register. */
-static bool translate_compare(struct translation *from)
+/* A loop that probes a large frame ends in `cmp REGISTER, sp; jne`, and is left with them equal. */
+static void translate_probing_loop(struct translation *from)
 {
-    unsigned limit = word_register(from, &from->operands[1]);
-    uint8_t next;
-    const uint8_t jump_if_not_equal = 0x75;
-    if (word_register(from, &from->operands[0]) == from->arch->sp && limit != REGISTER_NONE &&
-        code_read(from->code, instruction_end(from->instruction), &next, 1) == 1 &&
-        next == jump_if_not_equal) {
-        instruction_add(from->instruction, OPERATION_ADD, from->arch->sp, limit, 0);
+    enum {
+        COMPARE = 0x39,
+        WITH_SP = 0xc4,
+        REGISTER_BITS = 0x38,
+        REX_WIDE = 0x48,
+        REX_REGISTER = 4
+    };
+    uint8_t code[3];
+    if (code_read(from->code, from->instruction->address - sizeof(code), code, sizeof(code)) !=
+            sizeof(code) ||
+        code[1] != COMPARE || (code[2] & ~REGISTER_BITS) != WITH_SP ||
+        (from->word_size == 8 && (code[0] & ~REX_REGISTER) != REX_WIDE)) {
+        return;
     }
-    return true;
+    unsigned number =
+        bit_field(code[2], 3, 3) + (from->word_size == 8 && (code[0] & REX_REGISTER) ? 8 : 0);
+    instruction_add(from->instruction, OPERATION_ADD, from->arch->sp,
+                    slot_of(from, ZYDIS_REGISTER_RAX + number), 0);
 }
 
 static void find_target(struct translation *from)
@@ -302,8 +311,6 @@ static bool translate(struct translation *from)
         return translate_arithmetic(from, OPERATION_AND);
     case ZYDIS_MNEMONIC_XOR:
         return translate_xor(from);
-    case ZYDIS_MNEMONIC_CMP:
-        return translate_compare(from);
     case ZYDIS_MNEMONIC_CALL:
         return translate_call(from);
     case ZYDIS_MNEMONIC_JMP:
@@ -343,6 +350,10 @@ static void translate_other(struct translation *from)
         find_target(from);
         instruction->flow = instruction->target ? FLOW_JUMP : FLOW_NEXT;
         instruction->conditional = true;
+    }
+    if (from->decoded.mnemonic == ZYDIS_MNEMONIC_JNZ &&
+        instruction->target < instruction->address) {
+        translate_probing_loop(from);
     }
 }
 
@@ -384,6 +395,7 @@ enum step_result x86_step_instructions(struct step *step)
         .shortest_call = 5,
         .longest_call = 6,
         .syscall_number = ACCUMULATOR,
+        .syscall_result = ACCUMULATOR,
         .exit_syscall = wide ? 60 : 1,
         .callee_may_pop = !wide,
     };

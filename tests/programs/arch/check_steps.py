@@ -1,7 +1,7 @@
-"""check_steps.py TRUTH [--may-stop]: compares `btrender -f json` with the stepper's true stacks.
+"""check_steps.py TRUTH [STOPS]: compares `btrender -f json` with the stepper's true stacks.
 
-The truth ends in main. What lies beyond must be the same at every step, and complete. With
---may-stop, a stack may end early if it says so, but every frame that it has must be right.
+The truth ends in main. What lies beyond must be the same at every step, and complete. Up to
+STOPS stacks may end early if they say so, but every frame that they have must be right.
 """
 
 import json
@@ -36,7 +36,7 @@ def main() -> int:
     print("methods:", *sorted({frame["via"] for frame in frames}))
     print("modules:", *sorted({Path(frame.get("module", "none")).name for frame in frames}))
     print(*(f"{verdicts[name]} {name}" for name in ("right", "stopped", "wrong")), sep=", ")
-    allowed = len(truths) // 10 if "--may-stop" in sys.argv else 0
+    allowed = int(sys.argv[2]) if len(sys.argv) > 2 else 0
     return int(verdicts["wrong"] > 0 or verdicts["stopped"] > allowed)
 
 

@@ -132,7 +132,8 @@ NOINLINE static void call_library(void)
     struct timespec now;
     char text[32];
     qsort(numbers, 4, sizeof(int), compare);
-    /* In the vDSO. Reading the time there starts over whenever a tick passes, so could never end. */
+    /* In the vDSO. Reading the time there starts over whenever a tick passes, so could never end.
+     */
     clock_getres(CLOCK_MONOTONIC, &now);
     sink += snprintf(text, sizeof(text), "%d %s", numbers[0], "x");
 }

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# Real processes whose code has neither unwind tables nor frame pointers.
+
+load helpers/common
+load helpers/arch
+
+# Each thread's frames as offsets in their modules, and how its stack ended.
+offsets() {
+    btunwind | btrender -f json | jq -c '.threads[] | [[.frames[].offset], .end]'
+}
+
+# check_musl FLAG...: with symbols the names are the source's; without, the frames are the same.
+check_musl() {
+    require musl-gcc
+    musl-gcc -O2 "${NEITHER[@]}" "$@" -o sleepers "$PROGRAMS/arch/sleepers.c"
+    start_target ./sleepers
+    wait_until all_asleep "$PID"
+    btsnap -p "$PID" >named.bt
+    to_json <named.bt >stacks.json
+    run -0 functions 0
+    assert_output --regexp ' join_forever main [^ ]+ _start complete$'
+    run -0 functions 1
+    assert_output --regexp ' wait_in_epoll (descend ){4}poller [^ ]+ [^ ]+ complete$'
+    run -0 functions 2
+    assert_output --regexp ' wait_on_condition waiter [^ ]+ [^ ]+ complete$'
+
+    strip -o stripped sleepers
+    start_target ./stripped
+    wait_until all_asleep "$PID"
+    assert_equal "$(btsnap -p "$PID" | offsets)" "$(offsets <named.bt)"
+}
+
+@test "musl's threads unwind to their roots when linked statically, stripped or not" {
+    use_architecture x86_64
+    check_musl -static
+}
+
+@test "musl's threads unwind to their roots when linked dynamically, stripped or not" {
+    use_architecture x86_64
+    check_musl
+}
+
+@test "an abort in the cold part of a function is traced back through the hot part" {
+    use_architecture x86_64
+    require musl-gcc
+    allow_cores
+    musl-gcc -O2 "${NEITHER[@]}" -static -o sleepers "$PROGRAMS/arch/sleepers.c"
+    start_background ./sleepers abort
+    collect_kernel_core "$PID"
+    btsnap -c "$CORE" >named.bt
+    to_json <named.bt >stacks.json
+    run -0 functions 0
+    assert_output --regexp ' abort check_second(\.cold)? main [^ ]+ _start complete$'
+    strip sleepers
+    assert_equal "$(btsnap -c "$CORE" | offsets)" "$(offsets <named.bt)"
+}
+
+@test "just after clone, the parent returns and the child is a root" {
+    use_architecture x86_64
+    require gdb musl-gcc
+    local compiler
+    for compiler in "$CC" musl-gcc; do
+        "$compiler" -O2 -static -pthread -o sleepers "$PROGRAMS/arch/sleepers.c"
+        # shellcheck disable=SC2016 # gdb's variables
+        timeout 60 gdb -batch -nx -ex 'catch syscall clone clone3' -ex run -ex 'delete 1' \
+            -ex 'gcore parent.core' -ex 'break *$pc if $rax == 0' -ex continue \
+            -ex 'gcore child.core' sleepers >gdb.log 2>&1
+        btsnap -c parent.core | to_json >stacks.json
+        run -0 functions 0
+        assert_output --regexp '^_*clone3? .*pthread_create[^ ]* main .* complete$'
+        btsnap -c child.core | to_json >stacks.json
+        run -0 functions 0
+        assert_output --regexp '^_*clone3? complete$'
+    done
+}
+
+# check_call_sites ARCHITECTURE LIBRARY JQ_CONDITION
+check_call_sites() {
+    use_architecture "$1"
+    python3 "$PROGRAMS/arch/check_call_sites.py" "$BTKIT_BUILD/tools/call_sites" "$ARCH" \
+        "${CC%-gcc}" "$2" 2>wrong.log | tee counts.json
+    jq --exit-status "map_values(add as \$all | {all: \$all, right: (.right / \$all),
+        wrong: ((.wrong // 0) / \$all)}) | .symbols.all > 10000 and .symbols.right > 0.98 and
+        .stripped.right > 0.95 and $3" counts.json
+}
+
+@test "at each call in glibc, the instructions give the frame that the tables give" {
+    check_call_sites x86_64 /lib/x86_64-linux-gnu/libc.so.6 \
+        '.symbols.wrong == 0 and .stripped.wrong < 0.01'
+    check_call_sites aarch64 /usr/aarch64-linux-gnu/lib/libc.so.6 \
+        '.symbols.wrong == 0 and .stripped.wrong == 0'
+}
