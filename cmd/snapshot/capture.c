@@ -1,5 +1,6 @@
 #include "capture.h"
 
+#include "fingerprints.h"
 #include "target/symbol_hints.h"
 
 enum {
@@ -97,7 +98,7 @@ void capture_prepare(struct capture *capture)
             memory_touch(capture->target.memory, module->start,
                          min_u64(module->end - module->start, IMAGE_SIZE_LIMIT));
         } else if (module->fingerprint.size == 0) {
-            symbol_hints_fingerprint(capture->recorder.source, &snapshot->arena, module);
+            fingerprints_begin(capture, module);
         }
     }
     capture->unwinder = unwinder_new(&capture->target);
@@ -194,6 +195,7 @@ bool capture_write(struct capture *capture, struct error *error)
         }
     }
     runtime_set_finish(&capture->runtimes);
+    fingerprints_finish(capture);
 
     snapshot->sequence = capture->run->snapshots_written++;
     stream_write_capture(&capture->writer, snapshot, recorder_finish(&capture->recorder));
