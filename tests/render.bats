@@ -95,7 +95,7 @@ on_terminal() {
         '-f folded --by-thread' '-f flame --by-thread'; do
         read -ra words <<<"$options"
         btrender "${words[@]}" hostile.bt >out
-        grep -q 'x1b\[2J' out || fail "$options lost the name"
+        grep -qE 'x1b\[2J|"1b5b324a' out || fail "$options lost the name"
         iconv -f utf-8 -t utf-8 out >/dev/null
         assert_equal "$(tr -cd '\000-\011\013-\037\177' <out | wc -c)" 0
     done

@@ -65,8 +65,8 @@ boxes() {
     require chromium chromedriver /usr/bin/python3
     btrender -f flame --title '<b>&' -o graph.svg <<'FOLDED'
 main;parse 300
-main;parse;lex 95
-main;parse;lex;sliver 5
+main;parse;lex 94
+main;parse;lex;app::text::Lexer::peek 6
 main;emit_[j];pool::take(int) 300
 main;</title><script>window.ran=1</script>]]>&amp 300
 FOLDED
@@ -77,7 +77,7 @@ FOLDED
     printf '%s\n' 'main;grew;io 10' 'main;shrank;io 50' 'main;same 30' 'main;gone 10' >before
     printf '%s\n' 'main;grew;io 100' 'main;shrank;io 40' 'main;same 60' >after
     btrender -f flame --reverse after >reverse.svg
-    grep -q 'data-box="1 0 140"><title>io$' reverse.svg
+    grep -q 'data-box="1 0 140 0"><title>io$' reverse.svg
 
     btrender -f flame --diff before after >diff.svg
     red_less_blue() {

@@ -118,14 +118,10 @@ static const struct chain *find_chain(struct merger *merger, const struct snapsh
     return chain;
 }
 
-static void add_native(struct merger *merger, const struct snapshot *snapshot,
-                       const struct frame *frame, struct calls *calls)
+static void add_inlined(const struct chain *chain, const struct frame *frame, struct calls *calls)
 {
-    const struct chain *chain = find_chain(merger, snapshot, frame);
-    for (size_t level = 0; level < chain->count; level++) {
-        VECTOR_PUSH(calls, (struct call){.site = chain->sites[level],
-                                         .is_physical = level + 1 == chain->count,
-                                         .physical = frame});
+    for (size_t level = 0; level + 1 < chain->count; level++) {
+        VECTOR_PUSH(calls, (struct call){.site = chain->sites[level], .physical = frame});
     }
 }
 
@@ -194,12 +190,17 @@ void merger_merge(struct merger *merger, const struct snapshot *snapshot,
         while (end < thread->managed.count && managed[end].physical <= index) {
             end++;
         }
-        bool named = end > next && !(managed[end - 1].flags & MANAGED_HOSTED);
-        for (; next < end; next++) {
-            add_managed(merger, &managed[next], frame, named && next + 1 == end, calls);
+        bool is_named = end > next && !(managed[end - 1].flags & MANAGED_HOSTED);
+        const struct chain *chain = is_named ? NULL : find_chain(merger, snapshot, frame);
+        /* What is inlined into an interpreter works for the innermost frame that it runs. */
+        if (chain) {
+            add_inlined(chain, frame, calls);
         }
-        if (!named) {
-            add_native(merger, snapshot, frame, calls);
+        for (; next < end; next++) {
+            add_managed(merger, &managed[next], frame, is_named && next + 1 == end, calls);
+        }
+        if (chain) {
+            VECTOR_PUSH(calls, (struct call){chain->sites[chain->count - 1], true, frame, NULL});
         }
     }
     if (next < thread->managed.count && !thread_is_complete(thread)) {

@@ -122,6 +122,23 @@ void sites_deinit(struct sites *sites)
     *sites = (struct sites){0};
 }
 
+void append_shortened(struct buffer *out, const char *text, size_t limit)
+{
+    size_t characters = 0;
+    size_t cut = 0;
+    for (size_t index = 0; text[index]; index++) {
+        bool starts_character = (text[index] & 0xc0) != 0x80;
+        characters += starts_character;
+        cut = starts_character && characters == limit ? index : cut;
+        if (characters > limit) {
+            buffer_append(out, text, cut);
+            buffer_append_string(out, ELLIPSIS);
+            return;
+        }
+    }
+    buffer_append_string(out, text);
+}
+
 void append_folded_label(struct buffer *out, const char *label)
 {
     size_t start = out->count;

@@ -10,6 +10,7 @@
 
 /* A mark's function is an END_ word. */
 #define KIND_MARK "mark"
+#define ELLIPSIS "\xe2\x80\xa6"
 
 enum site_flag {
     SITE_INLINED = 1 << 0,
@@ -61,5 +62,7 @@ static inline struct site *sites_at(const struct sites *sites, uint32_t number)
     return &sites->list.items[number];
 }
 
+/* Appends printable text, cut with an ellipsis to at most `limit` characters. */
+void append_shortened(struct buffer *out, const char *text, size_t limit);
 /* Appends a label that can be one frame of a folded stack. */
 void append_folded_label(struct buffer *out, const char *label);

@@ -4,7 +4,8 @@
 #include "text_style.h"
 
 enum {
-    NAME_WIDTH_LIMIT = 64, /* longer names push their line aside, not the whole column */
+    NAME_WIDTH_LIMIT = 80,       /* longer names push their line aside, not the whole column */
+    PARAMETERS_WIDTH_LIMIT = 60, /* longer names lose their parameters */
     ORIGIN_WIDTH_LIMIT = 24,
     PERIOD_LIMIT = 64, /* the longest cycle of calls that counts as recursion */
     LEAST_REPEATS = 2,
@@ -14,6 +15,8 @@ enum {
     INNERMOST_ROWS = 192, /* what is kept of a stack that folding leaves too long to read */
     OUTERMOST_ROWS = 64,
 };
+
+#define ELIDED_PARAMETERS "(" ELLIPSIS ")"
 
 enum row_type { ROW_FRAME, ROW_MARK, ROW_REPEAT, ROW_RUNTIME, ROW_OMITTED };
 
@@ -72,7 +75,33 @@ static size_t visible_width(const struct buffer *text)
     return width;
 }
 
-static void write_name(struct pen pen, const struct site *site)
+/* Replaces what is in the last parentheses of `text`, from `start` on, if that makes it shorter. */
+static void elide_parameters(struct buffer *text, size_t start)
+{
+    size_t close = text->count;
+    while (close > start && text->items[close - 1] != ')') {
+        close--;
+    }
+    size_t open = close;
+    for (size_t depth = 0; open > start;) {
+        open--;
+        depth += text->items[open] == ')';
+        depth -= text->items[open] == '(';
+        if (depth == 0) {
+            break;
+        }
+    }
+    /* "(anonymous namespace)::run" has none. */
+    bool is_qualifier = close < text->count && text->items[close] == ':';
+    if (close - open > strlen(ELIDED_PARAMETERS) && text->items[open] == '(' && !is_qualifier) {
+        memcpy(text->items + open, ELIDED_PARAMETERS, sizeof(ELIDED_PARAMETERS) - 1);
+        memmove(text->items + open + strlen(ELIDED_PARAMETERS), text->items + close,
+                text->count - close);
+        text->count -= close - open - strlen(ELIDED_PARAMETERS);
+    }
+}
+
+static void write_name(struct pen pen, const struct site *site, bool shortens)
 {
     static const struct {
         enum site_flag flag;
@@ -91,9 +120,14 @@ static void write_name(struct pen pen, const struct site *site)
                    : is_dim               ? STYLE_DIM
                    : flags & SITE_PROGRAM ? STYLE_PROGRAM
                                           : STYLE_PLAIN);
+    size_t start = pen.out->count;
     buffer_append_string(pen.out, source->function ? source->function : site->label);
-    pen_end(pen);
     pen_name(pen, "", source->signature);
+    /* The line tells overloads apart. */
+    if (shortens && source->line && pen.out->count - start > PARAMETERS_WIDTH_LIMIT) {
+        elide_parameters(pen.out, start);
+    }
+    pen_end(pen);
     if (source->wrapper) {
         buffer_printf(pen.out, " [%s]", source->wrapper);
     }
@@ -106,7 +140,7 @@ static void write_name(struct pen pen, const struct site *site)
     }
 }
 
-static void write_origin(struct pen pen, const struct site *site)
+static void write_origin(struct pen pen, const struct site *site, bool shortens)
 {
     const struct managed_site *source = &site->content.source;
     pen_begin(pen, STYLE_DIM);
@@ -114,13 +148,14 @@ static void write_origin(struct pen pen, const struct site *site)
         buffer_append_string(pen.out, source->kind);
         pen_name(pen, " ", source->tier);
     } else if (source->module && source->function) {
-        buffer_append_string(pen.out, text_base_name(source->module));
+        append_shortened(pen.out, text_base_name(source->module),
+                         shortens ? ORIGIN_WIDTH_LIMIT : SIZE_MAX);
     }
     pen_end(pen);
 }
 
 /* The line; failing that, the finest position that is known. */
-static void write_location(struct pen pen, const struct site *site)
+static void write_location(struct pen pen, const struct site *site, bool shortens UNUSED)
 {
     const struct managed_site *source = &site->content.source;
     pen_begin(pen,
@@ -147,11 +182,11 @@ static void write_location(struct pen pen, const struct site *site)
 }
 
 static struct cell make_cell(struct layout *layout, const struct site *site,
-                             void (*write)(struct pen, const struct site *))
+                             void (*write)(struct pen, const struct site *, bool))
 {
     struct buffer *text = &layout->stack->scratch;
     text->count = 0;
-    write((struct pen){text, layout->pen.color}, site);
+    write((struct pen){text, layout->pen.color}, site, !layout->render->options.all);
     return (struct cell){arena_bytes(&layout->render->sites.arena, buffer_bytes(text)),
                          visible_width(text)};
 }

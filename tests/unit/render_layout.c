@@ -118,9 +118,27 @@ static void test_irregular_overflow_keeps_both_ends(void)
     snapshot_deinit(&reader.snapshot);
 }
 
+static void test_long_parameter_lists_are_elided(void)
+{
+    static const struct source_frame chain[] = {
+        {"pool::take(std::function<void (int)> const&, std::chrono::seconds) const", "a.cc", 1, 0},
+        {"(anonymous namespace)::a_name_that_is_long_without_any_parameters", "a.cc", 2, 0},
+    };
+    struct frame frame = {.pc = 0x10, .kind = KIND_NATIVE, .flags = FRAME_INTERRUPTED};
+    struct stream_reader reader;
+    begin(&reader);
+    snapshot_add_symbol(&reader.snapshot, frame.pc, (struct symbol){chain, COUNT_OF(chain), 0});
+    VECTOR_PUSH(&reader.snapshot.threads, (struct thread){.stack = {&frame, 1, END_COMPLETE}});
+    CHECK(strstr(rendered(&reader, &format_text), " pool::take(" ELLIPSIS ") const [inlined] "));
+    CHECK(strstr(rendered(&reader, &format_text), chain[1].function));
+    CHECK(strstr(rendered(&reader, &format_json), chain[0].function));
+    snapshot_deinit(&reader.snapshot);
+}
+
 int main(void)
 {
     test_managed_frames();
+    test_long_parameter_lists_are_elided();
     test_only_cycles_are_deadlocks();
     test_irregular_overflow_keeps_both_ends();
     return 0;

@@ -11,18 +11,18 @@ enum {
     SHADE_COUNT = 16,
 };
 
-#define INLINED_PALENESS 0.42
+#define INLINED_PALENESS 0.38
 
 static const struct color_family FIXED_FAMILIES[] = {
-    {"program", 0xff9346, 0xffb950},        {KIND_NATIVE, 0xff8662, 0xffc457},
-    {"library", 0xf9817c, 0xfca491},        {"runtime", 0xf2cd78, 0xf5dfa0},
+    {"program", 0xff9140, 0xffab4d},        {KIND_NATIVE, 0xff8662, 0xffc457},
+    {"library", 0xfa7f78, 0xfd9d80},        {"runtime", 0xfbc455, 0xfcd87c},
     {KIND_STUB, 0xb3bdd1, 0xc5cddd},        {"kernel", 0xcf9f7a, 0xdfb894},
     {"missing frames", 0x9ca3b0, 0x9ca3b0},
 };
 
 /* Managed kinds take these in turn. */
 static const struct color_family MANAGED_FAMILIES[] = {
-    {NULL, 0x45c8a0, 0x7fdc96},
+    {NULL, 0x35c7ab, 0x62d9a2},
     {NULL, 0x62aef7, 0x82cff7},
     {NULL, 0xb196f7, 0xd0a8f5},
 };

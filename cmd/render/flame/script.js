@@ -11,11 +11,12 @@
 
   const path = [];
   const boxes = Array.from(layer.children, (element) => {
-    const [depth, start, count] = element.dataset.box.split(" ").map(Number);
+    const [depth, start, count, qualifiers] = element.dataset.box.split(" ").map(Number);
     const [title, rect, text] = element.children;
     const [name, ...details] = title.textContent.split("\n");
     title.remove();
-    const box = { element, rect, text, name, details, depth, start, count, parent: path[depth - 1] };
+    const box = { element, rect, text, name, details, depth, start, count, qualifiers };
+    box.parent = path[depth - 1];
     path[depth] = box;
     return box;
   });
@@ -34,12 +35,12 @@
   const search = html("input", controls, { id: "search", placeholder: "Search (regex)", spellcheck: false });
   const tooltip = html("div", byId("tooltip"), { hidden: true });
 
-  /** @param {string} name @param {number} room */
-  function fit(name, room) {
+  /** @param {{name: string, qualifiers: number}} box @param {number} room */
+  function fit({ name, qualifiers }, room) {
     const limit = Math.floor((room - 2 * padding) / characterWidth);
     if (limit < 3) return "";
-    const characters = Array.from(name);
-    return characters.length <= limit ? name : characters.slice(0, limit - 1).join("") + "\u2026";
+    const characters = Array.from(name).slice(name.length > limit ? qualifiers : 0);
+    return characters.length <= limit ? characters.join("") : characters.slice(0, limit - 1).join("") + "\u2026";
   }
 
   function draw() {
@@ -59,7 +60,7 @@
       box.rect.setAttribute("x", x);
       box.rect.setAttribute("width", room - Math.min(gap, room / 4));
       box.text.setAttribute("x", x + padding);
-      box.text.textContent = fit(box.name, room);
+      box.text.textContent = fit(box, room);
     }
     reset.hidden = focus === boxes[0];
   }
@@ -123,6 +124,7 @@
   reset.addEventListener("click", () => zoom(boxes[0]));
   search.addEventListener("input", highlight);
   addEventListener("resize", resize);
+  addEventListener("scroll", () => byId("controls").setAttribute("transform", `translate(0 ${scrollY})`));
   addEventListener("keydown", (event) => {
     const isFind = event.key === "f" && (event.ctrlKey || event.metaKey);
     if (isFind || (event.key === "/" && event.target !== search)) {
@@ -139,4 +141,5 @@
   root.setAttribute("width", "100%");
   byId("status").textContent = "Click a frame to zoom, press / to search, Esc to go back";
   resize();
+  boxes[0].element.scrollIntoView({ block: "center" });
 })();

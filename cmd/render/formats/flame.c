@@ -2,6 +2,7 @@
 #include "../flame/palette.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <math.h>
 
 enum {
@@ -24,7 +25,6 @@ enum {
 #define LEAST_WIDTH 0.25
 #define BOX_GAP 1.0
 #define SEPARATOR " \xc2\xb7 "
-#define ELLIPSIS "\xe2\x80\xa6"
 
 static const uint8_t STYLE[] = {
 #include "flame/style.css.inc"
@@ -37,6 +37,7 @@ static const uint8_t SCRIPT[] = {
 struct picture {
     struct render *render;
     struct buffer *out;
+    struct buffer scratch;
     struct flame_tree tree;
     struct palette palette;
     double total, baseline_total, greatest_change;
@@ -45,23 +46,17 @@ struct picture {
 };
 
 /* `text` is printable. */
-static void append_xml(struct buffer *out, const char *text, size_t size)
+static void append_xml(struct buffer *out, const char *text)
 {
-    for (size_t index = 0; index < size; index++) {
-        char character = text[index];
-        if (character == '<' || character == '>' || character == '&') {
-            buffer_append_string(out, character == '<'   ? "&lt;"
-                                      : character == '>' ? "&gt;"
-                                                         : "&amp;");
-        } else {
-            buffer_append_char(out, character);
+    while (*text) {
+        size_t plain = strcspn(text, "<>&");
+        buffer_append(out, text, plain);
+        text += plain;
+        if (*text) {
+            buffer_append_string(out, *text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;");
+            text++;
         }
     }
-}
-
-static void append_xml_string(struct buffer *out, const char *text)
-{
-    append_xml(out, text, strlen(text));
 }
 
 /* With two decimals. This runs several times a box, where printf would be most of the work. */
@@ -85,25 +80,34 @@ static void append_samples(struct buffer *out, double count)
     buffer_append_string(out, count == 1 ? " sample" : " samples");
 }
 
-static void append_fitted(struct buffer *out, const char *text, double room)
+/* The length of the packages or namespaces before the class, which a narrow box does without. */
+static size_t qualifier_length(const struct flame_label *label)
 {
-    double limit = floor((room - 2 * TEXT_PADDING) / CHARACTER_WIDTH);
-    if (limit < LEAST_CHARACTERS) {
-        return;
-    }
-    size_t characters = 0;
-    size_t cut = 0;
-    for (size_t index = 0; text[index]; index++) {
-        bool starts_character = (text[index] & 0xc0) != 0x80;
-        characters += starts_character;
-        cut = starts_character && characters == (size_t)limit ? index : cut;
-        if (characters > (size_t)limit) {
-            append_xml(out, text, cut);
-            buffer_append_string(out, ELLIPSIS);
-            return;
+    bool has_dots = label->site && (label->site->flags & SITE_MANAGED);
+    const char *text = label->text;
+    size_t starts[2] = {0};
+    for (size_t index = 0;
+         isalnum((unsigned char)text[index]) || (text[index] && strchr("_$./:", text[index]));
+         index++) {
+        bool ends_part =
+            text[index] == ':' ? text[index + 1] != ':' : has_dots && strchr("./", text[index]);
+        if (ends_part && index > starts[1] && !isdigit((unsigned char)text[index + 1])) {
+            starts[0] = starts[1];
+            starts[1] = index + 1;
         }
     }
-    append_xml_string(out, text);
+    return starts[0];
+}
+
+static void write_fitted(struct picture *picture, const char *text, size_t qualifiers, double room)
+{
+    double limit = floor((room - 2 * TEXT_PADDING) / CHARACTER_WIDTH);
+    if (limit >= LEAST_CHARACTERS) {
+        picture->scratch.count = 0;
+        text += strlen(text) > (size_t)limit ? qualifiers : 0;
+        append_shortened(&picture->scratch, text, (size_t)limit);
+        append_xml(picture->out, buffer_string(&picture->scratch));
+    }
 }
 
 /* In its share of all samples, so that profiles of different lengths compare. */
@@ -119,7 +123,7 @@ static void write_tooltip(const struct picture *picture, const struct flame_box 
 {
     struct buffer *out = picture->out;
     const struct flame_label *label = &picture->tree.labels.items[box->label];
-    append_xml_string(out, label->text);
+    append_xml(out, label->text);
     buffer_append_char(out, '\n');
     append_samples(out, box->count);
     buffer_append_string(out, ", ");
@@ -137,12 +141,12 @@ static void write_tooltip(const struct picture *picture, const struct flame_box 
         return;
     }
     buffer_append_char(out, '\n');
-    append_xml_string(out, palette_family_name(label));
+    append_xml(out, palette_family_name(label));
     const char *places[] = {label->site->source.module, label->site->source.file};
     for (size_t index = 0; index < COUNT_OF(places); index++) {
         if (places[index]) {
             buffer_append_string(out, SEPARATOR);
-            append_xml_string(out, text_base_name(places[index]));
+            append_xml(out, text_base_name(places[index]));
         }
     }
     if (box->inlined > 0) {
@@ -174,6 +178,8 @@ static void write_box(struct picture *picture, const struct flame_box *box)
     double x = MARGIN + (box->depth == 0 ? 0 : full * (box->start / picture->total));
     unsigned row = picture->render->options.reverse ? box->depth : picture->tree.depth - box->depth;
     unsigned y = HEADER_HEIGHT + row * ROW_HEIGHT;
+    const struct flame_label *label = &picture->tree.labels.items[box->label];
+    size_t qualifiers = qualifier_length(label);
 
     buffer_append_string(out,
                          room < LEAST_WIDTH ? "<g class=\"hidden\" data-box=\"" : "<g data-box=\"");
@@ -182,6 +188,8 @@ static void write_box(struct picture *picture, const struct flame_box *box)
     append_count(out, box->start);
     buffer_append_char(out, ' ');
     append_count(out, box->count);
+    buffer_append_char(out, ' ');
+    buffer_append_decimal(out, qualifiers);
     buffer_append_string(out, "\"><title>");
     write_tooltip(picture, box);
     buffer_append_string(out, "</title><rect x=\"");
@@ -193,7 +201,7 @@ static void write_box(struct picture *picture, const struct flame_box *box)
         ROW_HEIGHT - 1, color_of(picture, box), y + TEXT_BASELINE);
     append_fixed(out, x + TEXT_PADDING);
     buffer_append_string(out, "\">");
-    append_fitted(out, picture->tree.labels.items[box->label].text, room);
+    write_fitted(picture, label->text, qualifiers, room);
     buffer_append_string(out, "</text></g>\n");
 }
 
@@ -204,7 +212,7 @@ static void write_swatch(struct buffer *out, unsigned *x, const char *name, uint
                   "\"/><text x=\"%u\" y=\"%d\">",
                   *x, LEGEND_TOP, SWATCH_SIZE, SWATCH_SIZE, color, *x + SWATCH_SIZE + 5,
                   LEGEND_TOP + SWATCH_SIZE - 1);
-    append_xml_string(out, name);
+    append_xml(out, name);
     buffer_append_string(out, "</text>\n");
     *x += 3 * SWATCH_SIZE + (unsigned)((double)strlen(name) * LEGEND_CHARACTER_WIDTH);
 }
@@ -236,7 +244,7 @@ static void write_title(const struct picture *picture)
     struct buffer printable CLEANUP(buffer_deinit) = {0};
     title = title ? title : tally_command(tally);
     text_append_printable(&printable, bytes_of_string(title ? title : "Flame graph"));
-    append_xml_string(picture->out, buffer_string(&printable));
+    append_xml(picture->out, buffer_string(&printable));
 }
 
 static void write_subtitle(const struct picture *picture)
@@ -329,6 +337,7 @@ static bool write_tally(struct render *render, struct error *error)
     write_footer(&picture);
     flame_tree_deinit(&picture.tree);
     palette_deinit(&picture.palette);
+    buffer_deinit(&picture.scratch);
     return true;
 }
 

@@ -14,7 +14,7 @@ HOSTILE = "</title><script>window.ran=1</script>]]>&amp"
 def open_browser():
     options = webdriver.ChromeOptions()
     # Chromium has no sandbox for root, and this page needs no network.
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1400,800",
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1600,800",
                  "--host-resolver-rules=MAP * ~NOTFOUND"):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
@@ -22,13 +22,18 @@ def open_browser():
 
 
 def check(browser):
+    def drawn(expression):
+        return dict(browser.execute_script(f"""
+            return Array.from(document.querySelectorAll("#boxes rect"))
+                .filter((rect) => rect.getBoundingClientRect().width > 0)
+                .map((rect) => [rect.nextSibling.textContent, {expression}])"""))
+
     def shown():
-        boxes = [box for box in browser.find_elements(By.CSS_SELECTOR, "#boxes g") if box.is_displayed()]
-        return {box.text: box.find_element(By.TAG_NAME, "rect") for box in boxes}
+        return drawn("rect")
 
     def share(name):
-        boxes = shown()
-        return round(boxes[name].rect["width"] / boxes["all"].rect["width"], 2)
+        widths = drawn("rect.getBoundingClientRect().width")
+        return round(widths[name] / widths["all"], 2)
 
     def text_of(identifier):
         return browser.find_element(By.ID, identifier).text
@@ -38,7 +43,7 @@ def check(browser):
 
     assert shown()["all"].rect["width"] > 1300, "the graph fills the window"
     assert (share("parse"), share("lex"), share("emit")) == (0.4, 0.1, 0.3)
-    assert "sliver" not in shown()
+    assert not any("peek" in name for name in shown())
 
     ActionChains(browser).move_to_element(shown()["parse"]).perform()
     assert text_of("tooltip").startswith("parse\n400 samples, 40.00%"), text_of("tooltip")
@@ -49,7 +54,7 @@ def check(browser):
     assert (share("parse"), share("main"), share("lex")) == (1, 1, 0.25)
     assert "emit" not in shown()
     shown()["lex"].click()
-    assert share("sliver") == 0.05, "zooming names what was too narrow"
+    assert share("Lexer::peek") == 0.06, "zooming names what was too narrow, from its class on"
     browser.find_element(By.ID, "reset").click()
     assert (share("parse"), share("emit")) == (0.4, 0.3)
 
