@@ -82,6 +82,30 @@ END
     assert_equal "$(main_methods)" Edges.Main
 }
 
+is_polling() {
+    snapshot && [[ $(jq -r '.threads[0].syscall' ours.json) == epoll_wait ]]
+}
+
+@test "a thread that is read without being stopped has its name and all its frames" {
+    use_mono 6.8
+    start_target "$MONO" "$BUILT/Edges.exe" poll
+    wait_until is_polling
+    assert_all_complete
+    assert_equal "$(main_methods)" 'Edges.Poll Edges.Main'
+    run jq -c '.threads[0] | [.name, has("note")]' ours.json
+    assert_output '["waiting for an event",true]'
+    run -1 grep disturbed target.out
+}
+
+@test "a crash in native code shows the managed frames that led to it" {
+    use_mono 6.8
+    MONO_DEBUG=no-gdb-backtrace run btsnap -o crash.bt -- "$MONO" "$BUILT/Edges.exe" crash
+    to_json <crash.bt >ours.json
+    assert_all_complete
+    run jq -r '.threads[] | select(.crashed).frames[] | select(.kind == "mono").function' ours.json
+    assert_output --partial $'Edges.strlen\nEdges.Main'
+}
+
 @test "a thread that handles a null reference is walked through the fault" {
     use_mono 6.8
     start_target "$MONO" "$BUILT/Edges.exe" null

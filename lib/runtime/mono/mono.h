@@ -109,7 +109,7 @@ struct mono {
     /* The walk at hand. */
     const struct thread *thread;
     enum { CALLEE_OTHER, CALLEE_RUNTIME, CALLEE_COMPILED } callee;
-    struct registers at_fault;
+    struct registers corrected;
 };
 
 /* code.c */

@@ -93,6 +93,26 @@ static bool read_fault_context(const struct step *step, const struct frame *fram
            read_context(step, context, registers);
 }
 
+/*
+ * A thread that was not stopped has only pc and sp. A wrapper's rules need rbp, which the wrapper
+ * noted on its way out, and they restore all the rest.
+ */
+static void recover_frame_pointer(struct mono *mono, struct step *step, struct frame *frame)
+{
+    struct mono_thread thread;
+    mono_find_thread(mono, mono->thread, &thread);
+    struct transition transition = mono_transitions(mono, &thread);
+    while (mono_next_transition(mono, &transition) && transition.sp <= frame->sp) {
+        if (transition.sp == frame->sp) {
+            mono->corrected = *step->callee;
+            registers_set(&mono->corrected, step->arch->fp, transition.fp);
+            step->callee = &mono->corrected;
+            frame->fp = transition.fp;
+            return;
+        }
+    }
+}
+
 void mono_begin_thread(void *state, const struct thread *thread)
 {
     struct mono *mono = state;
@@ -121,14 +141,17 @@ enum step_result mono_step(void *state, struct step *step, struct frame *frame)
         return generated ? step_fail(step, END_BAD_MANAGED_FRAME) : STEP_DECLINED;
     }
 
-    if (called_runtime && !step->interrupted && read_fault_context(step, frame, &mono->at_fault)) {
+    if (called_runtime && !step->interrupted && read_fault_context(step, frame, &mono->corrected)) {
         struct position *exact = mono_position_at(mono, frame->pc);
         position = exact ? exact : position;
-        step->callee = &mono->at_fault;
-        *step->caller = mono->at_fault;
-        frame->sp = registers_get(&mono->at_fault, step->arch->sp);
-        frame->fp = registers_get(&mono->at_fault, step->arch->fp);
+        step->callee = &mono->corrected;
+        *step->caller = mono->corrected;
+        frame->sp = registers_get(&mono->corrected, step->arch->sp);
+        frame->fp = registers_get(&mono->corrected, step->arch->fp);
         frame->flags |= FRAME_INTERRUPTED;
+    }
+    if (!registers_has(step->callee, step->arch->fp)) {
+        recover_frame_pointer(mono, step, frame);
     }
     if (mono->target->snapshot->has_values && position->code.kind == CODE_JIT) {
         frame->registers = step->callee;

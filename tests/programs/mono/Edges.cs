@@ -15,6 +15,15 @@ public class Edges {
     [DllImport("./libblind.so")]
     static extern void wait_blindly();
 
+    [DllImport("libc")]
+    static extern int epoll_create(int size);
+
+    [DllImport("libc")]
+    static extern int epoll_wait(int poll, byte[] events, int count, int timeout);
+
+    [DllImport("libc")]
+    static extern IntPtr strlen(IntPtr text);
+
     [MethodImpl(Framed)]
     public static void Park()
     {
@@ -107,6 +116,15 @@ public class Edges {
         Recurse(20);
     }
 
+    static void Poll()
+    {
+        Thread.CurrentThread.Name = "waiting for an event";
+        int poll = epoll_create(1);
+        Console.WriteLine("ready");
+        epoll_wait(poll, new byte[16], 1, -1);
+        Console.WriteLine("disturbed");
+    }
+
     static void Deadlock()
     {
         object first = new Edges(), second = new int[1];
@@ -131,6 +149,8 @@ public class Edges {
         case "spin": Spin(2); break;
         case "deep": Recurse(int.Parse(arguments[1])); break;
         case "deadlock": Deadlock(); break;
+        case "poll": Poll(); break;
+        case "crash": strlen((IntPtr)8); break;
         case "churn": Churn(); break;
         case "crowd": Crowd(int.Parse(arguments[1])); break;
         case "bytes":
