@@ -78,6 +78,11 @@ static bool resume(void *state, struct step *step)
     return hotspot_walk_resume(&((struct state *)state)->walk, step);
 }
 
+static bool is_code(void *state, uint64_t address)
+{
+    return hotspot_in_code_cache(&((struct state *)state)->vm, address);
+}
+
 static void describe(void *state, const struct thread *thread, struct description *description)
 {
     hotspot_describe(&((struct state *)state)->vm, thread, description);
@@ -88,6 +93,6 @@ const struct runtime runtime_hotspot = {
     .detect = detect,
     .release = release,
     .refresh = refresh,
-    .unwind = {begin_thread, step_frame, resume},
+    .unwind = {.begin_thread = begin_thread, .step = step_frame, .resume = resume, .is_code = is_code},
     .describe = describe,
 };
