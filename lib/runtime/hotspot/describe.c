@@ -130,8 +130,9 @@ static void add_blob(struct describer *describer, const struct frame *physical)
     if (!blob) {
         return;
     }
-    if (!blob->method) {
-        add_stub(describer, arena_string(describer->description->arena, blob->name));
+    if (!blob->method || (physical->detail & DETAIL_TYPE_MASK) == JAVA_FRAME_STUB) {
+        add_stub(describer, blob->method ? "call to the interpreter"
+                                         : arena_string(describer->description->arena, blob->name));
         return;
     }
     struct java_frame frame = {

@@ -93,6 +93,9 @@ const struct runtime runtime_hotspot = {
     .detect = detect,
     .release = release,
     .refresh = refresh,
-    .unwind = {.begin_thread = begin_thread, .step = step_frame, .resume = resume, .is_code = is_code},
+    .unwind = {.begin_thread = begin_thread,
+               .step = step_frame,
+               .resume = resume,
+               .is_code = is_code},
     .describe = describe,
 };

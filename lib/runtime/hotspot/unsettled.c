@@ -31,12 +31,22 @@ static bool is_nearest_interpreted(struct hotspot *vm, const struct java_frame *
     }
     for (uint64_t address = frame->sp; address < last_sp; address += WORD) {
         /* The adapter to compiled code leaves a copy of the return address behind. */
-uint64_t word = hotspot_word(vm, address);
-        if (is_in_compiled_code(vm, word) || (hotspot_in_interpreter(vm, word) && word != frame->pc)) {
+        uint64_t word = hotspot_word(vm, address);
+        if (is_in_compiled_code(vm, word) ||
+            (hotspot_in_interpreter(vm, word) && word != frame->pc)) {
             return false;
         }
     }
     return true;
+}
+
+static bool is_calling_java(struct hotspot *vm, const struct java_frame *frame)
+{
+    if (frame->type == JAVA_FRAME_INTERPRETED) {
+        return hotspot_slot(vm, frame->fp, vm->slots->last_sp) != 0;
+    }
+    return frame->type == JAVA_FRAME_COMPILED ? hotspot_has_position(vm, frame->blob, frame->pc)
+                                              : frame->type == JAVA_FRAME_ENTRY;
 }
 
 /* Dead frames leave return addresses behind, but those follow calls to somewhere else. */
@@ -64,7 +74,8 @@ static bool is_sound(const struct search *search, struct java_frame *caller)
         !hotspot_frame_identify(search->stack, caller, search->call)) {
         return false;
     }
-    if (caller->type == JAVA_FRAME_INTERPRETED && !search->frame->method && !is_nearest_interpreted(vm, caller)) {
+    if (caller->type == JAVA_FRAME_INTERPRETED && !search->frame->method &&
+        !is_nearest_interpreted(vm, caller)) {
         return false;
     }
     enum verdict verdict = calls_here(search, caller);
@@ -137,6 +148,12 @@ static bool try_upwards(const struct search *search, uint64_t sp)
     return false;
 }
 
+/* After a method's code come the stubs through which it calls interpreted methods. */
+static bool is_in_stubs(const struct java_frame *frame)
+{
+    return frame->blob->kind == BLOB_COMPILED && frame->pc >= frame->blob->stubs_start;
+}
+
 static enum frame_shape shape_by_instructions(const struct search *search)
 {
     const struct hotspot_machine *machine = search->vm->machine;
@@ -146,9 +163,8 @@ static enum frame_shape shape_by_instructions(const struct search *search)
     if (!search->from->interrupted) {
         return SHAPE_UNKNOWN;
     }
-    bool in_stubs = blob->kind == BLOB_COMPILED && pc >= blob->stubs_start;
-    enum frame_shape shape =
-        hotspot_shape_at(memory, in_stubs ? machine->call_stubs : machine->patterns, pc);
+    enum frame_shape shape = hotspot_shape_at(
+        memory, is_in_stubs(search->frame) ? machine->call_stubs : machine->patterns, pc);
     if (shape == SHAPE_UNKNOWN && blob->method && pc < blob->frame_complete &&
         !hotspot_code_precedes(memory, machine->allocations, blob->code_start, pc)) {
         return SHAPE_EMPTY;
@@ -156,13 +172,18 @@ static enum frame_shape shape_by_instructions(const struct search *search)
     return shape;
 }
 
-static bool step_compiled(struct search *search)
+static bool step_compiled(struct search *search, struct java_frame *frame)
 {
-    const struct java_frame *frame = search->frame;
     enum frame_shape shape = shape_by_instructions(search);
-    search->least = VERDICT_NO;
-    if (shape != SHAPE_UNKNOWN) { return try_shape(search, shape); }
-if (try_shape(search, SHAPE_FULL)) { return true; }
+    if (shape != SHAPE_UNKNOWN) {
+        if (is_in_stubs(frame)) {
+            frame->type = JAVA_FRAME_STUB;
+        }
+        return try_shape(search, shape);
+    }
+    if (try_shape(search, SHAPE_FULL)) {
+        return true;
+    }
     /* Barriers and intrinsics push registers, and native wrappers align the stack. */
     search->least = VERDICT_UNKNOWN;
     return (frame->type == JAVA_FRAME_NATIVE_WRAPPER && try_frame_pointer(search)) ||
@@ -187,6 +208,18 @@ static bool try_return_address(const struct search *search, uint64_t word, uint6
     return try_caller(search, caller);
 }
 
+static bool try_return_registers(const struct search *search)
+{
+    const uint8_t *slot = search->vm->machine->return_registers;
+    for (; *slot != REGISTER_NONE; slot++) {
+        uint64_t word = registers_get(search->from->registers, *slot);
+        if (try_return_address(search, word, search->frame->sp)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Between frames, the return address is near the top of the stack or in a register. */
 static bool step_frameless(struct search *search)
 {
@@ -194,15 +227,11 @@ static bool step_frameless(struct search *search)
     struct hotspot *vm = search->vm;
     uint64_t sp = search->frame->sp;
     bool has_link = vm->target->arch->link != REGISTER_NONE;
-    search->call = CALL_OF_JAVA;
-    search->least = VERDICT_NO;
     if (!has_link && try_return_address(search, hotspot_word(vm, sp), sp + WORD)) {
         return true;
     }
-    for (const uint8_t *slot = vm->machine->return_registers; *slot != REGISTER_NONE; slot++) {
-        if (try_return_address(search, registers_get(search->from->registers, *slot), sp)) {
-            return true;
-        }
+    if (try_return_registers(search)) {
+        return true;
     }
     for (uint64_t at = sp + WORD; at < sp + NEAR_WORDS * WORD; at += WORD) {
         if (try_return_address(search, hotspot_word(vm, at), at + WORD)) {
@@ -277,6 +306,48 @@ static bool step_to_native(const struct search *search, enum frame_shape shape)
                              hotspot_frame_above(search->vm, search->frame->fp + LINK_SIZE));
 }
 
+/* Whether the frame pointer is the stub's own, and not what an outer frame left in the register. */
+static bool owns_frame_pointer(const struct search *search)
+{
+    const struct java_frame *frame = search->frame;
+    struct java_frame outer = {search->vm->globals.call_stub_return, frame->sp, .fp = frame->fp};
+    return frame->fp + LINK_SIZE - frame->sp == frame->blob->frame_size ||
+           (!hotspot_frame_identify_interpreted(search->stack, &outer) &&
+            !hotspot_frame_identify(search->stack, &outer, CALL_OF_JAVA));
+}
+
+/* How many of the places where a stub without a frame pointer keeps its caller hold a sound one. */
+static unsigned count_callers(const struct search *search, const struct search *registers)
+{
+    bool interrupted = search->from->interrupted;
+    /* Code that delivers an exception is jumped to, with the pc in a register. */
+    unsigned count = interrupted && registers && try_return_registers(registers);
+    count += interrupted && try_shape(search, SHAPE_EMPTY);
+    return count + (search->frame->blob->frame_size && try_shape(search, SHAPE_FULL));
+}
+
+static bool step_called_from_java(const struct search *search, enum frame_shape shape)
+{
+    struct search any = *search;
+    any.call = CALL_OF_STUB;
+    struct search sure = any;
+    sure.least = VERDICT_YES;
+    if (try_shape(&any, shape) || try_frame_pointer(&sure) ||
+        (owns_frame_pointer(search) && try_frame_pointer(&any))) {
+        return true;
+    }
+    unsigned count = count_callers(&sure, NULL);
+    count = count ? count : count_callers(&any, search);
+    if (count > 0) {
+        return count == 1;
+    }
+    /* A return from a call to Java this far up would mean that a frame lies between. */
+    uint64_t lowest = search->frame->sp + WORD;
+    any.least = VERDICT_UNKNOWN;
+    return try_upwards(&sure, lowest) ||
+           (try_upwards(&any, lowest) && !is_calling_java(search->vm, search->caller));
+}
+
 static bool step_stub(struct search *search)
 {
     enum { CALL_STUB_REACH = 320 };
@@ -291,22 +362,7 @@ static bool step_stub(struct search *search)
                (step_to_native(search, SHAPE_EMPTY) || step_to_native(search, shape))) {
         return true;
     }
-    search->call = CALL_OF_STUB;
-    search->least = VERDICT_NO;
-    if (try_shape(search, frame->blob->kind == BLOB_DISPATCH ? SHAPE_EMPTY : shape)) {
-        return true;
-    }
-    static const enum verdict passes[] = {VERDICT_YES, VERDICT_UNKNOWN};
-    for (size_t i = 0; i < COUNT_OF(passes); i++) {
-        search->least = passes[i];
-        if ((search->from->interrupted && try_shape(search, SHAPE_EMPTY)) ||
-            (frame->blob->frame_size && try_shape(search, SHAPE_FULL)) ||
-            (passes[i] == VERDICT_YES && try_frame_pointer(search)) ||
-            try_upwards(search, frame->sp + WORD)) {
-            return true;
-        }
-    }
-    return false;
+    return step_called_from_java(search, frame->blob->kind == BLOB_DISPATCH ? SHAPE_EMPTY : shape);
 }
 
 bool hotspot_step_unsettled(const struct unsettled *from, struct java_frame *frame,
@@ -329,7 +385,8 @@ bool hotspot_step_unsettled(const struct unsettled *from, struct java_frame *fra
             return false;
         }
         /* The linkers of method handles are native wrappers with no frame. */
-        return frame->blob->frame_size ? step_compiled(&search) : try_shape(&search, SHAPE_EMPTY);
+        return frame->blob->frame_size ? step_compiled(&search, frame)
+                                       : try_shape(&search, SHAPE_EMPTY);
     case BLOB_ADAPTER:
         return step_frameless(&search) || step_stub(&search);
     case BLOB_DEOPTIMIZER:

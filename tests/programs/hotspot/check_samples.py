@@ -13,6 +13,7 @@ import sys
 javap, classpath, thread_name = sys.argv[1:]
 ends = collections.Counter()
 calls = {}
+tids = set()
 
 
 def site(frame):
@@ -52,6 +53,9 @@ def may_call(instruction, callee):
 for number, line in enumerate(sys.stdin, 1):
     for thread in json.loads(line)["threads"]:
         if thread["name"] == thread_name:
+            tids.add(thread["tid"])
+        # While a full collection moves objects, a thread has only the kernel's name.
+        if thread["tid"] in tids:
             ends[thread["end"]] += 1
             note_calls(number, thread["frames"])
 
