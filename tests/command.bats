@@ -23,6 +23,7 @@ watched() {
     btsnap -o out/fail.bt "${options[@]}" -- "${@:2}"
 }
 
+adopt() { STARTED+=("$1"); }
 query() { to_json <out/fail.bt | jq -r "$1"; }
 assert_no_file() { assert_equal "$(ls -A out)" ""; }
 is_gone() { [[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"; }
@@ -153,7 +154,7 @@ JAVA
 @test "command: a timeout ends what ignores SIGTERM, and spares what btsnap inherited" {
     run -124 sh -c "sleep 600 >/dev/null 2>&1 3>&- & echo \$! >stranger
         exec btsnap -o out/fail.bt --timeout 1 -- env --ignore-signal=TERM '$SUBJECT' hang"
-    STARTED+=("$(<stranger)")
+    adopt "$(<stranger)"
     assert_equal "$(query .command)" subject
     is_gone "$(query .pid)"
     run ! is_gone "$(<stranger)"
@@ -181,12 +182,12 @@ JAVA
 
 @test "command: a daemon that it leaves, or the command itself if btsnap is killed, runs on untraced" {
     watched --on-crash sh -c "'$SUBJECT' hang >/dev/null 2>&1 3>&- & echo \$! >daemon"
-    STARTED+=("$(<daemon)")
+    adopt "$(<daemon)"
     is_untraced "$(<daemon)"
 
     start_target btsnap -o out/fail.bt -- "$SUBJECT" interrupts
     subject=$(pgrep -P "$PID")
-    STARTED+=("$subject")
+    adopt "$subject"
     stop_target "$PID"
     is_untraced "$subject"
     kill -INT "$subject"
@@ -197,6 +198,18 @@ JAVA
 @test "command: -r samples the command and its children, and keeps the file" {
     run -0 watched '-r 200' sh -c "'$SUBJECT' spin; '$SUBJECT' spin; exit"
     assert_equal "$(query 'select(any(.threads[].frames[]; .function == "spin")) | .pid' | sort -u | wc -l)" 2
+}
+
+@test "command: samples and a timeout's capture share the file" {
+    run -124 watched '-r 50 --timeout=1' "$SUBJECT" hang
+    assert_equal "$(query .reason | uniq)" $'null\ntimeout'
+}
+
+@test "command: a capture that cannot be written is reported, and the status is still the command's" {
+    run -139 btsnap -o /dev/full -- "$SUBJECT" fault
+    assert_line "btsnap: cannot write /dev/full: No space left on device"
+    refute_line --partial "the stacks are in"
+    run -125 btsnap -o /dev/full -r 200 -- "$SUBJECT" spin
 }
 
 @test "command: it needs no root" {

@@ -91,7 +91,7 @@ check_threads() {
     for version in debian "${VERSIONS[@]}"; do
         use_python "$version"
         libraries=()
-        [[ $version < 3.13 || $version == debian ]] ||
+        [[ $version != 3.1[34]* ]] ||
             libraries=("$PREFIX/lib/libpython$version.so" "-Wl,-rpath,$PREFIX/lib")
         cc -DNDEBUG -I"$ROOT/lib" -I"$PREFIX/include/python${version/debian/3.11}" -o layout \
             "$PROGRAMS/cpython/layout.c" "$ROOT/lib/runtime/cpython/layout.c" "${libraries[@]}"
@@ -125,15 +125,15 @@ check_threads() {
 
 @test "cpython: an AArch64 core gives them too" {
     use_architecture aarch64
-    root=$BTKIT_TOOLS/arm64
-    require "$root/usr/bin/python3.11"
+    sysroot=$BTKIT_TOOLS/arm64
+    require "$sysroot/usr/bin/python3.11"
     allow_guest_cores
     ulimit -s 512
-    MALLOC_ARENA_MAX=1 start_target "${EMULATOR[@]}" -L "$root" "$root/usr/bin/python3.11" -S \
+    MALLOC_ARENA_MAX=1 start_target "${EMULATOR[@]}" -L "$sysroot" "$sysroot/usr/bin/python3.11" -S \
         "$PROGRAMS/cpython/threads.py" 11
     kill -ABRT "$PID"
     collect_guest_core "$PID"
-    btsnap -c "$CORE" -e "$root/usr/bin/python3.11" --sysroot "$root" -o core.bt
+    btsnap -c "$CORE" -e "$sysroot/usr/bin/python3.11" --sysroot "$sysroot" -o core.bt
     assert_expected core.bt
     assert_regex "$(outline through_c)" '^C block inner_key C outer_key C through_c '
 }

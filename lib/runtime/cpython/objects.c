@@ -10,7 +10,6 @@ enum {
     DICT_SCAN_LIMIT = 64 * KIB,
     DICT_PROBE_LIMIT = 256,
     DICT_PERTURB_SHIFT = 5,
-    DICT_INDEX_EMPTY = -1,
 };
 
 /* The bits of a string's state, from its kind up. */
@@ -118,6 +117,7 @@ struct bytes cpython_bytes(struct cpython_heap heap, uint64_t object, struct are
 /* A dict's keys: a hash table of indices, then entries that each end with a key and a value. */
 struct keys {
     uint64_t indices, entries, entry_count;
+    uint64_t empty_index; /* -1, in as many bytes as an index has */
     unsigned log2_size, index_size, entry_size;
     bool has_hashes;
 };
@@ -136,6 +136,7 @@ static bool read_keys(struct cpython_heap heap, uint64_t address, struct keys *k
         .indices = address + CPYTHON_KEYS_INDICES,
         .entries = address + CPYTHON_KEYS_INDICES + (UINT64_C(1) << log2_bytes),
         .entry_count = count,
+        .empty_index = UINT64_MAX >> (64 - (8U << (log2_bytes - log2_size))),
         .log2_size = (unsigned)log2_size,
         .index_size = 1U << (log2_bytes - log2_size),
         .entry_size = (general ? 3 : 2) * CPYTHON_WORD,
@@ -191,15 +192,14 @@ uint64_t cpython_dict_item_of_integer(struct cpython_heap heap, uint64_t dict, u
     uint64_t slot = key & mask;
     uint64_t perturb = key;
     for (unsigned tries = 0; tries < DICT_PROBE_LIMIT; tries++) {
-        uint64_t raw =
+        uint64_t index =
             probe_unsigned(&probe, keys.indices + slot * keys.index_size, keys.index_size);
-        int64_t index = sign_extend(raw, keys.index_size * 8);
-        if (probe.failed || index == DICT_INDEX_EMPTY) {
+        if (probe.failed || index == keys.empty_index) {
             break;
         }
-        if ((uint64_t)index < keys.entry_count &&
-            probe_word(&probe, keys.entries + (uint64_t)index * keys.entry_size) == key) {
-            return probe_word(&probe, entry_value_address(&keys, (uint64_t)index));
+        if (index < keys.entry_count &&
+            probe_word(&probe, keys.entries + index * keys.entry_size) == key) {
+            return probe_word(&probe, entry_value_address(&keys, index));
         }
         perturb >>= DICT_PERTURB_SHIFT;
         slot = (slot * 5 + perturb + 1) & mask;

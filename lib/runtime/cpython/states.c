@@ -91,7 +91,8 @@ static struct cpython_state_range find_range(const struct cpython_states *states
     while (start > 0 && all[start - 1].native_id == id) {
         start--;
     }
-    return (struct cpython_state_range){start < end ? all + start : NULL, end - start};
+    return all ? (struct cpython_state_range){all + start, end - start}
+               : (struct cpython_state_range){0};
 }
 
 /* A freed state keeps its id, but nothing links to it. */

@@ -101,7 +101,7 @@ static void check_dicts(void)
     SAME(CPYTHON_KEYS_INDICES, offsetof(PyDictKeysObject, dk_indices));
     SAME(CPYTHON_KEYS_GENERAL, DICT_KEYS_GENERAL);
 
-    PyObject instance[8];
+    PyObject instance[8] = {0};
     PyObject *object = &instance[4];
 #if PY_MINOR_VERSION == 12
     char *dict = (char *)_PyObject_DictOrValuesPointer(object);

@@ -178,8 +178,8 @@ static void absent_owners(void)
     pthread_join(start("gone", lock, &guard), NULL);
     start("orphaned", lock, &guard);
 
-    pthread_mutex_t *shared =
-        mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_mutex_t *shared = mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE,
+                                   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     initialize(shared, SHARED);
     pthread_mutex_lock(shared);
     start("mapped", lock, shared);
