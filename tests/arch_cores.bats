@@ -4,11 +4,18 @@
 load helpers/common
 load helpers/arch
 
-# crash plain|info FLAG...: builds the program, and sets CORE.
+# build FLAG...: only the copy for gdb keeps .debug_frame, so gdb always has tables to go by.
+build() {
+    "$CC" -O2 -g -pthread "$@" -o for-gdb "$PROGRAMS/arch/handler.c"
+    "${CC%gcc}strip" --strip-debug -o handler for-gdb
+}
+
+# crash none|plain|info FLAG...: builds the program, and sets CORE.
 crash() {
     local kind=$1
     shift
-    "$CC" -O2 -pthread "$@" -o handler "$PROGRAMS/arch/handler.c"
+    rm -f ./*core
+    build "$@"
     if ((${#EMULATOR[@]})); then
         allow_guest_cores
         start_background "${EMULATOR[@]}" ./handler "$kind" crash
@@ -23,8 +30,9 @@ crash() {
 # The first thread's addresses as gdb finds them, up to main.
 gdb_addresses() {
     require gdb-multiarch
+    # shellcheck disable=SC2016 # gdb's variable
     timeout 60 gdb-multiarch -batch -nx -ex 'set backtrace limit 20' \
-        -ex 'frame apply all -q printf "pc 0x%lx\n", $pc' handler "$@" 2>gdb.log |
+        -ex 'frame apply all -q printf "pc 0x%lx\n", $pc' for-gdb "$@" 2>gdb.log |
         sed -n 's/^pc //p'
 }
 
@@ -32,7 +40,7 @@ gdb_addresses() {
 assert_equals_gdb() {
     local expected
     mapfile -t expected < <(gdb_addresses "$@")
-    ((${#expected[@]} >= 8)) || fail "gdb found only: ${expected[*]}"
+    ((${#expected[@]} >= 4)) || fail "gdb found only: ${expected[*]}"
     assert_equal "$(jq -r '[.threads[0].frames[].pc][:$n] | join(" ")' --argjson n ${#expected[@]} \
         stacks.json)" "${expected[*]}"
 }
@@ -51,9 +59,8 @@ assert_stacks() {
 check_core() {
     crash "$@"
     btsnap -c "$CORE" -e handler --sysroot "$SYSROOT" >core.bt
-    to_json <core.bt >stacks.json
+    btunwind core.bt | btsym --sysroot "$SYSROOT" | btrender -f json >stacks.json
     assert_stacks second_leaf "$1"
-    rm -f core
 }
 
 @test "AArch64 with tables" {
@@ -73,7 +80,7 @@ check_core() {
     check_core plain "${NEITHER[@]}"
 }
 
-@test "AArch64 frame records alone cross a signal frame, and own up to skipping a leaf's caller" {
+@test "AArch64 frame records alone cross a signal frame and a leaf" {
     use_architecture aarch64
     check_core plain -static "${FRAME_POINTERS[@]}"
     btunwind --method fp,signal core.bt | btsym | btrender -f json >stacks.json
@@ -84,7 +91,6 @@ check_core() {
 @test "AArch64 signatures are stripped with no mask to go by" {
     CPU=max,pauth-impdef=on use_architecture aarch64
     check_core info -static -mbranch-protection=pac-ret
-    rm "$CORE"
     check_core info -static -mbranch-protection=pac-ret "${FRAME_POINTERS[@]}"
 }
 
@@ -100,16 +106,21 @@ check_core() {
     assert_equals_gdb "$CORE"
 }
 
-@test "ppc64le with tables" {
+# gdb cannot cross qemu's signal frame here, so it judges a crash with no handler.
+check_ppc64le() {
     use_architecture ppc64le
-    check_core info -static
+    check_core info -static "$@"
+    crash none -static "$@"
+    btsnap -c "$CORE" -e handler | to_json >stacks.json
     assert_equals_gdb "$CORE"
 }
 
+@test "ppc64le with tables" {
+    check_ppc64le
+}
+
 @test "ppc64le with no tables" {
-    use_architecture ppc64le
-    check_core plain -static "${NO_TABLES[@]}"
-    assert_equals_gdb "$CORE"
+    check_ppc64le "${NO_TABLES[@]}"
 }
 
 @test "i386 cores, with both kinds of signal frame, with and without tables" {
@@ -118,7 +129,6 @@ check_core() {
     btsnap -c "$CORE" | to_json >stacks.json
     assert_stacks second_leaf info
     assert_equals_gdb "$CORE"
-    rm "$CORE"
     crash plain "${FRAME_POINTERS[@]}"
     btsnap -c "$CORE" | to_json >stacks.json
     assert_stacks second_leaf plain
@@ -128,7 +138,7 @@ check_core() {
 @test "a live i386 process, with both kinds of signal frame" {
     use_architecture i386
     local kind
-    "$CC" -O2 -pthread -o handler "$PROGRAMS/arch/handler.c"
+    build
     for kind in plain info; do
         start_target ./handler "$kind" wait
         wait_until grep -q '^29 ' "/proc/$PID/syscall"

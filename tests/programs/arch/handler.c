@@ -1,5 +1,5 @@
 /*
- * handler plain|info wait|crash: faults in a leaf, and from the signal handler either waits or
+ * handler none|plain|info wait|crash: faults in a leaf, and from that kind of handler either waits or
  * faults again, in another leaf. A second thread waits all along.
  */
 #include <alloca.h>
@@ -82,7 +82,9 @@ int main(int argc, char **argv)
         return 1;
     }
     waits = strcmp(argv[2], "wait") == 0;
-    sigaction(SIGSEGV, strcmp(argv[1], "info") == 0 ? &info : &plain, NULL);
+    if (strcmp(argv[1], "none") != 0) {
+        sigaction(SIGSEGV, strcmp(argv[1], "info") == 0 ? &info : &plain, NULL);
+    }
     while (!worker_started) {
         usleep(1000);
     }
