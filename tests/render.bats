@@ -149,12 +149,18 @@ on_terminal() {
     run -0 btrender --group old.zst new.gz plain
     assert_line --index 0 '1000 snapshots  1500 stacks, 6 distinct'
     run -0 grep -E '^[0-9]+ (crashes|times)' <<<"$output"
-    assert_line --index 0 --regexp '^700 crashes: SIGSEGV in write_to_null < crash < main'
+    assert_line --index 0 --regexp '^700 crashes: SIGSEGV in write_to_null < crash < main$'
     assert_line --index 1 --regexp '^200 crashes: SIGABRT in check_invariant < crash < main'
     assert_line --index 2 --regexp '^700 times \(46.7%\) in 2 threads'
     assert_line --index 3 --regexp '^300 times \(20.0%\) in 3 threads'
     run -0 jq -c '[.crashes[] | [.count, .threads[0].input]]' <(btrender -g -f json old.zst new.gz)
     assert_output '[[700,"new.gz"],[200,"old.zst"]]'
+}
+
+@test "the signature of a crash whose handler aborts is that of the fault" {
+    capture_crash handled handled.bt
+    run -0 jq -c '.crashes[] | [.signature, .threads[0].input]' <(btrender -g -f json <handled.bt)
+    assert_output '["SIGABRT in write_to_null < crash < main",null]'
 }
 
 @test "Python: the interpreter's frames fold, --only picks a side, and a missing stage is named" {

@@ -20,7 +20,7 @@ static bool is_abort_function(const char *name)
             return true;
         }
     }
-    return false;
+    return text_starts_with(name, "core::panicking::");
 }
 
 static size_t first_telling_frame(const struct sites *sites, struct site_stack stack)
@@ -59,6 +59,10 @@ static void append_signature(struct buffer *key, const struct sites *sites, cons
             buffer_append_string(key, count == 0 ? " in " : " < ");
             buffer_append_string(key, name);
             names[count++] = name;
+        }
+        /* What calls it varies with the C library, not with the bug. */
+        if (strcmp(name, "main") == 0) {
+            break;
         }
     }
 }

@@ -236,6 +236,7 @@ int main(int argc, char **argv)
         parse_option(&arguments, option);
     }
     check_options(options);
+    options->names_inputs = cli.operand_count > 1;
 
     struct error error;
     struct output output;

@@ -30,6 +30,7 @@ enum frame_filter { ONLY_ANY, ONLY_MANAGED, ONLY_NATIVE };
 struct render_options {
     const struct format *format;
     bool group, registers, all, by_thread, reverse, color;
+    bool names_inputs; /* there are several */
     const char *title, *baseline;
     regex_t *thread_pattern, *frame_pattern;
     enum frame_filter only;

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <math.h>
-
 static const char *keep_printable(struct tally *tally, const char *text)
 {
     if (!text || !*text) {
@@ -113,7 +111,7 @@ void tally_append_thread_label(struct buffer *out, const struct tally_thread *th
 
 void append_count(struct buffer *out, double count)
 {
-    if (count < (double)INT64_MAX && count == floor(count)) {
+    if (count < (double)INT64_MAX && count == (double)(uint64_t)count) {
         buffer_append_decimal(out, (uint64_t)count);
         return;
     }

@@ -69,5 +69,12 @@ static inline struct site_stack tally_stack(const struct tally_entry *entry)
 const char *tally_command(const struct tally *tally);
 /* Appends "name (tid)", or the name alone if there is one and `with_id` is false. */
 void tally_append_thread_label(struct buffer *out, const struct tally_thread *thread, bool with_id);
+/* btrender does without libm, which every run would have to load. */
+static inline uint64_t round_to_whole(double value)
+{
+    uint64_t whole = (uint64_t)value;
+    return whole + (value - (double)whole >= 0.5);
+}
+
 /* Counts are whole, unless folded input had fractions. */
 void append_count(struct buffer *out, double count);

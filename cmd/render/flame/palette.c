@@ -96,8 +96,9 @@ uint32_t palette_inlined(uint32_t color)
 
 uint32_t palette_change(double change)
 {
-    /* The square root keeps small changes visible beside a large one. */
-    return mix(UNCHANGED, change > 0 ? GROWN : SHRUNK, sqrt(fabs(change)));
+    /* The curve keeps small changes visible beside a large one. */
+    double rest = 1 - fabs(change);
+    return mix(UNCHANGED, change > 0 ? GROWN : SHRUNK, 1 - rest * rest * rest);
 }
 
 void palette_deinit(struct palette *palette)

@@ -62,7 +62,7 @@ static void append_xml(struct buffer *out, const char *text)
 /* With two decimals. This runs several times a box, where printf would be most of the work. */
 static void append_fixed(struct buffer *out, double value)
 {
-    uint64_t hundredths = (uint64_t)llround(value * 100);
+    uint64_t hundredths = round_to_whole(value * 100);
     buffer_append_decimal(out, hundredths / 100);
     char decimals[] = {'.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10)};
     buffer_append(out, decimals, sizeof(decimals));
@@ -101,7 +101,7 @@ static size_t qualifier_length(const struct flame_label *label)
 
 static void write_fitted(struct picture *picture, const char *text, size_t qualifiers, double room)
 {
-    double limit = floor((room - 2 * TEXT_PADDING) / CHARACTER_WIDTH);
+    double limit = (room - 2 * TEXT_PADDING) / CHARACTER_WIDTH;
     if (limit >= LEAST_CHARACTERS) {
         picture->scratch.count = 0;
         text += strlen(text) > (size_t)limit ? qualifiers : 0;
@@ -195,7 +195,7 @@ static void write_box(struct picture *picture, const struct flame_box *box)
     buffer_append_string(out, "</title><rect x=\"");
     append_fixed(out, x);
     buffer_append_string(out, "\" width=\"");
-    append_fixed(out, room - fmin(BOX_GAP, room / 4));
+    append_fixed(out, room - (room / 4 < BOX_GAP ? room / 4 : BOX_GAP));
     buffer_printf(
         out, "\" y=\"%u\" height=\"%d\" rx=\"2.5\" fill=\"#%06" PRIx32 "\"/><text y=\"%u\" x=\"", y,
         ROW_HEIGHT - 1, color_of(picture, box), y + TEXT_BASELINE);
@@ -258,7 +258,7 @@ static void write_subtitle(const struct picture *picture)
                       tally->threads.count == 1 ? "" : "s");
     }
     if (tally->period != 0 && !tally->has_untimed_samples) {
-        buffer_printf(out, SEPARATOR "%.1f s at %.4g Hz", (double)tally->sampled_time / 1e9,
+        buffer_printf(out, SEPARATOR "%.1f s sampled at %.4g Hz", (double)tally->sampled_time / 1e9,
                       1e9 / (double)tally->period);
     }
     if (render->options.reverse) {
@@ -320,8 +320,9 @@ static bool write_tally(struct render *render, struct error *error)
     picture.baseline_total = boxes[0].baseline;
     picture.height = HEADER_HEIGHT + (picture.tree.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT;
     for (size_t index = 0; index < picture.tree.boxes.count; index++) {
+        double change = fabs(change_of(&picture, &boxes[index]));
         picture.greatest_change =
-            fmax(picture.greatest_change, fabs(change_of(&picture, &boxes[index])));
+            change > picture.greatest_change ? change : picture.greatest_change;
     }
     if (picture.tree.is_cut) {
         notices_add(&render->notices,

@@ -4,7 +4,6 @@
 #include "base/deflate.h"
 #include "base/text.h"
 
-#include <math.h>
 #include <pb_encode.h>
 
 enum {
@@ -164,10 +163,11 @@ static void put_sample(struct pprof *pprof, const struct tally_entry *entry)
     }
     put_message(&pprof->sample, SAMPLE_LOCATIONS, &pprof->packed);
 
-    if (entry->count != floor(entry->count)) {
+    uint64_t count = round_to_whole(entry->count);
+    if ((double)count != entry->count) {
         notices_add(&pprof->render->notices, "pprof has whole counts only: fractions are rounded");
     }
-    put_varint(&pprof->packed, (uint64_t)llround(entry->count));
+    put_varint(&pprof->packed, count);
     if (!tally->has_untimed_samples) {
         put_varint(&pprof->packed, entry->nanoseconds);
     }

@@ -247,7 +247,7 @@ static void write_members(struct pen pen, const struct render *render, const str
             &render->tally.threads.items[group->threads.items[index]];
         if (group->signature) {
             pen_name(pen, "  ", thread->input);
-            buffer_append_string(pen.out, ": process ");
+            buffer_append_string(pen.out, thread->input ? ": process " : "  process ");
             write_identity(pen, thread->pid, thread->command);
             buffer_append_string(pen.out, ", thread ");
         } else {

@@ -119,12 +119,21 @@ static KEPT void check_invariant(void)
     assert(nowhere);
 }
 
+static void handle_crash(int signal)
+{
+    sink = signal;
+    abort();
+}
+
 static KEPT void crash(const char *scene)
 {
     if (strcmp(scene, "null") == 0) {
         write_to_null();
     } else if (strcmp(scene, "assert") == 0) {
         check_invariant();
+    } else if (strcmp(scene, "handled") == 0) {
+        signal(SIGSEGV, handle_crash);
+        write_to_null();
     } else if (strcmp(scene, "overflow") == 0) {
         ping(-1);
     }
