@@ -14,6 +14,7 @@ struct command {
     struct tree tree;
     uint64_t deadline;
     bool output_waits; /* it is closed until there is something to write */
+    bool captured;     /* a crash or a hang */
     bool failed;       /* something that should be in the output is not */
     struct notices crashes;
 };
@@ -58,6 +59,7 @@ static void capture_process(struct command *command, pid_t pid, const char *reas
     enum live_result result = ensure_output(command, &error)
                                   ? live_capture(command->run, pid, reason, crash, &error)
                                   : LIVE_WRITE_FAILED;
+    command->captured |= result == LIVE_DONE;
     if (result != LIVE_DONE && result != LIVE_GONE) {
         report_failure(command, &error);
     }
@@ -137,7 +139,7 @@ static int finish(struct command *command, int status)
 {
     struct run *run = command->run;
     bool sampled = run->options->sampling;
-    bool keep = run->snapshots_written > 0 && (sampled || status != EXIT_DONE);
+    bool keep = sampled ? run->snapshots_written > 0 : command->captured && status != EXIT_DONE;
     struct error error;
     if (!command->output_waits && !output_close(&run->output, keep, &error) && keep) {
         report_failure(command, &error);
