@@ -8,7 +8,8 @@ static enum memory_status read_nothing(UNUSED struct memory *memory, UNUSED uint
 
 struct memory memory_of_bytes(uint64_t address, struct bytes bytes, struct encoding encoding)
 {
-    return (struct memory){read_nothing, encoding, address, bytes};
+    return (struct memory){
+        .read = read_nothing, .encoding = encoding, .window_address = address, .window = bytes};
 }
 
 size_t memory_read_prefix(struct memory *memory, uint64_t address, void *buffer, size_t size)

@@ -29,6 +29,8 @@ struct memory {
     /* Optional: bytes that may be read without a call. `read` points it near its last answer. */
     uint64_t window_address;
     struct bytes window;
+    /* Optional: the lowest address from `address` up that is worth copying, or UINT64_MAX. */
+    uint64_t (*next_held)(struct memory *memory, uint64_t address);
 };
 
 static inline enum memory_status memory_fetch(struct memory *memory, uint64_t address, void *buffer,

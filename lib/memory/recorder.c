@@ -206,7 +206,11 @@ void recorder_copy_block(struct recorder *recorder, uint64_t address, uint64_t s
         room_size -= copied;
         done += copied;
         if (copied < wanted) {
-            done += memory_left_in_page(address + done, size - done);
+            struct memory *source = recorder->source;
+            done += source->next_held
+                        ? min_u64(source->next_held(source, address + done + 1) - (address + done),
+                                  size - done)
+                        : memory_left_in_page(address + done, size - done);
         }
     }
 }
