@@ -50,7 +50,9 @@ void answer_from_tables(struct answer *answer, struct bytes symbols, const struc
     struct source_location *outermost = VECTOR_LAST(&answer->locations);
     answer->described = outermost->function;
     outermost->function = better_name(outermost->function, &symbol);
-    outermost->file = outermost->file ? outermost->file : symbol.file;
+    if (!outermost->file && answer->locations.count == 1) {
+        outermost->file = symbol.file;
+    }
     answer->function_start = symbol.address;
 }
 

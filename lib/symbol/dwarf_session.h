@@ -33,16 +33,3 @@ static inline bool dwarf_ok(struct dwarf_session *session, int result)
     }
     return result == DW_DLV_OK;
 }
-
-/*
- * In DWARF 5, libdwarf 20210528 starts each sequence of a line program in file 0, not 1, and its
- * rows do not say whether the program chose that file. This follows the opcodes to tell.
- */
-struct default_file_scan {
-    struct cursor opcodes;
-    struct bytes operand_counts; /* of the standard opcodes, from 1 */
-};
-
-void default_file_scan_init(struct default_file_scan *scan, struct cursor program);
-/* How many of the next sequence's first rows are in file 1, whatever libdwarf says. */
-size_t default_file_scan_next(struct default_file_scan *scan);

@@ -6,7 +6,7 @@
 #include "symbol/workers.h"
 
 /* Raise this when a table's layout or contents change. */
-enum { TABLES_VERSION = 2, UNITS_PER_SCAN_JOB = 64 };
+enum { TABLES_VERSION = 3, UNITS_PER_SCAN_JOB = 64 };
 
 enum slot {
     SLOT_SYMBOLS,

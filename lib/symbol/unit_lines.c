@@ -1,4 +1,5 @@
 /* A unit's line program, as rows sorted by address. */
+#include "symbol/line_sequences.h"
 #include "symbol/unit_builder.h"
 
 struct line_program {
@@ -106,31 +107,26 @@ static void add_row(struct unit_builder *builder, uint64_t address, struct posit
     }
 }
 
-/* A run of rows with rising addresses; `last` only marks its end. */
+/* A run of rows with rising addresses. */
 struct sequence {
     uint64_t address;
-    Dwarf_Signed first, last;
-    Dwarf_Signed first_with_file;
+    const Dwarf_Line *lines;
+    struct sequence_shape shape;
 };
 
 static void add_rows(struct line_program *program)
 {
     VECTOR(struct sequence) sequences = {0};
-    struct default_file_scan scan;
-    default_file_scan_init(&scan,
-                           dwarf_file_cursor(program->unit->file, SECTION_LINES,
-                                             program->unit->attributes[AT_LINE_PROGRAM].number));
-    Dwarf_Signed first = 0;
-    for (Dwarf_Signed i = 0; i < program->line_count; i++) {
-        Dwarf_Bool ends = 0;
-        dwarf_lineendsequence(program->lines[i], &ends, NULL);
-        if (ends) {
-            uint64_t address = address_of(program->lines[first]);
-            Dwarf_Signed first_with_file = first + (Dwarf_Signed)default_file_scan_next(&scan);
-            if (dwarf_file_has_code_at(program->unit->file, address)) {
-                VECTOR_PUSH(&sequences, (struct sequence){address, first, i, first_with_file});
-            }
-            first = i + 1;
+    struct sequence_scan scan;
+    struct sequence_shape shape;
+    sequence_scan_init(&scan, dwarf_file_cursor(program->unit->file, SECTION_LINES,
+                                                program->unit->attributes[AT_LINE_PROGRAM].number));
+    for (size_t first = 0;
+         sequence_scan_next(&scan, &shape) && first + shape.rows < (size_t)program->line_count;
+         first += shape.rows + 1) {
+        uint64_t address = address_of(program->lines[first]);
+        if (dwarf_file_has_code_at(program->unit->file, address)) {
+            VECTOR_PUSH(&sequences, (struct sequence){address, program->lines + first, shape});
         }
     }
     VECTOR_SORT(&sequences, compare_leading_u64);
@@ -140,11 +136,12 @@ static void add_rows(struct line_program *program)
         if (sequence.address < covered) {
             continue;
         }
-        for (Dwarf_Signed j = sequence.first; j < sequence.last; j++) {
-            add_row(program->builder, address_of(program->lines[j]),
-                    position_of(program->builder, program->lines[j], j < sequence.first_with_file));
+        for (size_t j = 0; j < sequence.shape.rows; j++) {
+            bool in_default_file = j < sequence.shape.rows_in_default_file;
+            add_row(program->builder, address_of(sequence.lines[j]),
+                    position_of(program->builder, sequence.lines[j], in_default_file));
         }
-        covered = address_of(program->lines[sequence.last]);
+        covered = address_of(sequence.lines[sequence.shape.rows]);
         add_row(program->builder, covered, (struct position){0});
     }
     VECTOR_DEINIT(&sequences);
