@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define TEMPORARY_NAME ".btkit-XXXXXX"
+
 /* The most that a user may ask for by default. With it, most snapshots pass in one write. */
 enum { PIPE_SIZE = MIB };
 
@@ -30,26 +32,36 @@ static void forget_paths(struct output *output)
     output->final_path = output->temporary_path = NULL;
 }
 
-static bool open_temporary(struct output *output, const char *path, bool exists,
-                           struct error *error)
+static bool plan_replacement(struct output *output, bool exists, struct error *error)
 {
     /* Replace the file that a link points to, not the link. */
-    output->final_path = exists ? realpath(path, NULL) : strdup(path);
+    output->final_path = exists ? realpath(output->name, NULL) : strdup(output->name);
     if (!output->final_path) {
-        return error_set_errno(error, "cannot create %s", path);
+        return error_set_errno(error, "cannot create %s", output->name);
     }
     int folder_length = (int)(text_base_name(output->final_path) - output->final_path);
-    if (asprintf(&output->temporary_path, "%.*s.btkit-XXXXXX", folder_length, output->final_path) <
-        0) {
+    if (asprintf(&output->temporary_path, "%.*s" TEMPORARY_NAME, folder_length,
+                 output->final_path) < 0) {
         out_of_memory();
     }
-    output->descriptor = mkostemp(output->temporary_path, O_CLOEXEC);
-    if (output->descriptor < 0) {
-        error_set_errno(error, "cannot create %s", path);
+    /* Fail now, not after the work is done. */
+    AUTO_FREE char *folder = strndup(output->final_path, (size_t)folder_length);
+    if (access(folder && folder[0] ? folder : ".", W_OK | X_OK) != 0) {
+        error_set_errno(error, "cannot create %s", output->name);
         forget_paths(output);
         return false;
     }
     return true;
+}
+
+/* Not before the first write, so that a run which is killed while it waits leaves nothing behind.
+ */
+static bool create_temporary(struct output *output, struct error *error)
+{
+    if (output->descriptor < 0 && output->temporary_path) {
+        output->descriptor = mkostemp(output->temporary_path, O_CLOEXEC);
+    }
+    return output->descriptor >= 0 || error_set_errno(error, "cannot create %s", output->name);
 }
 
 bool output_open(struct output *output, const char *path, char *const *inputs, size_t input_count,
@@ -71,7 +83,7 @@ bool output_open(struct output *output, const char *path, char *const *inputs, s
         return error_set_errno(error, "cannot replace %s", path);
     }
     output->replaces_input = exists && is_among(&status, inputs, input_count);
-    return open_temporary(output, path, exists, error);
+    return plan_replacement(output, exists, error);
 }
 
 bool output_write(struct output *output, struct bytes bytes, struct error *error)
@@ -83,6 +95,9 @@ bool output_write(struct output *output, struct bytes bytes, struct error *error
 bool output_write_pieces(struct output *output, struct iovec *pieces, size_t count,
                          struct error *error)
 {
+    if (!create_temporary(output, error)) {
+        return false;
+    }
     return file_write_pieces(output->descriptor, pieces, count) ||
            error_set_errno(error, "cannot write %s", output->name);
 }
@@ -91,6 +106,9 @@ bool output_commit(struct output *output, struct error *error)
 {
     if (!output->temporary_path || output->replaces_input) {
         return true;
+    }
+    if (!create_temporary(output, error)) {
+        return false;
     }
     if (rename(output->temporary_path, output->final_path) != 0) {
         return error_set_errno(error, "cannot replace %s", output->name);
@@ -101,15 +119,17 @@ bool output_commit(struct output *output, struct error *error)
 
 bool output_close(struct output *output, bool succeeded, struct error *error)
 {
-    if (output->descriptor >= 0 && close(output->descriptor) != 0 && succeeded) {
-        succeeded = error_set_errno(error, "cannot write %s", output->name);
-    }
-    output->descriptor = -1;
     output->replaces_input = false;
     succeeded = succeeded && output_commit(output, error);
-    if (output->temporary_path) {
-        unlink(output->temporary_path);
-        forget_paths(output);
+    if (output->descriptor >= 0) {
+        if (close(output->descriptor) != 0 && succeeded) {
+            succeeded = error_set_errno(error, "cannot write %s", output->name);
+        }
+        if (output->temporary_path) {
+            unlink(output->temporary_path);
+        }
     }
+    output->descriptor = -1;
+    forget_paths(output);
     return succeeded;
 }
