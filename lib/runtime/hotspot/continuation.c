@@ -24,7 +24,7 @@ static struct java_frame frame_above(struct hotspot *vm, uint64_t link_end, uint
     frame.sp = sp;
     /* For a compiled frame the slot holds any value of the application's. */
     if (hotspot_in_interpreter(vm, frame.pc)) {
-        frame.fp = hotspot_pointer_slot(vm, link_end - 2 * WORD, 0);
+        frame.fp = hotspot_pointer_slot(vm, link_end - LINK_SIZE, 0);
     }
     return frame;
 }
@@ -56,7 +56,7 @@ static bool walk_chunk(struct chunk_walk *walk, uint64_t chunk)
             link_end = sp;
         } else if (hotspot_pointer_slot(vm, frame.fp, vm->slots->locals) + WORD < end) {
             sp = hotspot_pointer_slot(vm, frame.fp, vm->slots->sender_sp);
-            link_end = frame.fp + 2 * WORD;
+            link_end = frame.fp + LINK_SIZE;
         } else {
             break;
         }

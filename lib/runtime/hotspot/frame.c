@@ -1,11 +1,8 @@
 #include "frame.h"
 
-/* Every frame has the caller's frame pointer and the return address at its top. */
-enum { LINK_SIZE = 2 * WORD };
-
 uint64_t hotspot_slot(const struct hotspot *vm, uint64_t fp, int slot)
 {
-    return hotspot_word(vm, fp + (uint64_t)(int64_t)(slot * WORD));
+    return hotspot_word(vm, hotspot_slot_address(fp, slot));
 }
 
 uint64_t hotspot_pointer_slot(const struct hotspot *vm, uint64_t fp, int slot)
@@ -28,7 +25,7 @@ bool hotspot_frame_identify_interpreted(const struct java_stack *stack, struct j
 {
     struct hotspot *vm = stack->vm;
     uint64_t fp = frame->fp;
-    uint64_t fixed_bottom = fp - (uint64_t)-vm->slots->monitors * WORD;
+    uint64_t fixed_bottom = hotspot_slot_address(fp, vm->slots->monitors);
     if (!hotspot_stack_has(stack, fp) || fixed_bottom < frame->sp) {
         return false;
     }

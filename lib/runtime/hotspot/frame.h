@@ -24,6 +24,9 @@ enum {
     DETAIL_INDEX_SHIFT = 32,
 };
 
+/* Every frame has the caller's frame pointer and the return address at its top. */
+enum { LINK_SIZE = 2 * WORD };
+
 struct java_frame {
     uint64_t pc, sp, fp;
     enum java_frame_type type;
@@ -48,6 +51,11 @@ enum java_call {
 static inline bool hotspot_stack_has(const struct java_stack *stack, uint64_t address)
 {
     return address >= stack->start && address < stack->end && address % WORD == 0;
+}
+
+static inline uint64_t hotspot_slot_address(uint64_t fp, int slot)
+{
+    return fp + (uint64_t)((int64_t)slot * WORD);
 }
 
 /* The word `slot` words from `fp`, or zero. */

@@ -156,8 +156,8 @@ static const char *const alternatives[] = {
     "Threads::_thread_list|ThreadsSMRSupport::_java_thread_list",
     "CodeCache::_heaps|CodeCache::_heap",
     "CodeBlob::_code_offset|CodeBlob::_code_begin",
-    "nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset|"
-    "CompiledMethod::_deopt_handler_begin",
+    ("nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset|"
+     "CompiledMethod::_deopt_handler_begin"),
     "nmethod::_immutable_data|nmethod::_dependencies_offset",
     "nmethod::_scopes_data_offset|CompiledMethod::_scopes_data_begin",
     "CodeBlob::_mutable_data|nmethod::_metadata_offset",

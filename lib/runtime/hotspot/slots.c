@@ -73,7 +73,7 @@ void hotspot_describe_slots(struct hotspot *vm, const struct java_frame *frame, 
         VECTOR_PUSH(&values, word_slot(arena, arena_printf(arena, "local[%u]", i), word));
     }
     uint64_t newest = hotspot_pointer_slot(vm, frame->fp, vm->slots->monitors);
-    uint64_t monitor = frame->fp - (uint64_t)-vm->slots->monitors * WORD - MONITOR_SIZE;
+    uint64_t monitor = hotspot_slot_address(frame->fp, vm->slots->monitors) - MONITOR_SIZE;
     for (unsigned i = 0; i < MONITOR_LIMIT && monitor >= newest; i++, monitor -= MONITOR_SIZE) {
         uint64_t object = hotspot_word(vm, monitor + MONITOR_OBJECT);
         if (object) {

@@ -5,19 +5,13 @@
  */
 #pragma once
 
-#include "frame.h"
+#include "search.h"
 
-struct unsettled {
-    const struct java_stack *stack;
-    const struct registers *registers;
-    bool interrupted;
-    bool native_caller; /* the VM's own code may have called it */
-};
+/*
+ * Identifies the frame from its pc, sp and fp, and finds its caller. Sets the frame's `type` even
+ * if it fails. A caller with no `type` is native code, which is looked for only if `from_native`.
+ */
+bool hotspot_step_unsettled(const struct search *search, bool from_native);
 
-/* Identifies `frame` from its pc, sp and fp, and finds its caller. Sets `type` even if it fails. */
-bool hotspot_step_unsettled(const struct unsettled *from, struct java_frame *frame,
-                            struct java_frame *caller);
-
-/* Finds the carrier's frame that entered the continuation above a return barrier. */
-bool hotspot_step_barrier(const struct java_stack *stack, const struct java_frame *frame,
-                          struct java_frame *caller);
+/* The same for a frame that is known to be a stub's. */
+bool hotspot_step_stub(const struct search *search, bool from_native);

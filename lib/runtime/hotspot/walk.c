@@ -86,11 +86,14 @@ static void leave_java(struct java_walk *walk, const struct java_frame *frame, s
     }
 }
 
-static bool step_settled(struct java_walk *walk, struct step *step, const struct java_frame *frame,
+static bool step_settled(struct java_walk *walk, struct step *step, struct java_frame *frame,
                          struct java_frame *caller)
 {
     if (frame->type == JAVA_FRAME_BARRIER) {
-        return hotspot_step_barrier(&walk->stack, frame, caller);
+        /* The carrier's frames come after stack arguments and a ContinuationEntry, which hold no
+         * pc. */
+        struct search search = {&walk->stack, step, frame, caller, CALL_OF_JAVA, VERDICT_UNKNOWN};
+        return hotspot_try_upwards(&search, frame->sp + LINK_SIZE);
     }
     *caller = hotspot_frame_caller(walk->stack.vm, frame);
     if (frame->type == JAVA_FRAME_ENTRY || frame->type == JAVA_FRAME_UPCALL) {
@@ -164,8 +167,8 @@ enum step_result hotspot_walk_step(struct java_walk *walk, struct step *step, st
     struct java_frame caller = {0};
     bool found = settled && step_settled(walk, step, &java, &caller);
     if (!found && (!settled || java.type == JAVA_FRAME_STUB)) {
-        struct unsettled from = {&walk->stack, step->callee, step->interrupted, !is_in_java(walk)};
-        found = hotspot_step_unsettled(&from, &java, &caller);
+        struct search search = {&walk->stack, step, &java, &caller, CALL_OF_JAVA, VERDICT_NO};
+        found = hotspot_step_unsettled(&search, !is_in_java(walk));
         if (found && !caller.type) {
             *step->caller = preserved;
         }
