@@ -24,10 +24,13 @@ static void index_ranges(struct core *core)
     VECTOR_SORT(&core->ranges, compare_leading_u64);
     size_t kept = 0;
     uint64_t covered = 0;
+    /* Ranges that share their bytes must not make a small dump into a huge one. */
+    uint64_t budget = core->file.size;
     for (size_t i = 0; i < core->ranges.count; i++) {
         struct stored_range range = core->ranges.items[i];
         uint64_t start = max_u64(range.start, covered);
-        if (start < range.end) {
+        if (start < range.end && range.end - start <= budget) {
+            budget -= range.end - start;
             core->ranges.items[kept++] =
                 (struct stored_range){start, range.end, range.offset + (start - range.start)};
             covered = range.end;
@@ -148,8 +151,17 @@ static enum memory_status read_with_files(struct memory *memory, uint64_t addres
     return read_all(CONTAINER_OF(memory, struct core, memory), true, address, buffer, size);
 }
 
+static uint64_t next_stored(struct memory *memory, uint64_t address)
+{
+    const struct core *core = CONTAINER_OF(memory, struct core, memory);
+    const struct stored_range *ranges = core->ranges.items;
+    size_t below = count_at_or_below(ranges, core->ranges.count, sizeof(*ranges), address - 1);
+    return below < core->ranges.count ? ranges[below].start : UINT64_MAX;
+}
+
 void core_memory_init(struct core *core, struct encoding encoding)
 {
     core->stored = (struct memory){.read = read_stored, .encoding = encoding};
-    core->memory = (struct memory){.read = read_with_files, .encoding = encoding};
+    core->memory =
+        (struct memory){.read = read_with_files, .next_held = next_stored, .encoding = encoding};
 }
