@@ -149,9 +149,7 @@ managed_view() {
 
     btunwind saved.bt | btruntime --debug-dir bundle | btrender -f json | managed_view bundled.json
     diff with-files.json bundled.json
-    run find bundle -name 'Scenes.exe*' -printf '%f\n'
-    assert_line Scenes.exe
-    assert_line Scenes.exe.mdb
+    assert_equal "$(find bundle -name 'Scenes.exe*' -printf '%f\n' | sort | paste -sd ' ')" 'Scenes.exe Scenes.exe.mdb'
 }
 
 @test "the symbol file of another build is not used" {

@@ -106,6 +106,16 @@ is_polling() {
     assert_output --partial $'Edges.strlen\nEdges.Main'
 }
 
+@test "6.12: the interpreter's leaked frames, one for each exception, stay out of the stack and the stream" {
+    use_mono 6.12
+    start_parked --interpreter "$BUILT/Edges.exe" leak
+    btsnap -p "$PID" -o leak.bt
+    to_json <leak.bt >ours.json
+    run main_methods
+    assert_output 'Edges.Park Edges.Leak Edges.Main'
+    assert [ "$(wc -c <leak.bt)" -lt 200000 ]
+}
+
 @test "a thread that handles a null reference is walked through the fault" {
     use_mono 6.8
     start_target "$MONO" "$BUILT/Edges.exe" null
@@ -115,7 +125,7 @@ is_polling() {
         [.end, (.frames[] | select(.function // "" | startswith("Edges.")) | .function, .line)] |
         select(.[1] == "Edges.Dereference") | [.[0, 2, 3, 5]]] | unique' samples.json
     line=$(grep -n 'return nothing.field' "$PROGRAMS/mono/Edges.cs" | cut -d: -f1)
-    assert_output "[[\"complete\",$line,\"Edges.NullReference\",\"Edges.Main\"]]"
+    assert_output "[[\"complete\",$line,\"Edges.Fault\",\"Edges.NullReference\"]]"
 }
 
 spins_at_depth_three() {
@@ -204,7 +214,7 @@ refuses() {
     perl -0777 -pe "$1" /usr/bin/mono-sgen >altered
     chmod +x altered
     MONO_PATH=/usr/lib/mono/4.5 start_target ./altered "$BUILT/Edges.exe" deep 1
-    snapshot 2>messages
+    btsnap -p "$PID" 2>messages | btunwind 2>>messages | btruntime 2>>messages | btrender -f json >ours.json
     run cat messages
     assert_output --regexp "^btsnap: cannot read Mono frames in [^ ]*/altered: $2; showing native frames only\$"
     run jq -c '[.threads[].frames[].kind] | unique' ours.json

@@ -11,7 +11,7 @@ enum { FRAME_PARENT = 0, FRAME_METHOD = 8, METHOD_JIT_INFO = 168, METHOD_DOMAIN 
 enum { FRAME_OPERANDS = 32, OUTGOING_ARGUMENTS_LIMIT = 64, NATIVE_FRAME_LIMIT = 64 * KIB };
 
 /* Of frames in an array, which is a list of fragments. */
-enum { FRAME_ENTRY = 40, FRAME_CLAUSE = 104, ARRAY_FRAME_SIZE = 112 };
+enum { FRAME_ENTRY = 40, FRAME_FRAGMENT = 48, FRAME_CLAUSE = 104, ARRAY_FRAME_SIZE = 112 };
 enum { CONTEXT_FIRST_FRAGMENT = 40, CONTEXT_CURRENT_FRAGMENT = 56, FRAGMENT_LIMIT = 64 * KIB };
 enum { FRAGMENT_TOP = 0, FRAGMENT_NEXT = 16, FRAGMENT_FRAMES = 24 };
 
@@ -88,14 +88,14 @@ static struct position *position_of(struct frame_walk *walk, uint64_t frame,
     return mono_position_in(walk->mono, code, ip, (ip ? ip : code->owner) | INTERPRETED_KEY);
 }
 
-/* Returns the chain's outermost frame. */
+/* Returns the chain's outermost frame, or zero if it has no new one. */
 static uint64_t add_chain(struct frame_walk *walk, uint64_t frame)
 {
     struct interpreted_frames *frames = walk->frames;
     size_t hosted = frames->count;
-    uint64_t last = frame;
-    for (bool innermost = true; frame != 0 && frames->count < UNWIND_FRAME_LIMIT;
-         innermost = false) {
+    size_t first = frames->count;
+    uint64_t last = 0;
+    while (frame != 0 && frames->count < UNWIND_FRAME_LIMIT) {
         void **seen = map_slot(&walk->seen, frame);
         if (*seen) {
             break;
@@ -104,7 +104,7 @@ static uint64_t add_chain(struct frame_walk *walk, uint64_t frame)
         uint64_t parent = word_at(walk, frame + FRAME_PARENT);
         struct code code;
         if (read_frame_code(walk, frame, &code)) {
-            struct position *position = position_of(walk, frame, &code, innermost);
+            struct position *position = position_of(walk, frame, &code, frames->count == first);
             VECTOR_PUSH(frames, (struct interpreted_frame){walk->stack->count, position});
         }
         size_t host = hosted < frames->count ? host_of(walk, frame, parent) : SIZE_MAX;
@@ -117,32 +117,34 @@ static uint64_t add_chain(struct frame_walk *walk, uint64_t frame)
     return last;
 }
 
+/* The frame that was made before `position`, which lies in `fragment`; or zero. */
+static uint64_t frame_before(const struct frame_walk *walk, uint64_t context, uint64_t fragment,
+                             uint64_t position)
+{
+    if (position > fragment + FRAGMENT_FRAMES) {
+        return position - ARRAY_FRAME_SIZE;
+    }
+    uint64_t found = 0;
+    uint64_t earlier = word_at(walk, context + CONTEXT_FIRST_FRAGMENT);
+    for (size_t i = 0; earlier != fragment && earlier != 0 && i < FRAGMENT_LIMIT; i++) {
+        uint64_t top = word_at(walk, earlier + FRAGMENT_TOP);
+        found = top > earlier + FRAGMENT_FRAMES ? top - ARRAY_FRAME_SIZE : found;
+        earlier = word_at(walk, earlier + FRAGMENT_NEXT);
+    }
+    return earlier == fragment ? found : 0;
+}
+
+/* Only the ends of each chain are sought: between them lie any number of frames that are done. */
 static void find_in_array(struct frame_walk *walk, const struct mono_thread *thread)
 {
     uint64_t context =
         thread->jit_data ? word_at(walk, thread->jit_data + JIT_DATA_INTERPRETER) : 0;
-    uint64_t current = context ? word_at(walk, context + CONTEXT_CURRENT_FRAGMENT) : 0;
-    uint64_t fragment = current ? word_at(walk, context + CONTEXT_FIRST_FRAGMENT) : 0;
-    VECTOR(uint64_t) all = {0};
-    for (size_t i = 0; fragment != 0 && i < FRAGMENT_LIMIT; i++) {
-        uint64_t top = word_at(walk, fragment + FRAGMENT_TOP);
-        for (uint64_t frame = fragment + FRAGMENT_FRAMES;
-             frame < top && all.count < UNWIND_FRAME_LIMIT; frame += ARRAY_FRAME_SIZE) {
-            uint64_t parent;
-            if (!memory_read_word(walk->mono->target->memory, frame + FRAME_PARENT, &parent)) {
-                break;
-            }
-            VECTOR_PUSH(&all, frame);
-        }
-        fragment = fragment == current ? 0 : word_at(walk, fragment + FRAGMENT_NEXT);
+    uint64_t fragment = context ? word_at(walk, context + CONTEXT_CURRENT_FRAGMENT) : 0;
+    uint64_t position = fragment ? word_at(walk, fragment + FRAGMENT_TOP) : 0;
+    for (size_t chains = 0; position != 0 && chains < walk->stack->count; chains++) {
+        position = add_chain(walk, frame_before(walk, context, fragment, position));
+        fragment = position ? word_at(walk, position + FRAME_FRAGMENT) : 0;
     }
-    /* What lies inside a chain without being part of it has thrown, and is being unwound. */
-    while (all.count > 0) {
-        uint64_t outermost = add_chain(walk, *VECTOR_LAST(&all));
-        while (all.count > 0 && all.items[--all.count] != outermost) {
-        }
-    }
-    VECTOR_DEINIT(&all);
 }
 
 static bool is_in_loop(struct mono *mono, const struct frame *frame)

@@ -37,15 +37,30 @@ public class Edges {
         return nothing.field;
     }
 
+    static void Fault()
+    {
+        try {
+            Dereference(null);
+        } catch (NullReferenceException) {
+        }
+    }
+
     static void NullReference()
     {
         Console.WriteLine("ready");
-        for (;;) {
+        for (;;)
+            Fault();
+    }
+
+    static void Leak()
+    {
+        for (int i = 0; i < 20000; i++) {
             try {
                 Dereference(null);
             } catch (NullReferenceException) {
             }
         }
+        Park();
     }
 
     [MethodImpl(Framed)]
@@ -151,6 +166,7 @@ public class Edges {
         case "deadlock": Deadlock(); break;
         case "poll": Poll(); break;
         case "crash": strlen((IntPtr)8); break;
+        case "leak": Leak(); break;
         case "churn": Churn(); break;
         case "crowd": Crowd(int.Parse(arguments[1])); break;
         case "bytes":
