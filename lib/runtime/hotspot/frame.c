@@ -122,8 +122,13 @@ struct java_frame hotspot_frame_caller(const struct hotspot *vm, const struct ja
     if (frame->type == JAVA_FRAME_INTERPRETED) {
         /* The locals pushed the frame down, and a compiled caller counts from where sp was. */
         struct java_frame caller = hotspot_frame_above(vm, frame->fp + LINK_SIZE);
-        caller.sp = hotspot_pointer_slot(vm, frame->fp, vm->slots->sender_sp);
-        return caller.sp > frame->fp ? caller : (struct java_frame){0};
+        uint64_t sender_sp = hotspot_pointer_slot(vm, frame->fp, vm->slots->sender_sp);
+        if (sender_sp > frame->fp) {
+            caller.sp = sender_sp;
+            return caller;
+        }
+        /* On AArch64 a callee is built in the part of its caller's operand stack that is unused. */
+        return hotspot_in_interpreter(vm, caller.pc) ? caller : (struct java_frame){0};
     }
     if (frame->type == JAVA_FRAME_ENTRY || frame->type == JAVA_FRAME_UPCALL) {
         return hotspot_frame_above(vm, frame->fp + LINK_SIZE);
