@@ -158,11 +158,11 @@ refuses() {
 
 @test "another mount and pid namespace, with another file at the same path outside" {
     require_root
-    unshare --mount --pid --fork true || skip "namespaces are not allowed"
+    unshare --mount-proc --pid --fork true || skip "namespaces are not allowed"
     mkdir inside
     build_plugin original.so
     build_plugin inside/plugin.so -DINNER=plugin_impostor
-    start_target unshare --mount --pid --fork --kill-child sh -c \
+    start_target unshare --mount-proc --pid --fork --kill-child sh -c \
         'mount -t tmpfs none inside && cp original.so inside/plugin.so && exec "$0" plugin "$PWD/inside/plugin.so"' \
         "$BATS_FILE_TMPDIR/shapes"
     PID=$(pgrep -P "$PID")
@@ -221,7 +221,7 @@ refuses() {
 
 @test "no such process, and one that has exited" {
     refuses 'process 2147483647: no such process' btsnap -p 2147483647
-    start_background python3 -c 'import os, signal; os.fork() or os._exit(0); signal.pause()'
+    start_live shapes zombie
     wait_until pgrep -r Z -P "$PID"
     refuses 'it has exited' btsnap -p "$(pgrep -P "$PID")"
 }

@@ -98,8 +98,8 @@ assert_calls_returned_whole() {
 
 @test "each signal that meets a pause is delivered once" {
     start_live waits signals
-    traced -e trace=ptrace btsnap -p "$PID" -n 200 -r 1000 >/dev/null 2>&1
-    for _ in {1..30}; do
+    btsnap -p "$PID" -n 300 -r 1000 >/dev/null 2>&1
+    for _ in {1..20}; do
         btsnap -p "$PID" >/dev/null
     done
     assert_undisturbed
@@ -166,14 +166,15 @@ assert_calls_returned_whole() {
     wait_until test -s z.bt
 }
 
-@test "a vfork parent is shown without a stop, and runs on while btsnap's output is blocked" {
-    start_asleep shapes vfork
+@test "a vfork parent costs a deadline, and runs on while btsnap's output is blocked" {
+    start_asleep waits vfork
     wait_until in_state D
     local target=$PID child
     child=$(awk '{ print $2 }' target.out)
     snap
-    holds 'named("vfork") | .state == "disk-sleep" and calls("wait_for_vfork")'
-    holds 'named("parked").end == "complete"'
+    holds 'named("vfork") | .state == "disk-sleep" and .note == "did not stop in time"'
+    holds 'named("vfork") | calls("call_in_hidden_frame")'
+    holds 'named("waits") | calls("main") and .end == "complete"'
 
     mkfifo unread
     exec 4<>unread
@@ -184,7 +185,7 @@ assert_calls_returned_whole() {
     wait_until grep -q resumed target.out
 }
 
-@test "a frozen process costs a deadline, and thaws unharmed" {
+@test "a frozen process costs a deadline, and runs on once thawed" {
     require_root
     local folder=/sys/fs/cgroup/freezer/btkit-test-$$
     mkdir "$folder" 2>/dev/null || skip "there is no writable version 1 freezer"
@@ -199,7 +200,8 @@ assert_calls_returned_whole() {
     holds 'named("hidden-epoll").note == "did not stop in time"'
     assert_released
     echo THAWED >"$FREEZER/freezer.state"
-    finish_target
+    kill -USR1 "$PID"
+    wait_until grep -q '^hidden-epoll' target.out
 }
 
 @test "--rolling holds one thread at a time, and says so" {

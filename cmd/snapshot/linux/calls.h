@@ -4,6 +4,7 @@
 #include "arch/arch.h"
 
 enum stop_effect {
+    STOP_DEFERRED, /* nothing: only a fatal signal interrupts it, so the stop waits for its end */
     STOP_HARMLESS, /* the kernel resumes the call, with the time that it had left */
     STOP_FAILS,    /* it may fail with EINTR, having done nothing, and can be made again */
     STOP_CUTS,     /* it may return a short count */

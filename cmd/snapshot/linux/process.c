@@ -308,7 +308,7 @@ bool process_find_tasks(struct process *process)
             VECTOR_PUSH(&process->tasks, task);
         }
     }
-    reserve_descriptors(process, (process->tasks.count - before) * TASK_FILE_COUNT);
+    reserve_descriptors(process, (process->tasks.count - before) * TASK_KEPT_FILES);
     return process->tasks.count > before;
 }
 

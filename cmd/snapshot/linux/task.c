@@ -13,7 +13,7 @@ struct task *task_new(const struct task_folder *folder, pid_t tid)
     task->folder = folder;
     task->thread.tid = tid;
     task->thread.name = task->stat.name;
-    for (size_t file = 0; file < TASK_FILE_COUNT; file++) {
+    for (size_t file = 0; file < TASK_KEPT_FILES; file++) {
         task->files[file] = -1;
     }
     return task;
@@ -21,7 +21,7 @@ struct task *task_new(const struct task_folder *folder, pid_t tid)
 
 void task_free(struct task *task)
 {
-    for (size_t file = 0; file < TASK_FILE_COUNT; file++) {
+    for (size_t file = 0; file < TASK_KEPT_FILES; file++) {
         if (task->files[file] >= 0) {
             close(task->files[file]);
             ++*task->folder->spare_descriptors;
@@ -33,26 +33,43 @@ void task_free(struct task *task)
 /* A file that is kept open is read several times as fast, which shortens the pause. */
 static bool read_text(struct task *task, enum task_file file, char text[TEXT_SIZE])
 {
-    static const char *const names[TASK_FILE_COUNT] = {"stat", "syscall", "schedstat"};
-    int descriptor = task->files[file];
-    if (descriptor < 0) {
+    static const char *const names[] = {[TASK_CALL] = "syscall", [TASK_SCHEDULE] = "schedstat",
+                                        [TASK_STAT] = "stat", [TASK_NAME] = "comm"};
+    bool kept = file < TASK_KEPT_FILES && task->files[file] >= 0;
+    int descriptor;
+    if (kept) {
+        descriptor = task->files[file];
+    } else {
         char path[PROC_PATH_SIZE];
         snprintf(path, sizeof(path), "%d/%s", task->tid, names[file]);
         descriptor = openat(task->folder->directory, path, O_RDONLY | O_CLOEXEC);
-        if (descriptor < 0) {
-            return false;
-        }
-        if (file != TASK_STAT && *task->folder->spare_descriptors > 0) {
-            --*task->folder->spare_descriptors;
-            task->files[file] = descriptor;
-        }
+    }
+    if (descriptor < 0) {
+        return false;
     }
     ssize_t size = pread(descriptor, text, TEXT_SIZE - 1, 0);
-    if (task->files[file] < 0) {
+    if (!kept && file < TASK_KEPT_FILES && *task->folder->spare_descriptors > 0) {
+        --*task->folder->spare_descriptors;
+        task->files[file] = descriptor;
+    } else if (!kept) {
         close(descriptor);
     }
     text[size > 0 ? size : 0] = '\0';
     return size > 0;
+}
+
+bool task_assume_asleep(struct task *task)
+{
+    char text[TEXT_SIZE];
+    if (!read_text(task, TASK_NAME, text)) {
+        return task_read_stat(task);
+    }
+    size_t length = min_u64(strlen(text), sizeof(task->stat.name));
+    length -= length > 0; /* the newline */
+    memcpy(task->stat.name, text, length);
+    task->stat.name[length] = '\0';
+    task->stat.state = 'S';
+    return true;
 }
 
 bool task_read_stat(struct task *task)
@@ -138,14 +155,12 @@ static const char *call_name(const struct task *task, const struct arch *arch)
 
 enum stop_effect task_stop_effect(const struct task *task, const struct arch *arch)
 {
-    if (!task->call.blocked || task->call.number == PROC_NO_CALL) {
+    /* To a stopped thread, whatever a stop does has been done. */
+    if (!task->call.blocked || task->stat.state == 'T' || task->stat.state == 't') {
         return STOP_HARMLESS;
     }
-    /* Whatever a stop does has been done to it. */
-    if (task->stat.state == 'T' || task->stat.state == 't') {
-        return STOP_HARMLESS;
-    }
-    return call_stop_effect(call_name(task, arch), task->call.arguments);
+    return task->call.number == PROC_NO_CALL ? STOP_DEFERRED
+                                             : call_stop_effect(call_name(task, arch), task->call.arguments);
 }
 
 void task_use_call(struct task *task, const struct arch *arch)

@@ -4,7 +4,7 @@
 #include "calls.h"
 #include "tracee.h"
 
-enum task_file { TASK_STAT, TASK_CALL, TASK_SCHEDULE, TASK_FILE_COUNT };
+enum task_file { TASK_CALL, TASK_SCHEDULE, TASK_KEPT_FILES, TASK_STAT = TASK_KEPT_FILES, TASK_NAME, };
 
 enum task_phase {
     TASK_UNSEEN,      /* nothing of it is in this snapshot yet */
@@ -38,7 +38,7 @@ struct task_folder {
 struct task {
     pid_t tid;
     const struct task_folder *folder;
-    int files[TASK_FILE_COUNT]; /* negative when closed */
+    int files[TASK_KEPT_FILES]; /* negative when closed */
 
     struct proc_stat stat;
     struct proc_call call;
@@ -67,9 +67,11 @@ struct task {
 struct task *task_new(const struct task_folder *folder, pid_t tid);
 void task_free(struct task *task);
 
-/* These two return false, and set TASK_GONE, if the thread has exited. */
+/* These three return false, and set TASK_GONE, if the thread has exited. */
 bool task_read_stat(struct task *task);
 bool task_read_call(struct task *task);
+/* Reads just the name, which takes the kernel a fraction of the time that `stat` does. */
+bool task_assume_asleep(struct task *task);
 /* Zeros if it has exited. */
 struct task_schedule task_read_schedule(struct task *task);
 /* Whether it has not left the processor since it arrived as `schedule` counts. */

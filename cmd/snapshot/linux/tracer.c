@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 enum {
-    WATCH_NANOSECONDS = 50 * NANOSECONDS_PER_MILLISECOND,
-    WATCHES_BEFORE_INTERRUPTIBLE = 20,
+    WATCH_NANOSECONDS = 5 * NANOSECONDS_PER_MILLISECOND,
+    WATCHES_BEFORE_INTERRUPTIBLE = 200,
 };
 
 struct job {
@@ -68,10 +68,38 @@ static bool joins_soon(pthread_t thread)
     return pthread_timedjoin_np(thread, NULL, &deadline) != ETIMEDOUT;
 }
 
+static struct timespec processor_time(pthread_t thread)
+{
+    clockid_t clock;
+    struct timespec time = {0};
+    if (pthread_getcpuclockid(thread, &clock) == 0) {
+        clock_gettime(clock, &time);
+    }
+    return time;
+}
+
+/* Ctrl-C waits for the pause to end, unless that takes so long that something must be wrong. */
+static void supervise(pthread_t thread, pid_t pid, int task_directory, const sigset_t *usual_mask)
+{
+    static const int held_throughout[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD};
+    long spent = 0;
+    for (unsigned watches = 1; !joins_soon(thread); watches++) {
+        long spent_before = spent;
+        spent = processor_time(thread).tv_nsec;
+        if (spent == spent_before) {
+            reap_dead_threads(pid, task_directory);
+        }
+        if (watches == WATCHES_BEFORE_INTERRUPTIBLE) {
+            sigset_t held = set_of(held_throughout, COUNT_OF(held_throughout));
+            sigorset(&held, &held, usual_mask);
+            pthread_sigmask(SIG_SETMASK, &held, NULL);
+        }
+    }
+}
+
 bool tracer_run(pid_t pid, int task_directory, void (*work)(void *), void *argument,
                 struct error *error)
 {
-    static const int held_throughout[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD};
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -82,13 +110,8 @@ bool tracer_run(pid_t pid, int task_directory, void (*work)(void *), void *argum
     struct job job = {.work = work, .argument = argument};
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, run_job, &job);
-    for (unsigned watches = 1; !failure && !joins_soon(thread); watches++) {
-        reap_dead_threads(pid, task_directory);
-        if (watches == WATCHES_BEFORE_INTERRUPTIBLE) {
-            sigset_t held = set_of(held_throughout, COUNT_OF(held_throughout));
-            sigorset(&held, &held, &before);
-            pthread_sigmask(SIG_SETMASK, &held, NULL);
-        }
+    if (!failure) {
+        supervise(thread, pid, task_directory, &before);
     }
     /* The join returns a moment before the kernel lets go of the tracees. */
     while (!failure && tgkill(getpid(), job.tid, 0) == 0) {

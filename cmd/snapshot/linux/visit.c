@@ -43,12 +43,20 @@ static bool is_unwanted(const struct process *process, const struct task *task)
     return process->capture.run->options->running_only && task->call.blocked;
 }
 
+/* Where the state makes no difference. A stop shows job control, and a freezer takes all threads. */
+static bool is_plainly_asleep(const struct process *process, struct task *task)
+{
+    task->stat.state = 'S';
+    return task->call.blocked && (process->stat.state == 'S' || process->stat.state == 'R') &&
+           task_stop_effect(task, process->arch) == STOP_HARMLESS;
+}
+
 void visit_survey(struct process *process, struct task *task)
 {
     if (process->capture.run->options->running_only) {
         task->switches = task_read_schedule(task).switches;
     }
-    if (!task_read_stat(task) || !task_read_call(task)) {
+    if (!task_read_call(task) || !(is_plainly_asleep(process, task) ? task_assume_asleep : task_read_stat)(task)) {
         return;
     }
     transfer_note(task, process->arch);
@@ -97,12 +105,17 @@ static void copy_stack(struct process *process, struct task *task)
         extent.size ? process_read(process, extent.address, task->copy, extent.size) : 0;
 }
 
+static bool is_uninterruptible(const struct process *process, const struct task *task)
+{
+    return task->stat.state == 'D' || task_stop_effect(task, process->arch) == STOP_DEFERRED;
+}
+
 bool visit_prefers_stop(const struct process *process, const struct task *task)
 {
     if (!task->call.blocked) {
         return !task->stuck && !task->elusive;
     }
-    if (task->stuck || task->stat.state == 'D' || task_is_where_it_was(task, process->arch)) {
+    if (task->stuck || is_uninterruptible(process, task) || task_is_where_it_was(task, process->arch)) {
         return false;
     }
     return process->crash || task_stop_effect(task, process->arch) == STOP_HARMLESS;
@@ -116,7 +129,7 @@ static const char *reason_not_stopped(const struct process *process, const struc
     if (task->elusive) {
         return NOTE_ELUSIVE;
     }
-    if (task->stat.state == 'D') {
+    if (is_uninterruptible(process, task)) {
         return NOTE_UNINTERRUPTIBLE;
     }
     return task_stop_effect(task, process->arch) == STOP_HARMLESS ? NULL : NOTE_DISTURBED;
@@ -306,7 +319,7 @@ bool visit_wants_stop(const struct process *process, const struct task *task)
         return false;
     }
     enum stop_effect effect = task_stop_effect(task, process->arch);
-    bool uninterruptible = task->stat.state == 'D';
+    bool uninterruptible = is_uninterruptible(process, task);
     if (effect == STOP_HARMLESS && !uninterruptible) {
         return true;
     }

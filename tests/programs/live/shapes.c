@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
@@ -111,28 +110,13 @@ static void mappings(const char *count)
     threads("1");
 }
 
-static int hold_parent(void *unused)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    printf("ready %d\n", getpid());
-    park(unused);
-    return 0;
-}
-
-static FRAME void *wait_for_vfork(void *unused)
-{
-    static _Alignas(16) char stack[SMALL_STACK];
-    clone(hold_parent, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
-    puts("resumed");
-    return unused;
-}
-
-static void vfork_parent(const char *unused)
+static void zombie(const char *unused)
 {
     (void)unused;
-    start_thread("parked", park, NULL);
-    start_thread("vfork", wait_for_vfork, NULL);
-    park(NULL);
+    if (fork() == 0) {
+        _exit(0);
+    }
+    threads("0");
 }
 
 static void tree(const char *depth)
@@ -206,7 +190,7 @@ int main(int argc, char **argv)
         {"brief", brief},
         {"leaderless", leaderless},
         {"mappings", mappings},
-        {"vfork", vfork_parent},
+        {"zombie", zombie},
         {"tree", tree},
         {"undumpable", undumpable},
         {"secrets", secrets},

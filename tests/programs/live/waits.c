@@ -3,6 +3,7 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -163,6 +164,25 @@ static void timed(const char *milliseconds)
     _exit(0);
 }
 
+static FRAME void *wait_for_vfork(void *unused)
+{
+    if (call_in_hidden_frame(CLONE_VFORK | SIGCHLD, 0, 0, 0, SYS_clone) == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        printf("ready %d\n", getpid());
+        idle(unused);
+    }
+    puts("resumed");
+    return unused;
+}
+
+static void vfork_parent(const char *unused)
+{
+    (void)unused;
+    memset(outgoing, 1, sizeof(outgoing)); /* more than a pipe holds */
+    start_thread("vfork", wait_for_vfork, NULL);
+    idle(NULL);
+}
+
 static void report_disturbances(void)
 {
     await_cue();
@@ -256,7 +276,7 @@ int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
         {"blocked", blocked}, {"timed", timed},     {"flicker", flicker},
-        {"stream", stream},   {"signals", signals},
+        {"stream", stream},   {"signals", signals}, {"vfork", vfork_parent},
     };
     return run_mode(modes, COUNT_OF(modes), argc, argv);
 }
