@@ -15,7 +15,7 @@ enum {
     for (struct task * (task), **cursor = (process)->tasks.items;                                  \
          cursor < (process)->tasks.items + (process)->tasks.count && ((task) = *cursor); cursor++)
 
-static bool run_tracer(struct process *process, void (*work)(void *), struct error *error)
+static bool run_tracer(struct process *process, tracer_work *work, struct error *error)
 {
     return tracer_run(process->pid, process->folder.directory, work, process, error);
 }
@@ -141,7 +141,7 @@ static void read_while_paused(struct process *process)
     }
 }
 
-static void hold_all(void *argument)
+static bool hold_all(void *argument)
 {
     struct process *process = argument;
     struct snapshot *snapshot = &process->capture.snapshot;
@@ -156,15 +156,18 @@ static void hold_all(void *argument)
             visit_release(process, task);
         }
     }
+    bool left_attached = false;
     FOR_EACH_TASK(task, process)
     {
         visit_release(process, task);
+        left_attached = left_attached || task->seized;
     }
     snapshot->pause = monotonic_nanoseconds() - start;
+    return left_attached;
 }
 
 /* Ends early after a thread that is left attached, which only the tracer's exit sets free. */
-static void visit_unseen(void *argument)
+static bool visit_unseen(void *argument)
 {
     struct process *process = argument;
     FOR_EACH_TASK(task, process)
@@ -172,10 +175,11 @@ static void visit_unseen(void *argument)
         if (task->phase == TASK_UNSEEN && !process->refused) {
             visit_again(process, task);
             if (task->seized) {
-                return;
+                return true;
             }
         }
     }
+    return false;
 }
 
 static bool finish_unseen(struct process *process, struct error *error)

@@ -12,20 +12,22 @@
 
 enum {
     WATCH_NANOSECONDS = 5 * NANOSECONDS_PER_MILLISECOND,
+    EXIT_POLL_NANOSECONDS = 20 * 1000,
     WATCHES_BEFORE_INTERRUPTIBLE = 200,
 };
 
 struct job {
-    void (*work)(void *);
+    tracer_work *work;
     void *argument;
     pid_t tid;
+    bool left_attached;
 };
 
 static void *run_job(void *argument)
 {
     struct job *job = argument;
     job->tid = gettid();
-    job->work(job->argument);
+    job->left_attached = job->work(job->argument);
     return NULL;
 }
 
@@ -97,7 +99,7 @@ static void supervise(pthread_t thread, pid_t pid, int task_directory, const sig
     }
 }
 
-bool tracer_run(pid_t pid, int task_directory, void (*work)(void *), void *argument,
+bool tracer_run(pid_t pid, int task_directory, tracer_work *work, void *argument,
                 struct error *error)
 {
     sigset_t all;
@@ -114,8 +116,8 @@ bool tracer_run(pid_t pid, int task_directory, void (*work)(void *), void *argum
         supervise(thread, pid, task_directory, &before);
     }
     /* The join returns a moment before the kernel lets go of the tracees. */
-    while (!failure && tgkill(getpid(), job.tid, 0) == 0) {
-        sched_yield();
+    while (job.left_attached && tgkill(getpid(), job.tid, 0) == 0) {
+        sleep_nanoseconds(EXIT_POLL_NANOSECONDS);
     }
     /* tracer_wait may have taken one that was meant for the caller. */
     kill(getpid(), SIGCHLD);
