@@ -1,8 +1,8 @@
-/* btsym -e: addr2line's input and output. */
+/* btsym -e: addr2line's input. */
+#include "printer.h"
 #include "session.h"
 
 #include "base/text.h"
-#include "symbol/demangle.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -11,116 +11,24 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { READ_SIZE = 256 * KIB, BATCH_LIMIT = 16 * MIB, FLUSH_SIZE = 64 * KIB };
+enum { READ_SIZE = 256 * KIB, BATCH_LIMIT = 16 * MIB };
 
 struct translator {
-    const struct options *options;
-    struct symbolizer *symbolizer;
+    struct printer printer;
     struct symbol_files files;
     struct notices notices;
-    uint64_t section_address;
-    VECTOR(uint64_t) addresses; /* waiting for their answers */
-    struct answer answer;
-
     struct output output;
-    struct buffer text, scratch;
-    /* From a string of the symbolizer's to the `struct bytes` that is printed for it. */
-    struct map shown;
-    struct arena shown_text;
+    VECTOR(uint64_t) addresses; /* waiting for their answers */
 };
-
-static void append_name(struct translator *translator, const char *name, bool is_function)
-{
-    if (!name) {
-        buffer_append_string(&translator->text, "??");
-        return;
-    }
-    void **slot = map_slot(&translator->shown, (uintptr_t)name);
-    if (*slot) {
-        const struct bytes *shown = *slot;
-        buffer_append(&translator->text, shown->data, shown->size);
-        return;
-    }
-    if (is_function && translator->options->demangle) {
-        translator->scratch.count = 0;
-        demangle_append(&translator->scratch, name);
-        name = buffer_string(&translator->scratch);
-    } else if (!is_function && translator->options->base_names) {
-        name = text_base_name(name);
-    }
-    size_t start = translator->text.count;
-    text_append_printable(&translator->text, bytes_of_string(name));
-    struct bytes shown = {(const uint8_t *)translator->text.items + start,
-                          translator->text.count - start};
-    shown = arena_bytes(&translator->shown_text, shown);
-    *slot = arena_copy(&translator->shown_text, &shown, sizeof(shown));
-}
-
-static void append_location(struct translator *translator, const struct source_location *location,
-                            unsigned discriminator)
-{
-    struct buffer *text = &translator->text;
-    if (translator->options->functions) {
-        append_name(translator, location->function, true);
-        buffer_append_string(text, translator->options->pretty ? " at " : "\n");
-    }
-    append_name(translator, location->file, false);
-    buffer_append_char(text, ':');
-    if (location->line == 0) {
-        buffer_append_char(text, '?');
-    } else {
-        buffer_append_decimal(text, location->line);
-    }
-    if (location->line != 0 && discriminator != 0) {
-        buffer_append_string(text, " (discriminator ");
-        buffer_append_decimal(text, discriminator);
-        buffer_append_char(text, ')');
-    }
-    buffer_append_char(text, '\n');
-}
-
-static void append_answer(struct translator *translator, uint64_t address)
-{
-    const struct options *options = translator->options;
-    struct buffer *text = &translator->text;
-    if (options->addresses) {
-        buffer_append_string(text, "0x");
-        buffer_append_hex(text, address - translator->section_address,
-                          2U * translator->files.loaded->encoding.word_size);
-        buffer_append_string(text, options->pretty ? ": " : "\n");
-    }
-    symbolizer_lookup(translator->symbolizer, address, &translator->answer);
-    const struct source_location *locations = translator->answer.locations.items;
-    size_t count = translator->answer.locations.count;
-    if (count == 0) {
-        buffer_append_string(text, !options->functions ? "" : options->pretty ? "?? " : "??\n");
-        buffer_append_string(text, "??:0\n");
-    }
-    for (size_t i = 0; i < count && (i == 0 || options->inlines); i++) {
-        if (i > 0 && options->pretty) {
-            buffer_append_string(text, " (inlined by) ");
-        }
-        /* addr2line repeats the instruction's discriminator on every line of the chain. */
-        append_location(translator, &locations[i], locations[0].discriminator);
-    }
-}
 
 static bool answer_waiting(struct translator *translator, struct error *error)
 {
     size_t count = translator->addresses.count;
     translator->addresses.count = 0;
-    symbolizer_prepare(translator->symbolizer, translator->addresses.items, count);
+    symbolizer_prepare(translator->printer.symbolizer, translator->addresses.items, count);
     cli_report(&translator->notices);
-    for (size_t i = 0; i < count; i++) {
-        append_answer(translator, translator->addresses.items[i]);
-        if (translator->text.count >= FLUSH_SIZE || i + 1 == count) {
-            if (!output_write(&translator->output, buffer_bytes(&translator->text), error)) {
-                return false;
-            }
-            translator->text.count = 0;
-        }
-    }
-    return true;
+    return printer_print(&translator->printer, translator->addresses.items, count,
+                         &translator->output, error);
 }
 
 static bool find_symbol(struct object *object, const char *name, struct object_symbol *symbol)
@@ -145,9 +53,9 @@ static void add_question(struct translator *translator, char *text)
         text[strcspn(text, "+ \t\r")] = '\0';
         bool found = find_symbol(translator->files.loaded, text, &symbol) ||
                      find_symbol(translator->files.debug, text, &symbol);
-        address = found ? symbol.address + offset - translator->section_address : 0;
+        address = found ? symbol.address + offset - translator->printer.section_address : 0;
     }
-    VECTOR_PUSH(&translator->addresses, address + translator->section_address);
+    VECTOR_PUSH(&translator->addresses, address + translator->printer.section_address);
 }
 
 static bool more_is_waiting(void)
@@ -198,14 +106,15 @@ static bool answer_standard_input(struct translator *translator, struct error *e
 
 static bool translate(struct translator *translator, struct error *error)
 {
-    const struct cli *cli = &translator->options->cli;
-    const char *section_name = translator->options->section;
+    const struct cli *cli = &translator->printer.options->cli;
+    const char *section_name = translator->printer.options->section;
     struct object *object = translator->files.loaded;
     struct object_section section = {0};
     if (section_name && !object->format->section(object, section_name, &section)) {
         return error_set(error, "cannot use -j: %s has no section %s", object->path, section_name);
     }
-    translator->section_address = section.address;
+    translator->printer.section_address = section.address;
+    translator->printer.word_size = object->encoding.word_size;
     if (!output_open(&translator->output, cli->output_path, NULL, 0, error)) {
         return false;
     }
@@ -218,19 +127,15 @@ static bool translate(struct translator *translator, struct error *error)
 
 int symbolize_addresses(const struct options *options)
 {
-    struct translator translator = {.options = options};
+    struct translator translator = {.printer.options = options};
     struct error error;
     CLEANUP(session_deinit) struct session session;
     session_init(&session, options, &translator.notices);
-    translator.symbolizer =
+    translator.printer.symbolizer =
         session_open_file(&session, options->executable, &translator.files, &error);
-    bool ok = translator.symbolizer && translate(&translator, &error);
+    bool ok = translator.printer.symbolizer && translate(&translator, &error);
     session_save(&session);
     VECTOR_DEINIT(&translator.addresses);
-    VECTOR_DEINIT(&translator.answer.locations);
-    buffer_deinit(&translator.text);
-    buffer_deinit(&translator.scratch);
-    map_deinit(&translator.shown);
-    arena_deinit(&translator.shown_text);
+    printer_deinit(&translator.printer);
     return cli_finish(ok, &error, &translator.notices);
 }

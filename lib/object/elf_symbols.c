@@ -57,7 +57,9 @@ static bool each_in_table(struct elf_file *file, size_t index, symbol_visitor *v
             symbol.name = arena_text(&file->object.arena, name, (size_t)(version - name));
         }
         symbol.file = symbol.flags & SYMBOL_EXPORTED ? NULL : source;
-        if (!visit(context, &symbol)) {
+        struct object_symbol body;
+        if (!visit(context, &symbol) ||
+            (elf_vdso_body(file, &symbol, &body) && !visit(context, &body))) {
             return false;
         }
     }

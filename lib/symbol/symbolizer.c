@@ -182,7 +182,6 @@ static void run_batch(struct batch *batch, struct jobs jobs)
     jobs.context = batch;
     jobs.results = &symbolizer->arena;
     batch->total = jobs.count;
-    load_dwarf(symbolizer);
     if (!workers_run(&jobs)) {
         error_set_errno(&error, "cannot start a process to read the DWARF in %s",
                         symbolizer->files.debug->path);
@@ -329,6 +328,26 @@ static void collect_table(void *context, size_t job, struct bytes result)
     }
 }
 
+/* So that no worker is left with a large unit when the others have finished. */
+static void put_largest_first(struct batch *batch)
+{
+    const struct dwarf_file *file = &batch->symbolizer->debug;
+    struct boundaries order = {0};
+    for (size_t i = 0; i < batch->units.count; i++) {
+        uint32_t unit = batch->units.items[i];
+        struct cursor section =
+            dwarf_file_cursor(file, SECTION_INFO, batch->symbolizer->directory.units.items[unit]);
+        uint8_t offset_size = 0;
+        uint64_t size = dwarf_read_contribution(&section, &offset_size).bytes.size;
+        VECTOR_PUSH(&order, (struct boundary){UINT64_MAX - size, unit});
+    }
+    VECTOR_SORT(&order, compare_leading_u64);
+    for (size_t i = 0; i < order.count; i++) {
+        batch->units.items[i] = order.items[i].value;
+    }
+    VECTOR_DEINIT(&order);
+}
+
 static void build_tables(struct batch *batch)
 {
     struct symbolizer *symbolizer = batch->symbolizer;
@@ -338,10 +357,13 @@ static void build_tables(struct batch *batch)
                         batch->units.count, symbolizer->directory.units.count,
                         symbolizer->files.debug->path);
         }
+        load_dwarf(symbolizer);
+        put_largest_first(batch);
         if (!cache_get(&symbolizer->cache, SLOT_SYMBOLS).data) {
-            uint32_t first = batch->units.items[0];
-            VECTOR_PUSH(&batch->units, first);
-            batch->units.items[0] = SPAN_NONE;
+            VECTOR_RESERVE(&batch->units, 1);
+            uint32_t *units = batch->units.items;
+            memmove(units + 1, units, batch->units.count++ * sizeof(*units));
+            units[0] = SPAN_NONE;
         }
         run_batch(batch, (struct jobs){.count = batch->units.count,
                                        .run = build_table,

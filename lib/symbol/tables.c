@@ -159,9 +159,6 @@ static inline const void *last_at_or_below(const void *items, size_t count, size
     while (count > 1) {
         size_t half = count / 2;
         const char *middle = low + half * size;
-        /* Either half's middle is read next, and is seldom in the processor's cache. */
-        __builtin_prefetch(low + half / 2 * size);
-        __builtin_prefetch(middle + half / 2 * size);
         low = *(const uint32_t *)(const void *)middle <= offset ? middle : low;
         count -= half;
     }

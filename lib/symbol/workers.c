@@ -13,15 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 enum {
     WORKER_LIMIT = 16,
     JOB_CPU_SECONDS = 120,
     PIPE_SIZE = MIB,
-    HEAP_STEP = 16 * MIB,
 };
 
 struct result_header {
@@ -50,11 +45,6 @@ static size_t processor_count(void)
 
 static _Noreturn void work(const struct pool *pool, int descriptor)
 {
-#ifdef __GLIBC__
-    /* Each job frees all that it took. Keep those pages for the next. */
-    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
-    mallopt(M_MMAP_THRESHOLD, HEAP_STEP);
-#endif
     struct buffer result = {0};
     for (size_t job; (job = atomic_fetch_add(pool->next_job, 1)) < pool->jobs->count;) {
         setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = JOB_CPU_SECONDS}, NULL);

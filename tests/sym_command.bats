@@ -1,0 +1,226 @@
+#!/usr/bin/env bats
+# btsym on its own: as addr2line, --lookup, --index and the cache.
+
+load helpers/common
+load helpers/sym
+
+setup_file() {
+    build_shared_sample
+    every_address "$SAMPLE" >"$SAMPLE.addresses"
+    btsym --no-cache -afie "$SAMPLE" <"$SAMPLE.addresses" >"$SAMPLE.answers"
+}
+
+address_of() {
+    nm --demangle "$1" | awk -v name="$2" '$3 == name && NF == 3 { sub(/^0+/, "", $1); print "0x" $1 }'
+}
+
+assert_right_answers() {
+    btsym -afie "${1:-$SAMPLE}" <"$SAMPLE.addresses" | cmp - "$SAMPLE.answers"
+}
+
+@test "flags and output are addr2line's" {
+    gcc -O1 -gdwarf-4 -o plain "$SAMPLES/plain.c"
+    local start
+    start=$(address_of plain main)
+    printf '%x\n' $(seq $((start)) $((start + 60))) 1 >addresses
+    printf '%s\n' '' , main+4 0XFFFFFF >>addresses
+    for flags in '' -a -f -i -s -p -afi -fip -afipsC '--functions --demangle=auto --pretty-print'; do
+        read -ra flags <<<"$flags"
+        diff <(addr2line "${flags[@]}" -e plain <addresses) <(btsym "${flags[@]}" -e plain <addresses)
+    done
+    btsym -fip -e plain <addresses | grep 'inlined by.*discriminator' >/dev/null
+    diff <(addr2line -af -e plain "$start" 2) <(btsym -af -e plain "$start" 2)
+    local offset
+    offset=$(printf %x $((start - $(every_address plain | sed -n 1p))))
+    diff <(addr2line -af -j .text -e plain "$offset") <(btsym -af -j .text -e plain "$offset")
+}
+
+@test "it answers each line as it comes" {
+    coproc btsym -fCe "$SAMPLE"
+    local questions=${COPROC[1]} answers=${COPROC[0]} name answer place
+    for name in main 'shop::tax(int)' main; do
+        address_of "$SAMPLE" "$name" >&"$questions"
+        read -r -t 60 answer <&"$answers"
+        read -r -t 60 place <&"$answers"
+        assert_equal "$answer" "$name"
+        [[ $place == */s*.cc:[1-9]* ]]
+    done
+    exec {questions}>&-
+}
+
+@test "addresses as users save them give the same answers" {
+    { printf '\xef\xbb\xbf' && sed 's/.*/ \U& \r/' "$SAMPLE.addresses" | head -c -1; } >messy
+    btsym -afie "$SAMPLE" <messy | cmp - "$SAMPLE.answers"
+    iconv -t UTF-16 "$SAMPLE.addresses" >wide
+    run -1 btsym -e "$SAMPLE" <wide
+    assert_output --partial 'not lines of ASCII or UTF-8'
+}
+
+@test "a file that cannot serve gives one clear line" {
+    run -1 btsym -e absent 1
+    assert_output 'btsym: cannot open absent: No such file or directory'
+    run -1 btsym -e "$SAMPLE.addresses" 1
+    assert_output --regexp '^btsym: cannot read .*: not an ELF or Mach-O file$'
+    run -1 btsym -e "${SAMPLE%/*}/second.o" 1
+    assert_output --partial 'name the linked program'
+    run -2 btsym -f 1
+}
+
+@test "a name cannot act on the terminal" {
+    objcopy --redefine-sym main=$'ma\033[2Jin' "$SAMPLE" sample
+    run btsym -fe sample "$(address_of "$SAMPLE" main)"
+    assert_line --index 0 'ma\x1b[2Jin'
+}
+
+@test "--lookup finds functions and variables, by either spelling, in the debug file too" {
+    cp "$SAMPLE" sample
+    separate_debug sample sample.debug
+    run btsym -e sample --lookup main --lookup shop::total --lookup shop::checkout --lookup _ZN4shop3taxEi
+    assert_output "$(for name in main shop::total 'shop::checkout(int)' 'shop::tax(int)'; do
+        address_of "$SAMPLE" "$name"
+    done)"
+    run -1 btsym -e sample --lookup shop::check
+    assert_output 'btsym: cannot find shop::check: sample has no such symbol'
+}
+
+@test "among aliases, it prefers the name that programmers call" {
+    local libc=/lib/x86_64-linux-gnu/libc.so.6
+    for name in read malloc free nanosleep; do
+        run btsym -fie $libc "$(nm -D $libc | awk -v name=$name '$3 ~ "^" name "@@" { print $1 }')"
+        assert_equal "${lines[-2]}" $name
+    done
+}
+
+@test "PLT entries are named for each linker, as objdump or the linker names them" {
+    require ld.lld mold
+    for flags in -fuse-ld=bfd -Wl,-z,ibtplt -Wl,-z,now -fuse-ld=lld -fuse-ld=mold; do
+        g++ $flags -o sample "${SAMPLE%/*}"/*.o
+        objdump -d sample | sed -nE 's/^([0-9a-f]+) <(\w+)[@$]plt>:$/\1 \2@plt/p' >expected
+        grep -q fflush expected
+        cut -d' ' -f1 expected | btsym -fe sample | sed -n 'p;n' | tr '$' @ | diff - <(cut -d' ' -f2 expected)
+    done
+}
+
+@test "the body that a vDSO entry point jumps to gets its name" {
+    gcc -shared -nostdlib -o vdso.so "$SAMPLES/vdso.S"
+    run btsym -fj .text -e vdso.so 1 2 3
+    assert_equal "${lines[0]} ${lines[2]} ${lines[4]}" 'clock_gettime ?? __vdso_clock_gettime'
+}
+
+@test "a second run parses only the units that are new to it, and none after --index" {
+    run btsym --verbose -e "$SAMPLE" main
+    assert_line --partial 'parsed 1 of the 2 units'
+    run btsym --verbose -e "$SAMPLE" main _ZN4shop3taxEi
+    assert_line --partial 'parsed 1 of the 2 units'
+    run btsym --verbose -e "$SAMPLE" main _ZN4shop3taxEi
+    refute_output --partial parsed
+    run btsym --verbose --no-cache -e "$SAMPLE" main _ZN4shop3taxEi
+    assert_line --partial 'parsed 2 of the 2 units'
+
+    rm -r cache
+    btsym --no-cache -e "$SAMPLE" main
+    [[ ! -e cache ]]
+    run btsym --index "$SAMPLE"
+    assert_output ''
+    run btsym --verbose -e "$SAMPLE" <"$SAMPLE.addresses"
+    refute_output --partial parsed
+    assert_right_answers
+}
+
+@test "--index shows progress on a terminal" {
+    run script -qec "btsym --index $SAMPLE" /dev/null
+    assert_output --partial 'indexing sample: 100%'
+}
+
+@test "debug information that comes or goes later changes the answer at once" {
+    cp "$SAMPLE" sample
+    separate_debug sample aside
+    btsym --index sample
+    btsym -afie sample <"$SAMPLE.addresses" >bare
+    run ! cmp -s bare "$SAMPLE.answers"
+    mv aside sample.debug
+    assert_right_answers sample
+    rm sample.debug
+    btsym -afie sample <"$SAMPLE.addresses" | cmp - bare
+}
+
+@test "a file rebuilt with the same build ID, size and time is read anew" {
+    for name in one two; do
+        echo "int $name(void) { return 1; }" >$name.c
+        gcc -g -shared -Wl,--build-id=0x0123456789abcdef -o $name.so $name.c
+        cat $name.so >library.so
+        touch -d @1000000000 library.so
+        run btsym -fse library.so $name
+        assert_output "$name"$'\n'"$name.c:1"
+    done
+}
+
+@test "a .dwo file that comes or goes later changes the answer at once" {
+    build_sample sample g++ -g -gsplit-dwarf
+    every_address sample >addresses
+    btsym -fie sample <addresses >whole
+    mkdir aside
+    mv ./*.dwo aside
+    btsym -fie sample <addresses >partial 2>messages
+    btsym --no-cache -fie sample <addresses | cmp - partial
+    run ! cmp -s whole partial
+    grep -q 'cannot find .*\.dwo (DWO ID ' messages
+    btsym --debug-dir aside -fie sample <addresses | cmp - whole
+}
+
+@test "a damaged or half-written entry is rebuilt" {
+    btsym --index "$SAMPLE"
+    local entry size offset
+    entry=$(echo cache/btkit/*)
+    size=$(stat -c %s "$entry")
+    cp "$entry" intact
+    for offset in 0 8 16 24 64 88 $(seq 150 $((size / 12)) "$size"); do
+        cp intact "$entry"
+        printf '\x18\x01\x00\x00' | dd of="$entry" bs=1 seek="$offset" conv=notrunc status=none
+        assert_right_answers
+        head -c "$offset" intact >"$entry"
+        assert_right_answers
+    done
+    run btsym --verbose -e "$SAMPLE" <"$SAMPLE.addresses"
+    refute_output --partial parsed
+}
+
+@test "concurrent runs all give the right answer" {
+    local pids=() pid
+    for _ in {1..8}; do
+        assert_right_answers &
+        pids+=($!)
+    done
+    for pid in "${pids[@]}"; do
+        wait "$pid"
+    done
+    assert_right_answers
+    assert_equal "$(find cache -type f | wc -l)" 1
+}
+
+@test "a cache that cannot be written costs nothing but time; --index says so" {
+    XDG_CACHE_HOME=/proc/self/absent assert_right_answers
+    XDG_CACHE_HOME=/proc/self/absent run -1 btsym --index "$SAMPLE"
+    assert_output --regexp '^btsym: cannot create /proc/self/absent: '
+    (ulimit -f 1 && assert_right_answers)
+    unshare --map-root-user --mount true || skip "no mount namespaces, so no small disk"
+    mkdir small
+    # shellcheck disable=SC2016
+    XDG_CACHE_HOME=$PWD/small unshare --map-root-user --mount sh -ec '
+        mount -t tmpfs -o size=4k none small
+        btsym -afie "$SAMPLE" <"$SAMPLE.addresses" | cmp - "$SAMPLE.answers"
+        test -z "$(find small -type f)"
+        mount -o remount,ro small
+        btsym -afie "$SAMPLE" <"$SAMPLE.addresses" | cmp - "$SAMPLE.answers"'
+}
+
+@test "the cache keeps to its size by dropping the oldest entries, and nothing else" {
+    mkdir -p cache/btkit
+    for name in old.symbols recent.symbols notes.txt; do
+        head -c 600K /dev/zero >cache/btkit/$name
+    done
+    touch -d yesterday cache/btkit/{old.symbols,notes.txt}
+    BTKIT_CACHE_MIB=1 btsym --index "$SAMPLE"
+    run ls cache/btkit
+    assert_output --regexp $'^[0-9a-f]{16}.symbols\nnotes.txt\nrecent.symbols$'
+}

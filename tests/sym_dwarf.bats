@@ -1,0 +1,152 @@
+#!/usr/bin/env bats
+# btsym reads the DWARF of every compiler, linker and layout as llvm-symbolizer does.
+
+load helpers/common
+load helpers/sym
+
+setup_file() { build_shared_sample; }
+
+setup() {
+    common_setup
+    require llvm-symbolizer-22
+}
+
+@test "100,000 addresses of python3.11d" {
+    require python3.11d
+    agrees_with_llvm /usr/bin/python3.11d /usr/bin/python3.11d 100000
+}
+
+@test "100,000 addresses of libc's debug file" {
+    local debug
+    debug=$(tree_path /usr/lib/debug /lib/x86_64-linux-gnu/libc.so.6)
+    [[ -e $debug ]] || skip "libc6-dbg is not installed"
+    agrees_with_llvm "$debug" "$debug" 100000
+}
+
+@test "100,000 addresses of libjvm's debug file" {
+    [[ -n ${BTKIT_SLOW_TESTS:-} ]] || skip "llvm-symbolizer needs 3 GB and 15 s: set BTKIT_SLOW_TESTS=1"
+    local debug
+    debug=$(tree_path /usr/lib/debug /usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so)
+    agrees_with_llvm "$debug" "$debug" 100000
+}
+
+@test "gcc: DWARF 2 to 5, 64-bit DWARF, type units, and a cold part" {
+    agrees_with_llvm "$SAMPLE"
+    btsym -fe "$SAMPLE" <addresses | grep -x '_ZN4shop8checkoutEi.cold' >/dev/null
+    for flags in '-gdwarf-2 -gstrict-dwarf' '-gdwarf-3 -no-pie' '-gdwarf-4 -fdebug-types-section' '-g -gdwarf64'; do
+        read -ra flags <<<"$flags"
+        build_sample sample g++ "${flags[@]}"
+        agrees_with_llvm sample
+    done
+}
+
+@test "clang, which writes no .debug_aranges, alone and mixed with gcc" {
+    require clang++
+    for version in 4 5; do
+        build_sample sample clang++ -gdwarf-$version
+        agrees_with_llvm sample
+    done
+    g++ -o mixed sample.o "${SAMPLE%/*}/second.o"
+    agrees_with_llvm mixed
+}
+
+@test "link-time optimization" {
+    require clang++ ld.lld
+    build_sample sample g++ -g -flto
+    agrees_with_llvm sample
+    build_sample sample clang++ -g -flto -fuse-ld=lld
+    agrees_with_llvm sample
+}
+
+# llvm-symbolizer itself is misled by dropped code, so it is asked about a twin that has none.
+@test "bfd, gold, lld and mold, with a long function that they drop" {
+    require ld.gold ld.lld mold
+    for version in 4 5; do
+        compile_sample g++ -gdwarf-$version
+        g++ -O2 -gdwarf-$version -ffunction-sections -DDEAD_CODE -c -o dead.o "$SAMPLES/second.cc"
+        for linker in bfd gold lld mold; do
+            g++ -fuse-ld=$linker -Wl,--gc-sections -o twin sample.o second.o
+            g++ -fuse-ld=$linker -Wl,--gc-sections -o sample sample.o dead.o
+            agrees_with_llvm sample twin
+        done
+    done
+}
+
+@test "split DWARF 4 and 5, in .dwo files and in a .dwp file" {
+    require clang++ llvm-dwp-22
+    for compiler in g++ clang++; do
+        for version in 4 5; do
+            rm -f sample.dwp
+            build_sample sample $compiler -gdwarf-$version -gsplit-dwarf
+            agrees_with_llvm sample
+            btsym -afie sample <addresses >expected
+            llvm-dwp-22 -e sample -o sample.dwp
+            rm ./*.dwo
+            btsym -afie sample <addresses | cmp - expected
+        done
+    done
+}
+
+@test "sections compressed with zlib, in both styles, and with zstd" {
+    for method in zlib zlib-gnu zstd; do
+        objcopy --compress-debug-sections=$method "$SAMPLE" sample
+        (($(stat -c %s sample) < $(stat -c %s "$SAMPLE")))
+        agrees_with_llvm sample "$SAMPLE"
+    done
+}
+
+@test "dwz, within a file and with an alternate file" {
+    require dwz
+    cp "$SAMPLE" alone
+    dwz alone
+    agrees_with_llvm alone "$SAMPLE"
+    cp "$SAMPLE" first
+    cp "$SAMPLE" second
+    dwz -m common -r first second
+    agrees_with_llvm first "$SAMPLE"
+
+    local id
+    id=$(build_id common)
+    rm common
+    run btsym -fie first <addresses
+    assert_line --regexp "^btsym: some names in first are missing: .* \(build ID $id\)$"
+    refute_output --partial DW_FORM
+}
+
+@test "rustc" {
+    require rustc
+    rustc -g -O -o sample "$SAMPLES/sample.rs"
+    agrees_with_llvm sample sample 10000
+    btsym -fCe sample <addresses | grep -E '^(core|std)::[a-z]+::' >/dev/null
+}
+
+@test "Go" {
+    require go
+    GOCACHE=$PWD/go-cache go build -o sample "$SAMPLES/sample.go"
+    agrees_with_llvm sample sample 10000
+}
+
+@test "32-bit and big-endian files" {
+    require clang ld.lld
+    echo 'static inline int twice(int n) { return n * n + 3; }
+        volatile int v; void _start(void) { for (;;) { v = twice(v); } }' >tiny.c
+    for target in i386 powerpc64 aarch64; do
+        clang --target=$target-linux-gnu -g -O2 -nostdlib -static -fuse-ld=lld -o tiny tiny.c
+        every_address tiny >addresses
+        run python3 "$SAMPLES/agreement.py" addresses tiny
+        assert_success
+        refute_output --partial ' 0 inlined'
+    done
+}
+
+@test "damaged DWARF is reported, and the symbols still serve" {
+    objcopy --dump-section .debug_info=info "$SAMPLE" sample
+    head -c 4000 /dev/zero | tr '\0' '\377' | dd of=info bs=1 seek=12 conv=notrunc status=none
+    objcopy --update-section .debug_info=info sample
+    for _ in first cached; do
+        run btsym -fe sample main
+        assert_success
+        assert_line 'btsym: some names or lines are missing: cannot read all of the DWARF in sample'
+        assert_line main
+    done
+}
