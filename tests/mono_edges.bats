@@ -102,8 +102,9 @@ is_polling() {
     MONO_DEBUG=no-gdb-backtrace run btsnap -o crash.bt -- "$MONO" "$BUILT/Edges.exe" crash
     to_json <crash.bt >ours.json
     assert_all_complete
-    run jq -r '.threads[] | select(.crashed).frames[] | select(.kind == "mono").function' ours.json
-    assert_output --partial $'Edges.strlen\nEdges.Main'
+    run jq -r '.threads[] | select(.crashed).frames | .[1:] | .[map(.flags | index("interrupted") != null) | index(true):] |
+        (.[0].module | sub(".*/"; "")), .[1, 2].function' ours.json
+    assert_output $'libc.so.6\nEdges.strlen\nEdges.Main'
 }
 
 @test "6.12: the interpreter's leaked frames, one for each exception, stay out of the stack and the stream" {

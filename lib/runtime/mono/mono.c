@@ -51,6 +51,7 @@ static void release(void *state)
     VECTOR_DEINIT(&mono->threads);
     map_deinit(&mono->images_by_address);
     cfi_lookup_deinit(&mono->functions);
+    map_deinit(&mono->runtime_rules);
     interner_deinit(&mono->names);
     arena_deinit(&mono->arena);
     release_cache(&mono->lasting);

@@ -90,6 +90,7 @@ struct mono {
     struct memory memory;
     uint64_t unwind_cache, thread_table, interpreter_switch;
     struct cfi_lookup functions; /* of the runtime, which has no symbols */
+    struct map runtime_rules;
     struct extent interpreter_loop;
 
     /* Code lasts as long as its domain, but a dynamic method only until the target runs. */
@@ -108,7 +109,7 @@ struct mono {
 
     /* The walk at hand. */
     const struct thread *thread;
-    enum { CALLEE_OTHER, CALLEE_RUNTIME, CALLEE_COMPILED } callee;
+    bool callee_is_compiled;
     struct registers corrected;
 };
 

@@ -16,17 +16,17 @@ uint8_t mono_register_slot(const struct arch *arch, uint32_t number)
                                            : REGISTER_NONE;
 }
 
-/* Leaves out the registers that a call does not preserve: Mono does not always fill them in. */
-static bool read_context(const struct step *step, uint64_t address, struct registers *registers)
+static bool read_context(const struct step *step, uint64_t address, uint64_t wanted)
 {
     const struct arch *arch = step->arch;
-    uint64_t wanted = arch->callee_saved | REGISTER_BIT(arch->pc) | REGISTER_BIT(arch->sp);
     struct probe probe = {.memory = step->memory};
-    registers->known = 0;
+    wanted |= REGISTER_BIT(arch->pc) | REGISTER_BIT(arch->sp);
+    step->caller->known = 0;
     for (uint32_t number = 0; number < CONTEXT_REGISTER_COUNT; number++) {
         uint8_t slot = mono_register_slot(arch, number);
         if (slot != REGISTER_NONE && (wanted & REGISTER_BIT(slot))) {
-            registers_set(registers, slot, probe_word(&probe, address + (uint64_t)number * WORD));
+            registers_set(step->caller, slot,
+                          probe_word(&probe, address + (uint64_t)number * WORD));
         }
     }
     return !probe.failed;
@@ -78,19 +78,43 @@ static enum step_result step_thunk(struct mono *mono, struct step *step, struct 
     return arch_step_at_entry(step);
 }
 
-/*
- * A null reference is a SIGSEGV, after which the thread goes on in a handler whose return address
- * is the faulting instruction. The frame's true registers are in a context just above that.
- */
-static bool read_fault_context(const struct step *step, const struct frame *frame,
-                               struct registers *registers)
+/* The rule of one of the runtime's own frames. */
+static const struct cfi_rule *runtime_rule(struct mono *mono, uint64_t address)
 {
+    static const struct cfi_rule none = {.cfa.location = CFI_UNDEFINED};
+    void **slot = map_slot(&mono->runtime_rules, address);
+    struct cfi_program program;
+    if (!*slot) {
+        const struct cfi_rule *rule =
+            cfi_lookup_find(&mono->functions, mono->build.module, address, &program) == CFI_FOUND
+                ? cfi_rule_at(mono->target->arch, &program, address, &mono->arena)
+                : NULL;
+        *slot = without_const(rule ? rule : &none);
+    }
+    return *slot;
+}
+
+/*
+ * After a SIGSEGV, be it a null reference or a crash, the thread goes on in a function that was
+ * never called. The registers at the fault are in a context just above its frame.
+ */
+static enum step_result step_fault_handler(struct mono *mono, struct step *step, uint64_t address)
+{
+    const struct cfi_column *cfa = &runtime_rule(mono, address)->cfa;
+    if (cfa->location != CFI_IN_REGISTER || !registers_has(step->callee, cfa->source)) {
+        return STEP_DECLINED;
+    }
     struct probe probe = {.memory = step->memory};
-    uint64_t context = frame->sp + FAULT_CONTEXT;
-    return probe_word(&probe, context + CONTEXT_RIP * WORD) == frame->pc &&
-           align_down(probe_word(&probe, context + CONTEXT_RSP * WORD), FAULT_ALIGNMENT) ==
-               frame->sp + FAULT_FRAME_SIZE &&
-           read_context(step, context, registers);
+    uint64_t above = registers_get(step->callee, cfa->source) + (uint64_t)cfa->offset;
+    uint64_t context = above + FAULT_CONTEXT;
+    uint64_t sp = probe_word(&probe, context + CONTEXT_RSP * WORD);
+    step->caller_interrupted = true;
+    return align_down(sp, FAULT_ALIGNMENT) == above + FAULT_FRAME_SIZE &&
+                   probe_word(&probe, context + CONTEXT_RIP * WORD) ==
+                       probe_word(&probe, above - WORD) &&
+                   read_context(step, context, UINT64_MAX)
+               ? STEP_CALLER
+               : STEP_DECLINED;
 }
 
 /*
@@ -117,19 +141,20 @@ void mono_begin_thread(void *state, const struct thread *thread)
 {
     struct mono *mono = state;
     mono->thread = thread;
-    mono->callee = CALLEE_OTHER;
+    mono->callee_is_compiled = false;
 }
 
 enum step_result mono_step(void *state, struct step *step, struct frame *frame)
 {
     struct mono *mono = state;
     const struct module *runtime = mono->build.module;
-    bool called_runtime = mono->callee == CALLEE_RUNTIME;
-    bool called_compiled = mono->callee == CALLEE_COMPILED;
-    bool in_runtime = frame->pc >= runtime->start && frame->pc < runtime->end;
-    struct position *position =
-        in_runtime ? NULL : mono_position_at(mono, frame->pc - !step->interrupted);
-    mono->callee = position ? CALLEE_COMPILED : in_runtime ? CALLEE_RUNTIME : CALLEE_OTHER;
+    uint64_t address = frame->pc - !step->interrupted;
+    bool called_compiled = mono->callee_is_compiled;
+    struct position *position = mono_position_at(mono, address);
+    mono->callee_is_compiled = position != NULL;
+    if (address >= runtime->start && address < runtime->end) {
+        return step_fault_handler(mono, step, address);
+    }
     if (!position && step->interrupted) {
         return step_thunk(mono, step, frame);
     }
@@ -141,15 +166,6 @@ enum step_result mono_step(void *state, struct step *step, struct frame *frame)
         return generated ? step_fail(step, END_BAD_MANAGED_FRAME) : STEP_DECLINED;
     }
 
-    if (called_runtime && !step->interrupted && read_fault_context(step, frame, &mono->corrected)) {
-        struct position *exact = mono_position_at(mono, frame->pc);
-        position = exact ? exact : position;
-        step->callee = &mono->corrected;
-        *step->caller = mono->corrected;
-        frame->sp = registers_get(&mono->corrected, step->arch->sp);
-        frame->fp = registers_get(&mono->corrected, step->arch->fp);
-        frame->flags |= FRAME_INTERRUPTED;
-    }
     if (!registers_has(step->callee, step->arch->fp)) {
         recover_frame_pointer(mono, step, frame);
     }
@@ -172,7 +188,7 @@ static bool read_transition(struct mono *mono, const struct transition *transiti
 {
     const struct arch *arch = step->arch;
     if (transition->context != 0) {
-        return read_context(step, transition->context, step->caller);
+        return read_context(step, transition->context, arch->callee_saved);
     }
     uint64_t pc;
     if (transition->sp == 0 || !memory_read_word(step->memory, transition->sp - WORD, &pc)) {
@@ -189,7 +205,7 @@ bool mono_resume(void *state, struct step *step)
 {
     struct mono *mono = state;
     struct mono_thread thread;
-    mono->callee = CALLEE_OTHER;
+    mono->callee_is_compiled = false;
     if (!mono_find_thread(mono, mono->thread, &thread)) {
         return false;
     }
