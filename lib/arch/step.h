@@ -42,6 +42,9 @@ struct step {
     bool interrupted;
     /* The enclosing function, or zeros. Given to `step_instructions` and `step_frame_pointer`. */
     uint64_t function_start, function_end;
+    /* Optional: where `step_instructions` may keep what it learns of this pc for later frames. */
+    const struct memo **memo;
+    struct arena *memo_arena;
 
     /* Starts as the callee's callee-saved registers; a method sets pc, sp and what it restores. */
     struct registers *caller;

@@ -25,6 +25,7 @@ struct site {
     const struct cfi_rule *rule; /* for CFI_FOUND */
     uint64_t function_start, function_end;
     enum function_role role;
+    const struct memo *memo;
 };
 
 enum { RECENT_SITE_COUNT = 1024 };

@@ -283,6 +283,8 @@ static enum step_result step_by_instructions(struct walk *walk)
     if (!(walk->methods & METHOD_INSTRUCTIONS) || !arch->step_instructions || walk->sp_inexact) {
         return STEP_DECLINED;
     }
+    walk->step.memo = walk->site->module ? &walk->site->memo : NULL;
+    walk->step.memo_arena = &walk->unwinder->sites.arena;
     return verify(walk, arch->step_instructions(fresh_step(walk)), "instructions", TRUST_NOTHING);
 }
 
