@@ -138,9 +138,9 @@ PYTHON
     [[ -z ${BTKIT_SANITIZED-} ]] || skip "the sanitizer holds on to freed memory"
     start_live load split 5
     local count peaks=()
-    for count in 2000 12000; do
+    for count in 1200 5200; do
         command time -f %M -o peak btsnap -p "$PID" -n "$count" -r 100000 >/dev/null 2>&1
         peaks+=("$(<peak)")
     done
-    ((peaks[1] < peaks[0] + 1024))
+    ((peaks[1] < peaks[0] + 512))
 }

@@ -79,7 +79,7 @@ def stalls(bench: Bench) -> None:
             start = time.perf_counter()
             return during(command).total / 10 / (time.perf_counter() - start)
 
-        lost = statistics.median(percent_lost(f"btsnap -p {pid} -r 99 -d 2") - percent_lost("sleep 2")
+        lost = statistics.median(percent_lost(f"btsnap -p {pid} -r 99 -d 1.5") - percent_lost("sleep 1")
                                  for _ in range(3))
         bench.rows.append(Row("sampling at 99 Hz, 1 busy and 200 idle threads: slowdown",
                               Measure(max(lost, 0), "%"), "the limit", Measure(2, "%"), goal=1))

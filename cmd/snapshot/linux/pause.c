@@ -5,6 +5,8 @@
 
 /* Threads that were left unstopped can wake, or start others, without end. */
 enum { SETTLE_ROUNDS = 16 };
+/* A thread that gets no processor in this time is read later, while the others run. */
+enum { PAUSE_PATIENCE = 500 * NANOSECONDS_PER_MILLISECOND };
 /* For watching threads that may be in a transfer: in a pause or a tick, and with no hurry. */
 enum {
     SHORT_WATCH = 20 * NANOSECONDS_PER_MILLISECOND,
@@ -12,8 +14,9 @@ enum {
 };
 
 #define FOR_EACH_TASK(task, process)                                                               \
-    for (struct task * (task), **cursor = (process)->tasks.items;                                  \
-         cursor < (process)->tasks.items + (process)->tasks.count && ((task) = *cursor); cursor++)
+    for (struct task * (task) = NULL, **next = (process)->tasks.items;                             \
+         next && next < (process)->tasks.items + (process)->tasks.count && ((task) = *next);       \
+         next++)
 
 static bool run_tracer(struct process *process, tracer_work *work, struct error *error)
 {
@@ -75,7 +78,7 @@ static void stop_unseen(struct process *process)
     FOR_EACH_TASK(task, process)
     {
         if (task->phase == TASK_INTERRUPTED) {
-            visit_await(process, task, interrupt_time);
+            visit_await(process, task, interrupt_time, PAUSE_PATIENCE);
         }
     }
 }
@@ -216,8 +219,11 @@ bool pause_all_threads(struct process *process, struct error *error)
         if (task->phase == TASK_COPIED) {
             visit_walk(process, task);
         }
-        if (visit_wants_stop(process, task) || (task->phase == TASK_WALKED && task->elusive)) {
+        bool starved = task->stuck && task->stat.state != 'D';
+        if (visit_wants_stop(process, task) ||
+            (task->phase == TASK_WALKED && (task->elusive || starved) && !process->crash)) {
             task->phase = TASK_UNSEEN;
+            task->stuck = task->seized = false;
         }
     }
     process->watch_time_left = LONG_WATCH;

@@ -41,7 +41,9 @@ const char *proc_state_name(char state);
 
 static inline void sleep_nanoseconds(uint64_t time)
 {
-    nanosleep(&(struct timespec){(time_t)(time / NANOSECONDS_PER_SECOND), (long)(time % NANOSECONDS_PER_SECOND)}, NULL);
+    nanosleep(&(struct timespec){(time_t)(time / NANOSECONDS_PER_SECOND),
+                                 (long)(time % NANOSECONDS_PER_SECOND)},
+              NULL);
 }
 
 static inline bool proc_state_is_dead(char state)

@@ -286,7 +286,8 @@ bool process_mappings_are_due(const struct process *process)
 static void reserve_descriptors(const struct process *process, size_t count)
 {
     if (count > 0) {
-        size_t wanted = min_u64(count, *process->folder.spare_descriptors) + RESERVED_DESCRIPTORS / 2;
+        size_t wanted =
+            min_u64(count, *process->folder.spare_descriptors) + RESERVED_DESCRIPTORS / 2;
         AUTO_CLOSE int lowest = fcntl(process->folder.directory, F_DUPFD_CLOEXEC, 0);
         close(fcntl(lowest, F_DUPFD_CLOEXEC, lowest + (int)wanted));
     }
@@ -338,7 +339,9 @@ void process_drop_gone_tasks(struct process *process)
 uint64_t process_count_threads(const struct process *process)
 {
     struct stat directory;
-    return fstat(process->folder.directory, &directory) == 0 ? directory.st_nlink - DIRECTORY_OWN_LINKS : 0;
+    return fstat(process->folder.directory, &directory) == 0
+               ? directory.st_nlink - DIRECTORY_OWN_LINKS
+               : 0;
 }
 
 bool process_knows_all_tasks(const struct process *process)

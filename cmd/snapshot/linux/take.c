@@ -36,7 +36,8 @@ static void fill_header(struct process *process, const struct subject *subject)
 static void reset_task(struct process *process, struct task *task)
 {
     bool carried = process->capture.snapshot.delta &&
-                   (task->phase == TASK_WALKED || task->phase == TASK_SKIPPED) && task_is_still(task);
+                   (task->phase == TASK_WALKED || task->phase == TASK_SKIPPED) &&
+                   task_is_still(task);
     task->thread.carried = carried;
     task->thread.crashed = process->crash && process->crash->tid == task->tid;
     task->seized = task->stuck = task->was_stopped = false;
@@ -92,7 +93,8 @@ static bool lacked_mapping(struct process *process)
     bool cut = false;
     for (size_t index = 0; index < snapshot->threads.count && !cut; index++) {
         const struct thread *thread = &snapshot->threads.items[index];
-        cut = !thread->carried && thread->stack.count > 0 && strcmp(thread->stack.end, END_COMPLETE) != 0;
+        cut = !thread->carried && thread->stack.count > 0 &&
+              strcmp(thread->stack.end, END_COMPLETE) != 0;
     }
     if (!cut || (snapshot->delta && !process_can_afford_mappings(process))) {
         return false;
@@ -101,7 +103,13 @@ static bool lacked_mapping(struct process *process)
     return process_read_mappings(process) && maps_code_hash(&snapshot->mappings) != before;
 }
 
-enum attempt { ATTEMPT_GOOD, ATTEMPT_OTHER_MODULES, ATTEMPT_OTHER_PROGRAM, ATTEMPT_REFUSED, ATTEMPT_FAILED, };
+enum attempt {
+    ATTEMPT_GOOD,
+    ATTEMPT_OTHER_MODULES,
+    ATTEMPT_OTHER_PROGRAM,
+    ATTEMPT_REFUSED,
+    ATTEMPT_FAILED,
+};
 
 static enum attempt attempt_snapshot(struct process *process, const struct subject *subject,
                                      struct error *error)
@@ -121,7 +129,8 @@ static enum attempt attempt_snapshot(struct process *process, const struct subje
         return ATTEMPT_REFUSED;
     }
     process_publish_tasks(process);
-    return lacked_mapping(process) || process->modules_changed ? ATTEMPT_OTHER_MODULES : ATTEMPT_GOOD;
+    return lacked_mapping(process) || process->modules_changed ? ATTEMPT_OTHER_MODULES
+                                                               : ATTEMPT_GOOD;
 }
 
 static enum live_result open_subject(struct run *run, struct subject *subject, struct error *error)

@@ -33,8 +33,10 @@ void task_free(struct task *task)
 /* A file that is kept open is read several times as fast, which shortens the pause. */
 static bool read_text(struct task *task, enum task_file file, char text[TEXT_SIZE])
 {
-    static const char *const names[] = {[TASK_CALL] = "syscall", [TASK_SCHEDULE] = "schedstat",
-                                        [TASK_STAT] = "stat", [TASK_NAME] = "comm"};
+    static const char *const names[] = {[TASK_CALL] = "syscall",
+                                        [TASK_SCHEDULE] = "schedstat",
+                                        [TASK_STAT] = "stat",
+                                        [TASK_NAME] = "comm"};
     bool kept = file < TASK_KEPT_FILES && task->files[file] >= 0;
     int descriptor;
     if (kept) {
@@ -48,7 +50,7 @@ static bool read_text(struct task *task, enum task_file file, char text[TEXT_SIZ
         return false;
     }
     ssize_t size = pread(descriptor, text, TEXT_SIZE - 1, 0);
-    if (!kept && file < TASK_KEPT_FILES && *task->folder->spare_descriptors > 0) {
+    if (!kept && file<TASK_KEPT_FILES && * task->folder->spare_descriptors> 0) {
         --*task->folder->spare_descriptors;
         task->files[file] = descriptor;
     } else if (!kept) {
@@ -159,8 +161,9 @@ enum stop_effect task_stop_effect(const struct task *task, const struct arch *ar
     if (!task->call.blocked || task->stat.state == 'T' || task->stat.state == 't') {
         return STOP_HARMLESS;
     }
-    return task->call.number == PROC_NO_CALL ? STOP_DEFERRED
-                                             : call_stop_effect(call_name(task, arch), task->call.arguments);
+    return task->call.number == PROC_NO_CALL
+               ? STOP_DEFERRED
+               : call_stop_effect(call_name(task, arch), task->call.arguments);
 }
 
 void task_use_call(struct task *task, const struct arch *arch)

@@ -4,7 +4,13 @@
 #include "calls.h"
 #include "tracee.h"
 
-enum task_file { TASK_CALL, TASK_SCHEDULE, TASK_KEPT_FILES, TASK_STAT = TASK_KEPT_FILES, TASK_NAME, };
+enum task_file {
+    TASK_CALL,
+    TASK_SCHEDULE,
+    TASK_KEPT_FILES,
+    TASK_STAT = TASK_KEPT_FILES,
+    TASK_NAME,
+};
 
 enum task_phase {
     TASK_UNSEEN,      /* nothing of it is in this snapshot yet */
@@ -47,11 +53,11 @@ struct task {
     enum task_phase phase;
     struct thread thread;
     uint64_t seen_time; /* when its registers were read */
-    bool was_stopped; /* `thread` has all the registers */
-    bool remembered;  /* `thread` has those of `memory` */
-    bool seized;      /* by this capture, which must release it */
-    bool elusive;     /* it moves data, and was not seen to be between transfers */
-    bool stuck;       /* it did not stop in time */
+    bool was_stopped;   /* `thread` has all the registers */
+    bool remembered;    /* `thread` has those of `memory` */
+    bool seized;        /* by this capture, which must release it */
+    bool elusive;       /* it moves data, and was not seen to be between transfers */
+    bool stuck;         /* it did not stop in time */
     struct tracee_stop stop;
     uint64_t copy_address;
     uint8_t *copy;

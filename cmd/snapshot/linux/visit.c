@@ -9,6 +9,8 @@ enum {
     /* A thread in an uninterruptible sleep may never stop; one that is runnable soon will. */
     SLEEPER_DEADLINE = 20 * NANOSECONDS_PER_MILLISECOND,
     RUNNER_DEADLINE = 2 * NANOSECONDS_PER_SECOND,
+    /* One that is on a processor stops sooner than a sleeping tracer would wake. */
+    SPIN_TIME = 30 * 1000,
     STUCK_TIME_LIMIT = 100 * NANOSECONDS_PER_MILLISECOND,
     COPY_ATTEMPTS = 100,
     WALK_ATTEMPTS = 4,
@@ -43,7 +45,8 @@ static bool is_unwanted(const struct process *process, const struct task *task)
     return process->capture.run->options->running_only && task->call.blocked;
 }
 
-/* Where the state makes no difference. A stop shows job control, and a freezer takes all threads. */
+/* Where the state makes no difference. A stop shows job control, and a freezer takes all threads.
+ */
 static bool is_plainly_asleep(const struct process *process, struct task *task)
 {
     task->stat.state = 'S';
@@ -56,7 +59,8 @@ void visit_survey(struct process *process, struct task *task)
     if (process->capture.run->options->running_only) {
         task->switches = task_read_schedule(task).switches;
     }
-    if (!task_read_call(task) || !(is_plainly_asleep(process, task) ? task_assume_asleep : task_read_stat)(task)) {
+    if (!task_read_call(task) ||
+        !(is_plainly_asleep(process, task) ? task_assume_asleep : task_read_stat)(task)) {
         return;
     }
     transfer_note(task, process->arch);
@@ -110,15 +114,24 @@ static bool is_uninterruptible(const struct process *process, const struct task 
     return task->stat.state == 'D' || task_stop_effect(task, process->arch) == STOP_DEFERRED;
 }
 
+/* A profile has no use for more registers than the walk needs, but a runtime may. */
+static bool needs_all_registers(const struct process *process)
+{
+    return !process->capture.run->options->sampling ||
+           snapshot_has_managed_frames(&process->capture.snapshot);
+}
+
 bool visit_prefers_stop(const struct process *process, const struct task *task)
 {
     if (!task->call.blocked) {
         return !task->stuck && !task->elusive;
     }
-    if (task->stuck || is_uninterruptible(process, task) || task_is_where_it_was(task, process->arch)) {
+    if (task->stuck || is_uninterruptible(process, task) ||
+        task_is_where_it_was(task, process->arch)) {
         return false;
     }
-    return process->crash || task_stop_effect(task, process->arch) == STOP_HARMLESS;
+    return process->crash ||
+           (task_stop_effect(task, process->arch) == STOP_HARMLESS && needs_all_registers(process));
 }
 
 static const char *reason_not_stopped(const struct process *process, const struct task *task)
@@ -241,7 +254,8 @@ static void read_stopped(struct process *process, struct task *task)
     process->capture.snapshot.pointer_signature_mask = process->signature_mask;
 }
 
-void visit_await(struct process *process, struct task *task, uint64_t interrupt_time)
+void visit_await(struct process *process, struct task *task, uint64_t interrupt_time,
+                 uint64_t patience)
 {
     enum tracee_state state;
     while ((state = tracee_poll(task->tid, &task->stop)) == TRACEE_RUNNING) {
@@ -250,14 +264,16 @@ void visit_await(struct process *process, struct task *task, uint64_t interrupt_
             if (!task_read_stat(task)) {
                 return;
             }
-            if (task->stat.state == 'D' || waited >= RUNNER_DEADLINE) {
+            if (task->stat.state == 'D' || waited >= patience) {
                 process->time_on_stuck += waited;
                 task->stuck = true;
                 task->phase = TASK_BLOCKED;
                 return;
             }
         }
-        tracer_wait();
+        if (waited >= SPIN_TIME) {
+            tracer_wait();
+        }
     }
     if (state == TRACEE_GONE) {
         task->phase = TASK_GONE;
@@ -320,10 +336,11 @@ bool visit_wants_stop(const struct process *process, const struct task *task)
     }
     enum stop_effect effect = task_stop_effect(task, process->arch);
     bool uninterruptible = is_uninterruptible(process, task);
+    bool complete = strcmp(task->thread.stack.end, END_COMPLETE) == 0;
     if (effect == STOP_HARMLESS && !uninterruptible) {
-        return true;
+        return !complete || needs_all_registers(process);
     }
-    if (strcmp(task->thread.stack.end, END_COMPLETE) == 0 || effect == STOP_CUTS || effect == STOP_UNKNOWN) {
+    if (complete || effect == STOP_CUTS || effect == STOP_UNKNOWN) {
         return false;
     }
     if (uninterruptible) {
@@ -339,7 +356,7 @@ static void stop_alone(struct process *process, struct task *task)
     uint64_t start = monotonic_nanoseconds();
     visit_interrupt(process, task);
     if (task->phase == TASK_INTERRUPTED) {
-        visit_await(process, task, start);
+        visit_await(process, task, start, RUNNER_DEADLINE);
     }
     if (task->phase == TASK_STOPPED) {
         capture_refresh(&process->capture);

@@ -21,8 +21,12 @@ void visit_blocked(struct process *process, struct task *task);
 
 /* Leaves it TASK_INTERRUPTED, TASK_GONE, or TASK_SKIPPED with `process->refused` set. */
 void visit_interrupt(struct process *process, struct task *task);
-/* Waits for its stop, and reads its registers. One that does not stop is left TASK_BLOCKED. */
-void visit_await(struct process *process, struct task *task, uint64_t interrupt_time);
+/*
+ * Waits for its stop, and reads its registers. One that does not stop is left TASK_BLOCKED:
+ * soon if it is in an uninterruptible sleep, and after `patience` if it only lacks a processor.
+ */
+void visit_await(struct process *process, struct task *task, uint64_t interrupt_time,
+                 uint64_t patience);
 /* Copies a stopped thread's stack, and walks it if that cannot wait. */
 void visit_stopped(struct process *process, struct task *task);
 void visit_release(const struct process *process, struct task *task);
