@@ -85,7 +85,7 @@ static uint64_t forward_in_page(struct hotspot *vm, const struct zgc_layout *lay
     if (!(entry & RELOCATING)) {
         return offset;
     }
-    uint64_t page = entry >> 1;
+    uint64_t page = entry - RELOCATING;
     uint64_t start = hotspot_word(vm, page + layout->range);
     bool is_small = hotspot_word(vm, page + layout->range + WORD) - start == 1U << GRANULE_SHIFT;
     struct forwarding entries = {
@@ -106,11 +106,11 @@ static uint64_t resolve_single_generation(struct hotspot *vm, uint64_t pointer)
     const struct zgc_layout *layout =
         vm->layout.old_zgc.globals != ABSENT ? &vm->layout.old_zgc : &vm->layout.zgc;
     uint64_t good = variable(vm, layout, layout->good_mask);
-    uint64_t remapped_or_good = ~variable(vm, layout, layout->weak_bad_mask);
+    
     bool in_page = layout->page_forwarding != ABSENT;
     uint64_t offset = pointer & (in_page ? (UINT64_C(1) << OFFSET_BITS_OF_11) - 1
                                          : variable(vm, layout, layout->offset_mask));
-    if (pointer & ~remapped_or_good) {
+    if (pointer & variable(vm, layout, layout->weak_bad_mask)) {
         offset = in_page ? forward_in_page(vm, layout, offset)
                          : forward(vm, layout, heap_of(vm, layout) + layout->table, offset);
     }

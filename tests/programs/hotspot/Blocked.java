@@ -59,6 +59,7 @@ public class Blocked {
     }
 
     static final List<Thread> threads = new ArrayList<>();
+    static final List<byte[]> ballast = new ArrayList<>();
     static final Account account = new Account();
     static volatile int sink;
 
@@ -143,6 +144,7 @@ public class Blocked {
     static void start(String name, Task task) {
         Thread thread = new Named(name, task);
         threads.add(thread);
+        ballast.add(new byte[threads.size() < 32 ? 200_000 : 0]);
         thread.start();
     }
 
@@ -198,6 +200,9 @@ public class Blocked {
         startLockers();
         settle();
         Class.forName("Blocked$Square");
+        // Leaves gaps between old objects, so that the last collection moves them.
+        System.gc();
+        ballast.clear();
         System.gc();
         System.out.println("ready");
         rest();
