@@ -298,6 +298,9 @@ static void omit_middle(struct text_stack *stack)
         }
     }
     size_t kept = INNERMOST_ROWS;
+    while (kept + 1 < tail && rows[kept].type == ROW_MARK) {
+        kept++;
+    }
     rows[kept].type = ROW_OMITTED;
     rows[kept].count = rows[tail].number - rows[kept].number;
     kept++;
