@@ -250,6 +250,29 @@ assert_same_as_eu_stack() {
     assert_output --partial "give the program with -e"
 }
 
+@test "thread pointers and the signature mask come from AArch64's notes" {
+    require qemu-aarch64 aarch64-linux-gnu-gcc
+    COMPILER=aarch64-linux-gnu-gcc
+    build_static -static
+    crash_in_qemu
+    edit arm-notes core >changed
+    btsnap -c changed | btrender -f records >records
+    assert_equal "$(jq -c '.. | .pointer_signature_mask? // empty' records)" $((0x0f << 48))
+    run jq -r 'select(.[0] == "registers") | .[1].threads[][2]' records
+    assert_line -n 0 $((0x7000))
+    assert_equal "$(sort -u <<<"$output" | wc -l)" 4
+}
+
+@test "--full keeps a core's heap, but not its environment" {
+    build_program
+    crash segv
+    btsnap -c core >stream
+    run -1 grep -q ready stream
+    btsnap -c core --full >stream
+    grep -q ready stream
+    run -1 grep -q hunter2 stream
+}
+
 @test "what is not a core, or is of an unknown architecture, gets one line" {
     build_program
     crash segv

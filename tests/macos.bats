@@ -48,7 +48,7 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
         timeout 60 lldb --batch --no-lldbinit -o 'target create program --core dump' \
             -o 'target modules load -f program -s 0x2468000' \
             -o 'target modules add root/usr/lib/system/libsystem_pthread.dylib' \
-            -o 'target modules load -f libsystem_pthread.dylib -s 0x7ff800000000' -o 'bt all' >lldb.out 2>&1
+            -o 'target modules load -f libsystem_pthread.dylib -s 0x7ff800100000' -o 'bt all' >lldb.out 2>&1
         diff <(sed -n '/^(lldb) bt all/,$ s/.*frame #[0-9]*: 0x0*\([0-9a-f]*\).*/0x\1/p' lldb.out | uniq) \
             <(btsnap -c dump | addresses | jq -r '.[]')
     done

@@ -33,6 +33,6 @@ def run(bench: Bench) -> None:
     dump(bench, "8 10")
     bench.compare("10 GB sparse core, 8 threads, inlines and lines", OURS, PEERS, goal=10)
     dump(bench, "2000")
-    bench.compare("core, 2,000 threads, bare addresses", "btsnap -c core | btunwind | btrender",
-                  {"eu-stack -q": "eu-stack -q -n 0 --core core -e crash"})
+    # eu-stack takes most of a minute here, so this row only shows how btkit grows.
+    bench.compare("core, 2,000 threads, inlines and lines", OURS, {})
     bench.shell("rm core")

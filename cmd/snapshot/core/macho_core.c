@@ -147,26 +147,35 @@ static bool read_threads_and_notes(struct core *core, struct cursor commands, st
     return !commands.failed || core_damaged(core, "its load commands are damaged", error);
 }
 
+/* A dyld that handed over to its twin in the shared cache leaves its own list empty. */
+static uint64_t find_image_list(struct core *core)
+{
+    for (size_t i = 0; i < core->snapshot->modules.count; i++) {
+        const struct module *module = &core->snapshot->modules.items[i];
+        uint64_t list = module->flags & MODULE_LOADER
+                            ? macho_image_section(&core->stored, module, "__all_image_info")
+                            : 0;
+        struct probe probe = {.memory = &core->stored};
+        if (list != 0 && probe_word(&probe, list + sizeof(uint64_t)) != 0) {
+            return list;
+        }
+    }
+    return 0;
+}
+
 /* The program and dyld each begin a segment, and dyld leads to the rest. */
 static void find_images_in_memory(struct core *core)
 {
-    struct snapshot *snapshot = core->snapshot;
-    uint64_t list = 0;
     for (size_t i = 0; i < core->ranges.count; i++) {
-        uint64_t address = core->ranges.items[i].start;
         /* A file that was merely mapped is not executable. */
-        if (mappings_is_code(&snapshot->mappings, address) &&
-            macho_process_add_image(snapshot, &core->stored, address, NULL) &&
-            (VECTOR_LAST(&snapshot->modules)->flags & MODULE_LOADER)) {
-            uint64_t found = macho_image_section(&core->stored, VECTOR_LAST(&snapshot->modules),
-                                                 "__all_image_info");
-            /* A dyld that handed over to its twin in the shared cache leaves its list empty. */
-            struct probe probe = {.memory = &core->stored};
-            list = found != 0 && probe_word(&probe, found + sizeof(uint64_t)) != 0 ? found : list;
+        if (mappings_is_code(&core->snapshot->mappings, core->ranges.items[i].start)) {
+            macho_process_add_image(core->snapshot, &core->stored, core->ranges.items[i].start,
+                                    NULL);
         }
     }
+    uint64_t list = find_image_list(core);
     if (list != 0) {
-        macho_process_add_listed_images(snapshot, &core->stored, list);
+        macho_process_add_listed_images(core->snapshot, &core->stored, list);
     }
 }
 

@@ -1,4 +1,4 @@
-"""edit.py CHANGE CORE: writes a changed copy of an x86-64 kernel core to standard output."""
+"""edit.py CHANGE CORE: writes a changed copy of a 64-bit little-endian core to standard output."""
 
 from __future__ import annotations
 
@@ -81,9 +81,21 @@ def small() -> bytes:
     return rebuild(notes)
 
 
+def with_arm_notes() -> bytes:
+    """What a kernel writes for each thread and qemu does not."""
+    notes = []
+    for index, note in enumerate(read_notes()):
+        notes.append(note)
+        if note[1] == 1:
+            notes.append((b"LINUX\0", 0x401, struct.pack("<QQ", 0x7000 + index, 0)))
+            notes.append((b"LINUX\0", 0x406, struct.pack("<QQ", 0xFF << 48, 0x0F << 48)))
+    return rebuild(notes)
+
+
 CHANGES: dict[str, Callable[[], bytes]] = {
     "many-segments": lambda: rebuild(read_notes(), extra=70000),
     "no-file-list": lambda: rebuild([note for note in read_notes() if note[1] != NT_FILE]),
+    "arm-notes": with_arm_notes,
     "small": small,
     "unterminated": unterminated,
     "cut-after-thread-stacks": cut_after_thread_stacks,

@@ -26,6 +26,7 @@ PAGE = 0x4000
 ARM64 = 0x0100000C
 X86_STATE = "rax rbx rcx rdx rdi rsi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip".split()
 ARM_STATE = [f"x{number}" for number in range(31)] + ["sp", "pc"]
+SHARED_CACHE = 0x7FF800100000
 SIGNATURE = 0x2A << 48
 
 
@@ -81,7 +82,7 @@ class Machine:
         self.load("program", str(Path("program").resolve()), slide)
         for index, name in enumerate(["libsystem_pthread.dylib", "libsystem_platform.dylib", "libsystem_kernel.dylib"]):
             path = f"/usr/lib/system/{name}"
-            self.load(f"root{path}", path, 0x7FF800000000 + index * 0x100000)
+            self.load(f"root{path}", path, SHARED_CACHE + index * 0x100000)
         listed = list(self.process.images)
         dyld = self.load("root/usr/lib/dyld", "/usr/lib/dyld", 0x110000000)
         self.cpu.mem_write(dyld.address + 12, struct.pack("<I", 7))  # MH_DYLINKER
@@ -202,6 +203,11 @@ def main(scene: str, form: str, file: str) -> None:
     process.regions.sort(key=lambda region: region.address)
     for region in process.regions:
         region.contents = bytes(machine.cpu.mem_read(region.address, region.size))
+    # As in the shared cache, no segment begins with a system library: only dyld's list leads there.
+    for region in process.regions:
+        if region.address >= SHARED_CACHE and region.protection == 5:
+            region.address, region.size = region.address - 0x1000, region.size + 0x1000
+            region.contents = bytes(0x1000) + region.contents
     Path(file).write_bytes(dumps.FORMATS[form](process))
     Path("image-list").write_text(hex(machine.image_list))
     for thread in process.threads:
