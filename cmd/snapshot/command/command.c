@@ -13,9 +13,8 @@ struct command {
     struct child child;
     struct tree tree;
     uint64_t deadline;
-    bool output_waits; /* it is closed until there is something to write */
-    bool captured;     /* a crash or a hang */
-    bool failed;       /* something that should be in the output is not */
+    bool captured; /* a crash or a hang */
+    bool failed;   /* something that should be in the output is not */
     struct notices crashes;
 };
 
@@ -25,40 +24,11 @@ static void report_failure(struct command *command, const struct error *error)
     command->failed = true;
 }
 
-/*
- * Opening it has shown that the file can be made. Most runs never need it, and their command should
- * not find a temporary file in its folder, nor should one stay if btsnap is killed.
- */
-static void put_output_aside(struct command *command)
-{
-    struct error ignored;
-    command->output_waits = command->run->output.temporary_path != NULL;
-    if (command->output_waits) {
-        output_close(&command->run->output, false, &ignored);
-    }
-}
-
-static bool ensure_output(struct command *command, struct error *error)
-{
-    struct run *run = command->run;
-    if (command->output_waits) {
-        if (!output_open(&run->output, run->options->cli.output_path, NULL, 0, error)) {
-            return false;
-        }
-        /* The command may yet succeed, and then an older file must still be there. */
-        run->output.replaces_input = true;
-        command->output_waits = false;
-    }
-    return true;
-}
-
 static void capture_process(struct command *command, pid_t pid, const char *reason,
                             const struct live_crash *crash)
 {
     struct error error;
-    enum live_result result = ensure_output(command, &error)
-                                  ? live_capture(command->run, pid, reason, crash, &error)
-                                  : LIVE_WRITE_FAILED;
+    enum live_result result = live_capture(command->run, pid, reason, crash, &error);
     command->captured |= result == LIVE_DONE;
     if (result != LIVE_DONE && result != LIVE_GONE) {
         report_failure(command, &error);
@@ -141,7 +111,7 @@ static int finish(struct command *command, int status)
     bool sampled = run->options->sampling;
     bool keep = sampled ? run->snapshots_written > 0 : command->captured && status != EXIT_DONE;
     struct error error;
-    if (!command->output_waits && !output_close(&run->output, keep, &error) && keep) {
+    if (!output_close(&run->output, keep, &error) && keep) {
         report_failure(command, &error);
         keep = false;
     }
@@ -159,9 +129,8 @@ int snapshot_command(struct run *run)
 {
     const struct snapshot_options *options = run->options;
     struct command command = {.run = run, .deadline = NO_DEADLINE};
-    if (!options->sampling) {
-        put_output_aside(&command);
-    }
+    /* After a crash the command may yet succeed, and then an older file must still be there. */
+    run->output.replaces_input |= !options->sampling;
     double limit = options->timeout * NANOSECONDS_PER_SECOND;
     if (limit > 0 && limit < (double)INT64_MAX) {
         command.deadline = monotonic_nanoseconds() + (uint64_t)limit;
