@@ -149,7 +149,7 @@ managed_view() {
 
     btunwind saved.bt | btruntime --debug-dir bundle | btrender -f json | managed_view bundled.json
     diff with-files.json bundled.json
-    assert_equal "$(find bundle -name 'Scenes.exe*' -printf '%f\n' | sort | paste -sd ' ')" 'Scenes.exe Scenes.exe.mdb'
+    cmp bundle/.companion/*-Scenes.exe "$BUILT/Scenes.exe"
 }
 
 @test "the symbol file of another build is not used" {

@@ -50,6 +50,7 @@ dump_is_whole() {
 request_dump() {
     kill -QUIT "$PID"
     wait_until dump_is_whole
+    wait_until all_asleep "$PID"
 }
 
 # assert_agrees dump|offsets|lines [OUTPUT]

@@ -159,8 +159,7 @@ enum step_result mono_step(void *state, struct step *step, struct frame *frame)
         return step_thunk(mono, step, frame);
     }
     if (!position) {
-        /* Mono's code mostly has no frame pointer, so a guess from here would pass over frames
-         * unseen. */
+        /* Mono's code mostly has no frame pointer: a guess would pass over frames unseen. */
         bool generated =
             called_compiled && !snapshot_find_module(mono->target->snapshot, frame->pc);
         return generated ? step_fail(step, END_BAD_MANAGED_FRAME) : STEP_DECLINED;
