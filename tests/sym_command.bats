@@ -38,7 +38,7 @@ assert_right_answers() {
 @test "it answers each line as it comes" {
     coproc btsym -fCe "$SAMPLE"
     local questions=${COPROC[1]} answers=${COPROC[0]} name answer place
-    for name in main 'shop::tax(int)' main; do
+    for name in main 'shop::wait_forever()' main; do
         address_of "$SAMPLE" "$name" >&"$questions"
         read -r -t 60 answer <&"$answers"
         read -r -t 60 place <&"$answers"

@@ -122,19 +122,24 @@ rebuild_differently() {
 }
 
 @test "a debuginfod server, and then its cache alone" {
-    require debuginfod curl
+    require debuginfod curl ip
+    unshare --map-root-user --net true || skip "no network namespaces"
     capture_stripped true
     mkdir served
     mv aside served/
     mv bin/sample served/
-    local port
-    port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
-    start_background debuginfod --port="$port" --database=:memory: --scan-file-dir served
-    for kind in debuginfo executable; do
-        wait_until curl -sf --noproxy '*' -o /dev/null "http://127.0.0.1:$port/buildid/$(build_id "$SAMPLE")/$kind"
-    done
     run -3 frames
-    no_proxy=127.0.0.1 HOME=$PWD DEBUGINFOD_URLS=http://127.0.0.1:$port assert_full_frames
+
+    # debuginfod listens on every interface, so it gets a network with only a loopback.
+    start_background unshare --map-root-user --net sh -c \
+        'ip link set lo up && exec debuginfod --port=8002 --database=:memory: --scan-file-dir served'
+    wait_until grep -q 'started http server' target.out
+    local beside_server=(nsenter --target "$PID" --user --net --preserve-credentials env no_proxy=127.0.0.1 "HOME=$PWD")
+    for kind in debuginfo executable; do
+        wait_until "${beside_server[@]}" curl -sf -o /dev/null "http://127.0.0.1:8002/buildid/$(build_id "$SAMPLE")/$kind"
+    done
+    "${beside_server[@]}" DEBUGINFOD_URLS=http://127.0.0.1:8002 btsym -o named.bt sample.bt
+    btrender named.bt | grep queue_up >/dev/null
     stop_target "$PID"
     HOME=$PWD assert_full_frames
 }
