@@ -106,6 +106,16 @@ check_core() {
     assert_equals_gdb "$CORE"
 }
 
+@test "PowerPC's back chain alone reaches the root, and marks where a leaf hides its caller" {
+    use_architecture powerpc
+    check_core plain -static "${NO_TABLES[@]}"
+    btunwind --method fp,signal core.bt | btsym | btrender -f json >stacks.json
+    run -0 functions 0
+    assert_output --regexp '^second_leaf plain_handler signal first_leaf outer main .* gap$'
+    assert_equal "$(jq -c '[.threads[0].frames[] | select(any(.flags[]?; . == "after-gap")).function]' \
+        stacks.json)" '["plain_handler","outer"]'
+}
+
 # gdb cannot cross qemu's signal frame here, so it judges a crash with no handler.
 check_ppc64le() {
     use_architecture ppc64le

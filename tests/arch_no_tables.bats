@@ -89,4 +89,5 @@ check_call_sites() {
         '.symbols.wrong == 0 and .stripped.wrong < 0.01'
     check_call_sites aarch64 /usr/aarch64-linux-gnu/lib/libc.so.6 \
         '.symbols.wrong == 0 and .stripped.wrong == 0'
+    check_call_sites i386 /usr/lib32/libc.so.6 '.symbols.wrong < 0.01 and .stripped.wrong < 0.01'
 }

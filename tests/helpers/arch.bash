@@ -44,3 +44,19 @@ functions() {
         if any(.flags[]?; . == "signal") then "signal" else .function // "?" end), .end] | join(" ")' \
         stacks.json
 }
+
+EMULATED_JAVA_FLAGS=(-Xmx32m -XX:+UseSerialGC -XX:-UsePerfData -XX:ReservedCodeCacheSize=16m
+    -XX:CompressedClassSpaceSize=16m -Xss512k -Xbatch -Dfile.encoding=UTF-8 -XX:CompileCommand=quiet
+    '-XX:CompileCommand=exclude,Blocked::'{gate,rest,main})
+
+# assert_python_frames OUTPUT JSON: the two threads that parked.py parks are as it printed them.
+assert_python_frames() {
+    local theirs ours
+    theirs=$(awk '/^(Current t|T)hread/ { print "" } /^  File/ { printf "%s:%s ", $NF, $(NF - 2) }' "$1" |
+        grep '^park' | sort)
+    ours=$(jq -r '.threads[] | select(.end == "complete") |
+        [.frames[] | select(.kind == "python") | "\(.function):\(.line) "] | join("")' "$2" |
+        grep '^park' | sort)
+    assert_equal "$(wc -l <<<"$theirs")" 2
+    assert_equal "$ours" "$theirs"
+}

@@ -1,12 +1,13 @@
 #include "arch/analysis/analysis.h"
 
-#include "arch/analysis/candidate.h"
+#include "arch/analysis/memo.h"
 #include "arch/analysis/roots.h"
 
 enum {
     STEP_BUDGET = 96 * KIB, /* instructions */
-    CALL_ALIGNMENT = 16,    /* of sp before a call, in every ABI here */
-    NEAR_ENTRY = 512,       /* how far before pc to look for an entry, at first and at most */
+    JIT_BUDGET = 512,
+    CALL_ALIGNMENT = 16, /* of sp before a call, in every ABI here */
+    NEAR_ENTRY = 512,    /* how far before pc to look for an entry, at first and at most */
     FAR_ENTRY = 8 * KIB,
     CALL_SITE_WORDS = 256,
     RETURN_SEARCH_LIMIT = 512,
@@ -174,11 +175,22 @@ static bool run_to_exit(struct code *code, enum exits exits, struct candidate *c
     return false;
 }
 
-/* Even a symbol is doubted: it may be the cold part of a function, entered with a frame. */
+static bool has_frame_record(const struct arch *arch, const struct candidate *candidate)
+{
+    struct value fp = candidate->sources[arch->fp];
+    fp.number += arch->encoding.word_size;
+    return fp.origin == ORIGIN_MEMORY && value_equal(fp, candidate->sources[arch->pc]);
+}
+
+/* Until it shows a prologue, even a symbol may be a function's cold part, entered with a frame. */
 static bool run_from_entry(struct code *code, uint64_t entry, struct candidate *candidate)
 {
-    return entry && candidate_from_entry(code, entry, candidate) == REACH_FOUND &&
-           holds_up(code, candidate, DOUBT_ALL, entry);
+    if (!entry || candidate_from_entry(code, entry, candidate) != REACH_FOUND) {
+        return false;
+    }
+    bool sure =
+        entry == code->step->function_start && has_frame_record(code->step->arch, candidate);
+    return holds_up(code, candidate, sure ? DOUBT_NONE : DOUBT_ALL, entry);
 }
 
 /* With no symbols, any code that nothing falls into may be the entry. The nearest comes first. */
@@ -244,29 +256,41 @@ static bool search(struct code *code, struct candidate *candidate)
            run_from_saved_call_site(code, candidate);
 }
 
+static enum step_result analyze(struct code *code, struct candidate *candidate)
+{
+    if (roots_may_be_new_thread(code) && roots_include_frame(code)) {
+        return STEP_ROOT;
+    }
+    if (run_to_exit(code, EXITS_BEFORE_ANY_CALL, candidate) ||
+        run_from_entry(code, code->step->function_start, candidate) ||
+        run_to_exit(code, EXITS_PLAIN, candidate)) {
+        return STEP_CALLER;
+    }
+    if (roots_include_frame(code)) {
+        return STEP_ROOT;
+    }
+    return search(code, candidate) ? STEP_CALLER : STEP_DECLINED;
+}
+
 enum step_result analysis_step(struct step *step, const struct instruction_set *set)
 {
     if (!registers_has(step->callee, step->arch->pc) ||
         !registers_has(step->callee, step->arch->sp)) {
         return STEP_DECLINED;
     }
-    struct code code = {.set = set, .step = step, .budget = STEP_BUDGET};
+    enum step_result result;
+    if (memo_recall(step, &result)) {
+        return result;
+    }
+    /* Generated code may change, so it gets no memo, and a long search would never be repaid. */
+    struct code code = {.set = set, .step = step, .budget = step->memo ? STEP_BUDGET : JIT_BUDGET};
     struct candidate candidate;
-    if (roots_may_be_new_thread(&code) && roots_include_frame(&code)) {
-        return STEP_ROOT;
+    result = analyze(&code, &candidate);
+    if (result == STEP_CALLER) {
+        *step->caller = candidate.caller;
     }
-    if (!run_to_exit(&code, EXITS_BEFORE_ANY_CALL, &candidate) &&
-        !run_from_entry(&code, step->function_start, &candidate) &&
-        !run_to_exit(&code, EXITS_PLAIN, &candidate)) {
-        if (roots_include_frame(&code)) {
-            return STEP_ROOT;
-        }
-        if (!search(&code, &candidate)) {
-            return STEP_DECLINED;
-        }
-    }
-    *step->caller = candidate.caller;
-    return STEP_CALLER;
+    memo_keep(step, result, &candidate);
+    return result;
 }
 
 bool analysis_chain_may_skip_caller(const struct step *step)

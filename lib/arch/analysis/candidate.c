@@ -7,12 +7,13 @@ static unsigned return_address_size(const struct arch *arch)
     return arch->link == REGISTER_NONE ? arch->encoding.word_size : 0;
 }
 
-static void set_if_resolved(struct code *code, struct registers *registers, unsigned slot,
+static void set_if_resolved(struct code *code, struct candidate *candidate, unsigned slot,
                             struct value value)
 {
     uint64_t number;
     if (value_resolve(code, value, &number)) {
-        registers_set(registers, slot, number);
+        registers_set(&candidate->caller, slot, number);
+        candidate->sources[slot] = value;
     }
 }
 
@@ -32,6 +33,7 @@ static bool finish(struct code *code, struct candidate *candidate, struct value 
     pc = step_strip(step, pc);
     candidate->from_live_link = arch->link != REGISTER_NONE && step->interrupted &&
                                 return_address.origin == ORIGIN_CONSTANT;
+    candidate->sources[arch->pc] = return_address;
     registers_set(&candidate->caller, arch->pc, pc);
     registers_set(&candidate->caller, arch->sp, entry_sp + return_address_size(arch));
     return true;
@@ -58,7 +60,7 @@ bool candidate_at_exit(struct code *code, const struct path *path, struct candid
     }
     for (uint64_t slots = slots_to_restore(arch); slots; slots &= slots - 1) {
         unsigned slot = (unsigned)__builtin_ctzll(slots);
-        set_if_resolved(code, &candidate->caller, slot, state->registers[slot]);
+        set_if_resolved(code, candidate, slot, state->registers[slot]);
     }
     return true;
 }
@@ -189,7 +191,7 @@ static bool candidate_at_pc(struct code *code, const struct path *path, struct c
     }
     for (uint64_t slots = slots_to_restore(arch); slots; slots &= slots - 1) {
         unsigned slot = (unsigned)__builtin_ctzll(slots);
-        set_if_resolved(code, &candidate->caller, slot, value_on_entry(&solution, slot));
+        set_if_resolved(code, candidate, slot, value_on_entry(&solution, slot));
     }
     return true;
 }

@@ -5,8 +5,9 @@
 
 struct candidate {
     struct registers caller;
-    struct crossed calls; /* on the path that gave it */
-    bool from_live_link;  /* the return address is still in the link register */
+    struct value sources[REGISTER_LIMIT]; /* where each of those but sp came from */
+    struct crossed calls;                 /* on the path that gave it */
+    bool from_live_link;                  /* the return address is still in the link register */
 };
 
 /* The step's frame at a return or a tail call, which `path` has reached from pc. */

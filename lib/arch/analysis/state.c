@@ -93,7 +93,7 @@ static void apply_effect(struct state *state, const struct effect *effect, const
     left = effect->left == REGISTER_NONE ? left : registers[effect->left];
     right = effect->right == REGISTER_NONE ? right : registers[effect->right];
 
-    bool sets_sp = effect->subject == arch->sp && effect->operation != OPERATION_STORE;
+    bool sets_sp = effect->operation != OPERATION_STORE && effect->subject == arch->sp;
     struct value result =
         compute(arch, effect->operation, sets_sp ? resolved(code, left) : left, right);
     if (effect->operation == OPERATION_STORE) {

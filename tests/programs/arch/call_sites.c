@@ -30,6 +30,10 @@ static void analyze(struct step step, char *line)
     registers_set(&callee, step.arch->sp, STACK + strtoull(line, &line, 0));
     step.function_start = strtoull(line, &line, 0);
     step.function_end = strtoull(line, &line, 0);
+    const struct memo *memo = NULL;
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    step.memo = &memo;
+    step.memo_arena = &arena;
     step.callee = &callee;
     step.caller = &caller;
     enum step_result result = step.arch->step_instructions(&step);

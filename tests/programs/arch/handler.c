@@ -1,6 +1,6 @@
 /*
- * handler none|plain|info wait|crash: faults in a leaf, and from that kind of handler either waits or
- * faults again, in another leaf. A second thread waits all along.
+ * handler none|plain|info wait|crash: faults in a leaf, and from that kind of handler either waits
+ * or faults again, in another leaf. A second thread waits all along.
  */
 #include <alloca.h>
 #include <pthread.h>
