@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # btsnap -p on processes of every shape, and its refusals.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers/common
 load helpers/live

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The target goes on as it was.
+# shellcheck disable=SC2030,SC2031
 
 load helpers/common
 load helpers/live
@@ -82,6 +83,23 @@ assert_calls_returned_whole() {
     for _ in {1..30}; do
         btsnap -p "$PID" >/dev/null
     done
+    assert_undisturbed
+}
+
+@test "the same holds for a 32-bit process" {
+    require i686-linux-gnu-gcc
+    i686-linux-gnu-gcc -O2 -g -D_GNU_SOURCE -static -pthread "$PROGRAMS/live/waits.c" -o waits32
+    run ./waits32
+    ((status == 2)) || skip "this kernel does not run i386 programs"
+    start_target ./waits32 blocked
+    wait_until all_asleep "$PID"
+    snap
+    holds '.arch == "i386" and all(.threads[]; .end == "complete")'
+    holds 'named("waitall") | calls("in_whole_receive")'
+    assert_calls_returned_whole
+
+    start_target ./waits32 flicker
+    btsnap -p "$PID" -n 1000 -r 2000 >/dev/null 2>&1
     assert_undisturbed
 }
 

@@ -3,5 +3,5 @@
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 
-apt_install strace util-linux mount
+apt_install strace util-linux mount gcc-i686-linux-gnu libc6-dev-i386-cross
 conda_install py-spy py-spy

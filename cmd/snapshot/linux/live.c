@@ -15,13 +15,13 @@ enum live_result live_capture(struct run *run, pid_t pid, const char *reason,
     return result;
 }
 
-/* A process that fails costs the others nothing; the last failure is the run's. */
-static bool capture_each(struct run *run, struct pid_list *pids, struct error *error)
+/*
+ * A process that fails costs the others nothing; the last failure is the run's. Those after the
+ * first `named` are descendants, which are free to exit.
+ */
+static bool capture_each(struct run *run, const struct pid_list *pids, size_t named,
+                         struct error *error)
 {
-    size_t named = pids->count;
-    if (run->options->children) {
-        proc_add_descendants(pids);
-    }
     bool failed = false;
     for (size_t index = 0; index < pids->count; index++) {
         struct error failure;
@@ -59,25 +59,17 @@ static bool contains(const struct pid_list *pids, pid_t pid)
     return false;
 }
 
-static bool check_threads(const struct snapshot_options *options, const struct pid_list *named,
+static bool check_threads(const struct snapshot_options *options, const struct pid_list *pids,
                           struct error *error)
 {
-    struct pid_list pids = {0};
-    for (size_t index = 0; index < named->count; index++) {
-        VECTOR_PUSH(&pids, named->items[index]);
-    }
-    if (options->children && options->tids.count > 0) {
-        proc_add_descendants(&pids);
-    }
-    bool found = true;
-    for (size_t index = 0; index < options->tids.count && found; index++) {
+    for (size_t index = 0; index < options->tids.count; index++) {
         pid_t tid = (pid_t)options->tids.items[index];
-        found = contains(&pids, process_of_thread(tid)) ||
-                error_set(error, "cannot find thread %d: it is not in process %d%s", tid,
-                          pids.items[0], pids.count > 1 ? " or the others" : "");
+        if (!contains(pids, process_of_thread(tid))) {
+            return error_set(error, "cannot find thread %d: it is not in process %" PRId64 "%s",
+                             tid, options->pids.items[0], pids->count > 1 ? " or the others" : "");
+        }
     }
-    VECTOR_DEINIT(&pids);
-    return found;
+    return true;
 }
 
 bool snapshot_live(struct run *run, struct error *error)
@@ -92,10 +84,15 @@ bool snapshot_live(struct run *run, struct error *error)
     }
     /* Where it is inherited as ignored, the kernel does not announce stops. */
     signal(SIGCHLD, SIG_DFL);
-    struct sampling sampling = {.roots = &pids, .children = options->children};
-    bool done =
-        check_threads(options, &pids, error) &&
-        (options->sampling ? live_sample(run, &sampling, error) : capture_each(run, &pids, error));
+    struct pid_list named = pids;
+    if (options->children) {
+        proc_add_descendants(&pids);
+        named.items = pids.items;
+    }
+    struct sampling sampling = {.roots = &named, .children = options->children};
+    bool done = check_threads(options, &pids, error) &&
+                (options->sampling ? live_sample(run, &sampling, error)
+                                   : capture_each(run, &pids, named.count, error));
     VECTOR_DEINIT(&pids);
     return done;
 }

@@ -151,10 +151,11 @@ static const char *reason_not_stopped(const struct process *process, const struc
 /* The state and the call were read at different times: the call is the later. */
 static const char *state_of(const struct task *task)
 {
-    if (!task->call.blocked) {
-        return proc_state_name(task->stuck ? task->stat.state : 'R');
+    if (!task->call.blocked && !task->stuck) {
+        return proc_state_name('R');
     }
-    return proc_state_name(task->stat.state == 'R' ? 'S' : task->stat.state);
+    bool fell_asleep = task->call.blocked && task->stat.state == 'R';
+    return fell_asleep ? proc_state_name('S') : proc_state_name(task->stat.state);
 }
 
 void visit_blocked(struct process *process, struct task *task)

@@ -9,6 +9,7 @@
 
 enum { TRANSFER_SIZE = 4 * 1024 * 1024, LONG_SECONDS = 600 };
 
+#ifdef __x86_64__
 /* A system call from a frame that only rbx describes, so that no walk gets past it without a stop.
  */
 long call_in_hidden_frame(long first, long second, long third, long fourth, long call);
@@ -32,6 +33,10 @@ __asm__(".text\n"
         "ret\n"
         ".cfi_endproc\n"
         ".size call_in_hidden_frame, . - call_in_hidden_frame\n");
+#else
+#define call_in_hidden_frame(first, second, third, fourth, call)                                   \
+    syscall(call, first, second, third, fourth)
+#endif
 
 static char outgoing[TRANSFER_SIZE], incoming[TRANSFER_SIZE];
 static int poller, event, pipe_ends[2], hidden_ends[2], timed_ends[2], whole_ends[2];
