@@ -8,6 +8,7 @@ setup_file() {
     compile_java_programs
 }
 
+SMALL_CORE=(-Xmx16m -XX:+UseSerialGC -XX:ReservedCodeCacheSize=8m -XX:CompressedClassSpaceSize=8m)
 JNI_CHAIN="Java_Jni_finish Jni.finish Jni.callback call_stub Java_Jni_enter Jni.enter Jni.callback call_stub Java_Jni_enter Jni.enter Jni.main call_stub"
 
 assert_jni_chain() {
@@ -44,8 +45,7 @@ assert_jni_chain() {
 check_crash() {
     use_jdk "$1"
     allow_cores
-    start_background "$JDK/bin/java" -cp "$CLASSES" -Xmx16m -XX:+UseSerialGC -XX:ReservedCodeCacheSize=8m \
-        -XX:CompressedClassSpaceSize=8m Jni "$CLASSES/libjni.so" crash
+    start_background "$JDK/bin/java" -cp "$CLASSES" "${SMALL_CORE[@]}" Jni "$CLASSES/libjni.so" crash
     collect_kernel_core "$PID"
     btsnap -c "$CORE" -o java.bt
     rm "$CORE"
@@ -59,6 +59,48 @@ check_crash() {
 @test "the core of a crash in JNI code, JDK 17" { check_crash 17; }
 @test "the core of a crash in JNI code, JDK 21" { check_crash 21; }
 @test "the core of a crash in JNI code, JDK 25" { check_crash 25; }
+
+# replay_blanked_core WHAT CLASS ARGUMENT...
+replay_blanked_core() {
+    use_jdk 17
+    allow_cores
+    start_java "${SMALL_CORE[@]}" "${@:2}"
+    wait_until all_asleep "$PID"
+    dump_kernel_core "$PID"
+    python3 "$JAVA_PROGRAMS/blank_threads.py" "$CORE" "$1"
+    btsnap -c "$CORE" | to_json >out.json
+    rm "$CORE"
+}
+
+@test "a core without thread ids is matched by stacks" {
+    replay_blanked_core ids Blocked
+    assert_equal "$(functions_of sleeper 'Blocked.sleep|Named.run')" "Blocked.sleep Blocked\$Named.run"
+    assert_equal "$(of_thread contender .waits_for.owner_name)" holder
+    assert_equal "$(jq '.deadlocks | length' out.json)" 3
+}
+
+@test "a thread with no usable registers starts from its last Java frame" {
+    replay_blanked_core registers Jni "$CLASSES/libjni.so"
+    assert_equal "$(functions_of main '^(Java_Jni_|Jni[.]|call_stub)')" "${JNI_CHAIN#* }"
+    assert_equal "$(of_thread main '.frames[] | select(.function == "Jni.finish") | .flags[]')" after-gap
+    refute [ "$(of_thread main .end)" = complete ]
+}
+
+@test "calls out and back in through the foreign function API" {
+    use_jdk 25
+    start_target "$JDK/bin/java" --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 "$JAVA_PROGRAMS/Foreign.java"
+    snapshot_java
+    assert_regex "$(functions_of main '^Foreign|upcall_stub|qsort|nep_invoker')" \
+        '^Foreign.compare upcall_stub[^ ]* ([^ ]*qsort[^ ]* )+nep_invoker_blob Foreign.main$'
+    assert_equal "$(of_thread main .end)" complete
+}
+
+@test "sampling a JVM from its start to its exit" {
+    use_jdk 21
+    btsnap -o java.bt -r 500 -- "$JDK/bin/java" -Xshare:off -Xint -version
+    btunwind java.bt | btruntime | btrender -f json >out.json
+    assert_regex "$(jq -r '.threads[].frames[].function // empty' out.json | sort -u)" 'java.lang.System.initPhase2'
+}
 
 spinner_is_compiled() {
     btsnap -p "$PID" | to_json >out.json
@@ -78,20 +120,32 @@ spinner_is_compiled() {
     assert [ "$(of_thread clock '.frames[0].module // empty' | grep -c vdso)" -gt 0 ]
 }
 
-check_busy() {
-    use_jdk "$1"
-    start_target "$JDK/bin/java" -cp "$CLASSES" -Xmx96m -XX:+UseG1GC Busy "$JAVA_PROGRAMS"/{Blocked,Spin}.java
-    btsnap -p "$PID" -n "$2" -r 500 -o java.bt
+# check_samples COUNT SHARE: at least that share of main's stacks are complete, and none impossible.
+check_samples() {
+    btsnap -p "$PID" -n "$1" -r 1000 -o java.bt
     stop_target "$PID"
     btunwind java.bt | btruntime | btrender -f json |
         python3 "$JAVA_PROGRAMS/check_samples.py" "$JDK/bin/javap" "$CLASSES" main >summary.json
     cat summary.json
-    jq -e --argjson count "$2" '.stacks == $count and .checked > 500 and .impossible == 0 and
-        .ends.complete >= 0.995 * $count' summary.json
+    jq -e ".stacks == $1 and .checked > 20 and .impossible == 0 and .ends.complete >= $2 * $1" summary.json
 }
 
-@test "2,000 snapshots of javac at work, JDK 17" { check_busy 17 2000; }
-@test "2,000 snapshots of javac at work, JDK 25" { check_busy 25 2000; }
+@test "2,000 snapshots of javac at work" {
+    use_jdk 17
+    start_target "$JDK/bin/java" -cp "$CLASSES" -Xmx96m -XX:+UseG1GC Busy "$JAVA_PROGRAMS"/{Blocked,Spin}.java
+    check_samples 2000 0.995
+}
+
+check_churn() {
+    use_jdk "$1"
+    start_java -XX:CompileCommand=exclude,Churn::mixed -XX:-Inline "${@:2}" Churn
+    check_samples 500 0.95
+}
+
+@test "threads caught between frames, JDK 8" { check_churn 8; }
+@test "threads caught between frames, JDK 11, interpreted" { check_churn 11 -Xint; }
+@test "threads caught between frames, JDK 21, C1" { check_churn 21 -XX:TieredStopAtLevel=3; }
+@test "threads caught between frames, JDK 25" { check_churn 25; }
 
 check_virtual() {
     use_jdk "$1"

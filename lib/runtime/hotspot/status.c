@@ -123,7 +123,7 @@ static void set_owner(struct hotspot *vm, struct arena *arena, struct java_threa
     /* Read for every owner, since at capture it is not yet known which threads will be listed. */
     const char *name =
         name_of(vm, arena, hotspot_root(vm, owner->address + vm->layout.thread.object));
-    if (!snapshot_find_thread(vm->target->snapshot, wait->owner)) {
+    if (!wait->owner || !snapshot_find_thread(vm->target->snapshot, wait->owner)) {
         wait->owner_name = name;
     }
 }

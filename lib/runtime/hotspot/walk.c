@@ -55,6 +55,7 @@ static bool take_anchor(struct java_walk *walk, struct java_frame *frame)
         return false;
     }
     *frame = anchor;
+    walk->anchor = (struct java_frame){0};
     return true;
 }
 
