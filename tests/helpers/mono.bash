@@ -1,6 +1,8 @@
 # Builds and starts the Mono test programs.
 
 export CONDA_MONO=$BTKIT_TOOLS/mono-6.12
+# Mono writes a question mark for each character that the locale lacks.
+export LC_ALL=C.UTF-8
 SCENE_COUNT=15
 
 # Compiles into $BUILT, once for a file of tests.
