@@ -42,7 +42,7 @@ setup_file() {
 setup() {
     common_setup
     cp "$BATS_FILE_TMPDIR"/out/* .
-    grep -v '^+' "$BATS_FILE_TMPDIR/guest.log" || true
+    cat "$BATS_FILE_TMPDIR/guest.log"
 }
 
 # replay NAME: leaves stacks.json.

@@ -1,17 +1,18 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # Runs inside the emulated machine, and leaves what it captures in /mnt/out for captures.bats to judge.
-set -x
-mount -t proc none /proc
-mount -t sysfs none /sys
-mount -t tmpfs none /tmp
-export PATH=/mnt/bin:/usr/lib/jvm/java-17-openjdk-arm64/bin:/usr/bin:/bin HOME=/tmp
+export PATH=/mnt/bin:/tmp/bin:/usr/lib/jvm/java-17-openjdk-arm64/bin:/usr/bin:/bin HOME=/tmp
+busybox mount -t proc none /proc
+busybox mount -t sysfs none /sys
+busybox mount -t tmpfs none /tmp
+busybox mkdir /tmp/bin
+busybox --install -s /tmp/bin
 cd /mnt/out || exit
 
 await() {
     until grep -q "$1" "$name.out"; do
         kill -0 "$pid" || return
-        sleep 0.1
+        sleep 0.3
     done
 }
 
@@ -19,6 +20,8 @@ await() {
 start() {
     name=$1
     shift
+    echo "$name" >/dev/console
+    : >"$name.out"
     "$@" >"$name.out" 2>&1 &
     pid=$!
     await '^ready'
