@@ -102,15 +102,16 @@ replay_blanked_core() {
     assert_regex "$(jq -r '.threads[].frames[].function // empty' out.json | sort -u)" 'java.lang.System.initPhase2'
 }
 
-spinner_is_compiled() {
+spinners_are_compiled() {
     btsnap -p "$PID" | to_json >out.json
-    [[ $(of_thread spinner '.frames[0] | "\(.function) \(.tier)"') == "Spin.count c2" ]]
+    [[ $(of_thread spinner '.frames[0] | "\(.function) \(.tier)"') == "Spin.count c2" &&
+        $(functions_of copier 'arraycopy|^Spin.copy') == *jbyte_*arraycopy\ Spin.copy ]]
 }
 
-@test "a loop with no safepoint, and leaf calls into the vDSO" {
+@test "a loop with no safepoint, a stub, and leaf calls into the vDSO" {
     use_jdk 17
-    start_java -XX:+UseSerialGC -XX:-UseCountedLoopSafepoints Spin
-    wait_until spinner_is_compiled
+    start_java -XX:+UseSerialGC -XX:-UseCountedLoopSafepoints -XX:-TieredCompilation Spin
+    wait_until spinners_are_compiled
     assert_equal "$(functions_of spinner '^Spin[.]|Thread.run')" "Spin.count Spin.spin java.lang.Thread.run"
     assert_equal "$(of_thread spinner '"\(.end) \(.frames[0].approximate)"')" "complete true"
 

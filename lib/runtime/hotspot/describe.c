@@ -1,14 +1,17 @@
 #include "describe.h"
 
+#include "base/text.h"
 #include "continuation.h"
 #include "heap.h"
 #include "slots.h"
 #include "status.h"
+#include "stub_names.h"
 #include "threads.h"
 
 struct describer {
     struct hotspot *vm;
     struct description *description;
+    const struct stack *stack;
     size_t physical;
     uint64_t continuation; /* the one whose barrier or entry comes next */
     bool yielding;         /* its frames are being copied to the heap */
@@ -123,6 +126,21 @@ static void note_continuation_call(struct describer *describer, const struct jav
     }
 }
 
+static const char *name_of_stub(const struct describer *describer, const struct blob *blob)
+{
+    if (blob->method) {
+        return "call to the interpreter";
+    }
+    struct arena *arena = describer->description->arena;
+    const struct stack *stack = describer->stack;
+    const char *routine = NULL;
+    if (text_starts_with(blob->name, "StubRoutines") && describer->physical + 1 < stack->count) {
+        routine =
+            hotspot_routine_called(describer->vm, arena, stack->frames[describer->physical + 1].pc);
+    }
+    return routine ? routine : arena_string(arena, blob->name);
+}
+
 static void add_blob(struct describer *describer, const struct frame *physical)
 {
     struct hotspot *vm = describer->vm;
@@ -131,8 +149,7 @@ static void add_blob(struct describer *describer, const struct frame *physical)
         return;
     }
     if (!blob->method || (physical->detail & DETAIL_TYPE_MASK) == JAVA_FRAME_STUB) {
-        add_stub(describer, blob->method ? "call to the interpreter"
-                                         : arena_string(describer->description->arena, blob->name));
+        add_stub(describer, name_of_stub(describer, blob));
         return;
     }
     struct java_frame frame = {
@@ -177,7 +194,7 @@ void hotspot_describe(struct hotspot *vm, const struct thread *thread,
     if (!vm->globals.started) {
         return;
     }
-    struct describer describer = {.vm = vm, .description = description};
+    struct describer describer = {.vm = vm, .description = description, .stack = &thread->stack};
     struct java_thread java;
     if (hotspot_thread_find(vm, thread, &java)) {
         hotspot_describe_status(vm, java.address, description->arena, description->thread);

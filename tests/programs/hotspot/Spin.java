@@ -1,4 +1,4 @@
-/** Threads that never block: one in a loop with no safepoint, and one that reads the clock. */
+/** Threads that never block: in a loop with no safepoint, reading the clock, and copying. */
 public class Spin {
     static volatile long sink;
     static volatile boolean spinning;
@@ -27,9 +27,18 @@ public class Spin {
         }
     }
 
+    static void copy() {
+        byte[] from = new byte[1 << 18];
+        byte[] to = new byte[from.length];
+        while (true) {
+            System.arraycopy(from, 0, to, 0, from.length - (int) (sink & 1));
+        }
+    }
+
     public static void main(String[] arguments) throws InterruptedException {
         new Thread(Spin::spin, "spinner").start();
         new Thread(Spin::tick, "clock").start();
+        new Thread(Spin::copy, "copier").start();
         while (!spinning) {
             Thread.sleep(10);
         }
