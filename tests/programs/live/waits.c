@@ -218,18 +218,22 @@ static void flicker(const char *unused)
     report_disturbances();
 }
 
+static bool over_socket;
+
 static FRAME void *stream_out(void *unused)
 {
     for (;; rounds++) {
-        disturbed += write(pipe_ends[1], outgoing, TRANSFER_SIZE) != TRANSFER_SIZE;
+        ssize_t size = over_socket ? send(pipe_ends[1], outgoing, TRANSFER_SIZE, 0)
+                                   : write(pipe_ends[1], outgoing, TRANSFER_SIZE);
+        disturbed += size != TRANSFER_SIZE;
     }
     return unused;
 }
 
-static void stream(const char *unused)
+static void stream(const char *channel)
 {
-    (void)unused;
-    require(pipe(pipe_ends) == 0, "pipe");
+    over_socket = strcmp(channel, "socket") == 0;
+    require((over_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, pipe_ends) : pipe(pipe_ends)) == 0, channel);
     if (fork() == 0) {
         close(pipe_ends[1]);
         while (read(pipe_ends[0], incoming, TRANSFER_SIZE) > 0) {
