@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
@@ -25,6 +26,23 @@ static bool started_at(const char *stat_path, uint64_t start_time)
     return field && strtoull(field, NULL, 10) == start_time;
 }
 
+static bool is_same_file(const char *left_path, const char *right_path)
+{
+    struct stat left;
+    struct stat right;
+    return stat(left_path, &left) == 0 && stat(right_path, &right) == 0 &&
+           left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+}
+
+/* NULL if the process sees the same files as we do. */
+static const char *root_of(struct arena *arena, const char *process)
+{
+    const char *root = arena_printf(arena, "%s/root", process);
+    bool shared = is_same_file(root, "/") &&
+                  is_same_file(arena_printf(arena, "%s/ns/mnt", process), "/proc/self/ns/mnt");
+    return shared ? NULL : root;
+}
+
 static const char *live_process(struct finder *finder, const struct snapshot *snapshot)
 {
     if (snapshot->start_time == 0) {
@@ -36,6 +54,7 @@ static const char *live_process(struct finder *finder, const struct snapshot *sn
         bool alive =
             started_at(arena_printf(&finder->arena, "%s/stat", process), snapshot->start_time);
         finder->process = alive ? process : NULL;
+        finder->process_root = alive ? root_of(&finder->arena, process) : NULL;
         finder->checked_pid = snapshot->pid;
         finder->checked_start_time = snapshot->start_time;
     }
@@ -50,9 +69,8 @@ void search_init(struct search *search, struct finder *finder, const struct snap
     if (options->sysroot) {
         search->roots[search->root_count++] = options->sysroot;
     }
-    if (search->process) {
-        search->roots[search->root_count++] =
-            arena_printf(&search->arena, "%s/root", search->process);
+    if (search->process && finder->process_root) {
+        search->roots[search->root_count++] = finder->process_root;
     }
     search->roots[search->root_count++] = "";
 

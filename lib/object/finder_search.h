@@ -23,6 +23,7 @@ struct finder {
     int64_t checked_pid;
     uint64_t checked_start_time;
     const char *process; /* "/proc/PID" if that process is still alive */
+    const char *process_root;
 };
 
 enum { ROOT_LIMIT = 3 };

@@ -6,6 +6,12 @@
 #include <dwarf.h>
 #include <libdwarf.h>
 
+#ifdef DW_LIBDWARF_VERSION
+#define DWARF_LIBRARY_VERSION DW_LIBDWARF_VERSION
+#else
+#define DWARF_LIBRARY_VERSION "20210528"
+#endif
+
 struct dwarf_session {
     Dwarf_Debug debug;
     Dwarf_Error error; /* pass its address to every call */

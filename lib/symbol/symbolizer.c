@@ -53,7 +53,7 @@ static uint64_t key_of(const struct symbol_files *files)
 {
     struct object *objects[] = {files->loaded, files->debug, files->supplement, files->package};
     CLEANUP(buffer_deinit) struct buffer key = {0};
-    buffer_printf(&key, BTKIT_VERSION " %d", TABLES_VERSION);
+    buffer_printf(&key, BTKIT_VERSION " " DWARF_LIBRARY_VERSION " %d", TABLES_VERSION);
     for (size_t i = 0; i < COUNT_OF(objects); i++) {
         buffer_append_char(&key, ' ');
         if (objects[i]) {
