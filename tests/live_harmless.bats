@@ -104,14 +104,17 @@ assert_calls_returned_whole() {
 }
 
 @test "a write that is busy moving data is not cut short" {
-    start_live waits stream
-    for _ in {1..20}; do
-        btsnap -p "$PID"
-    done >samples.bt
-    btsnap -p "$PID" -n 100 -r 200 >>samples.bt 2>/dev/null
-    assert_undisturbed
-    to_json <samples.bt >snap.json
-    jq -es 'any(.[].threads[].frames[]?; .function == "stream_out")' snap.json
+    local channel
+    for channel in pipe socket; do
+        start_live waits stream "$channel"
+        for _ in {1..15}; do
+            btsnap -p "$PID"
+        done >samples.bt
+        btsnap -p "$PID" -n 60 -r 200 >>samples.bt 2>/dev/null
+        assert_undisturbed
+        to_json <samples.bt >snap.json
+        jq -es 'any(.[].threads[].frames[]?; .function == "stream_out")' snap.json
+    done
 }
 
 @test "each signal that meets a pause is delivered once" {

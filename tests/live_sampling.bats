@@ -78,7 +78,8 @@ sampled() {
     stop_target "$PID"
     start_live shapes churn
     snap -n 300 -r 1000
-    holds '[named("spawner") | select(calls("spawn_for_ever"))] | length == 2'
+    holds '[named("spawner") | select(calls("spawn_for_ever") or .note)] | length == 2'
+    jq -es 'any(.[].threads[].frames[]?; .function == "spawn_for_ever")' snap.json
 }
 
 @test "--children follows a process that is born during the run" {

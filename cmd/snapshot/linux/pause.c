@@ -25,8 +25,7 @@ static bool run_tracer(struct process *process, tracer_work *work, struct error 
 
 static void survey_unseen(struct process *process)
 {
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         if (task->phase == TASK_UNSEEN) {
             visit_survey(process, task);
         }
@@ -64,19 +63,16 @@ static void interrupt_if_harmless(struct process *process, struct task *task)
 /* A sleeping thread loses nothing by being stopped early, so the running ones come last. */
 static void stop_unseen(struct process *process)
 {
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         if (task->call.blocked) {
             interrupt_if_harmless(process, task);
         }
     }
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         interrupt_if_harmless(process, task);
     }
     uint64_t interrupt_time = monotonic_nanoseconds();
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         if (task->phase == TASK_INTERRUPTED) {
             visit_await(process, task, interrupt_time, PAUSE_PATIENCE);
         }
@@ -87,8 +83,7 @@ static void stop_unseen(struct process *process)
 static bool copy_blocked(struct process *process)
 {
     bool still = true;
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         if (task->phase == TASK_BLOCKED ||
             (task->phase == TASK_COPIED && task->switches && !task_is_still(task))) {
             visit_blocked(process, task);
@@ -127,8 +122,7 @@ static void read_while_paused(struct process *process)
     if (snapshot_has_managed_frames(&capture->snapshot)) {
         process_publish_tasks(process);
     }
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         if (task->phase == TASK_STOPPED) {
             visit_stopped(process, task);
         } else if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
@@ -153,15 +147,13 @@ static bool hold_all(void *argument)
     if (!process->refused) {
         read_while_paused(process);
     }
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         if (!task->call.blocked) {
             visit_release(process, task);
         }
     }
     bool left_attached = false;
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         visit_release(process, task);
         left_attached = left_attached || task->seized;
     }
@@ -173,8 +165,7 @@ static bool hold_all(void *argument)
 static bool visit_unseen(void *argument)
 {
     struct process *process = argument;
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         if (task->phase == TASK_UNSEEN && !process->refused) {
             visit_again(process, task);
             if (task->seized) {
@@ -187,8 +178,7 @@ static bool visit_unseen(void *argument)
 
 static bool finish_unseen(struct process *process, struct error *error)
 {
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         while (task->phase == TASK_UNSEEN && !process->refused) {
             if (process->crash) {
                 visit_again(process, task);
@@ -214,8 +204,7 @@ bool pause_all_threads(struct process *process, struct error *error)
         return true;
     }
     process_publish_tasks(process);
-    FOR_EACH_TASK(task, process)
-    {
+    FOR_EACH_TASK (task, process) {
         if (task->phase == TASK_COPIED) {
             visit_walk(process, task);
         }

@@ -66,8 +66,8 @@ struct task {
     struct task_memory memory;
     /* Its count of sleeps once it is back in the last call that a stop made it repeat. */
     uint64_t repeated_sleep;
-    bool surveyed;  /* in this snapshot or an earlier one */
-    bool transfers; /* it has been seen in a call that a stop cuts short */
+    bool surveyed;      /* in this snapshot or an earlier one */
+    unsigned suspicion; /* of a transfer: how many more watches must find none */
 };
 
 struct task *task_new(const struct task_folder *folder, pid_t tid);

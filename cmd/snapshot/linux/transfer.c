@@ -11,11 +11,15 @@ enum {
     LONGEST_STEP = 8 * NANOSECONDS_PER_MILLISECOND,
     /* A thread with less of its time in the kernel is not suspected. */
     KERNEL_TIME_SHARE = 4,
+    SUSPICION_WHEN_SEEN = 100,
+    SUSPICION_WHEN_INFERRED = 3,
 };
 
 void transfer_note(struct task *task, const struct arch *arch)
 {
-    task->transfers = task->transfers || task_stop_effect(task, arch) == STOP_CUTS;
+    if (task_stop_effect(task, arch) == STOP_CUTS) {
+        task->suspicion = SUSPICION_WHEN_SEEN;
+    }
 }
 
 static bool lives_in_kernel(const struct task *task)
@@ -40,37 +44,48 @@ void transfer_look_for(struct task *task, const struct arch *arch, uint64_t *tim
     if (task->stat.system_ticks < task->stat.user_ticks / KERNEL_TIME_SHARE) {
         return;
     }
-    task->transfers = makes_large_writes(task);
-    if (!task->transfers) {
-        transfer_watch(task, time_left);
-        transfer_note(task, arch);
+    if (makes_large_writes(task) || (!transfer_watch(task, time_left) && lives_in_kernel(task))) {
+        task->suspicion = SUSPICION_WHEN_INFERRED;
     }
+    transfer_note(task, arch);
+}
+
+/* A thread's run since it last slept, as far as it has been watched. */
+struct stretch {
+    uint64_t sleeps, first_run_time;
+    uint64_t switches, arrival_time;
+};
+
+/* Time in the run queue proves nothing, and the scheduler adds up run time only at its ticks. */
+static bool has_computed_for(struct task *task, struct stretch *stretch, uint64_t time)
+{
+    uint64_t now = monotonic_nanoseconds();
+    struct task_schedule schedule = task_read_schedule(task);
+    uint64_t sleeps = task_read_sleeps(task);
+    if (sleeps != stretch->sleeps || stretch->switches == 0) {
+        *stretch = (struct stretch){.sleeps = sleeps, .first_run_time = schedule.run_time};
+    }
+    if (schedule.switches != stretch->switches) {
+        stretch->switches = schedule.switches;
+        stretch->arrival_time = monotonic_nanoseconds();
+    }
+    return schedule.run_time >= stretch->first_run_time + time ||
+           (now >= stretch->arrival_time + time && task_is_on_processor(task, schedule));
 }
 
 bool transfer_watch(struct task *task, uint64_t *time_left)
 {
-    bool suspect = lives_in_kernel(task) || (task->transfers && task->stat.user_ticks == 0);
-    uint64_t step = suspect ? LONGEST_STEP : USUAL_STEP;
-    uint64_t now = monotonic_nanoseconds();
-    uint64_t deadline = now + *time_left;
-    uint64_t since = now;
-    struct task_schedule first = {0};
-    bool answered = false;
-    for (;; now = monotonic_nanoseconds()) {
-        bool running = task_read_call(task) && !task->call.blocked;
-        struct task_schedule latest = task_read_schedule(task);
-        if (latest.switches != first.switches) {
-            first = latest;
-            since = now;
-        }
-        /* Time in the run queue proves nothing. */
-        answered = !running || (now - since >= step && (latest.run_time != first.run_time ||
-                                                        task_is_on_processor(task, latest)));
-        if (answered || now >= deadline) {
-            break;
+    bool suspect = lives_in_kernel(task) || (task->suspicion > 0 && task->stat.user_ticks == 0);
+    uint64_t deadline = monotonic_nanoseconds() + *time_left;
+    struct stretch stretch = {0};
+    for (;;) {
+        bool answered = !task_read_call(task) || task->call.blocked ||
+                        has_computed_for(task, &stretch, suspect ? LONGEST_STEP : USUAL_STEP);
+        *time_left = deadline - min_u64(deadline, monotonic_nanoseconds());
+        if (answered || *time_left == 0) {
+            task->suspicion -= answered && task->suspicion > 0;
+            return answered;
         }
         sleep_nanoseconds(WATCH_INTERVAL);
     }
-    *time_left = deadline - min_u64(deadline, now);
-    return answered;
 }

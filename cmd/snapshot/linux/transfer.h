@@ -6,12 +6,12 @@
 
 #include "task.h"
 
-/* Sets `transfers` if the last read of its call showed one. */
+/* Raises `suspicion` if the last read of its call showed one. */
 void transfer_note(struct task *task, const struct arch *arch);
-/* The first look at a running thread: sets `transfers` if it seems to move data in bulk. */
+/* The first look at a running thread: raises `suspicion` if it seems to move data in bulk. */
 void transfer_look_for(struct task *task, const struct arch *arch, uint64_t *time_left);
 /*
  * Waits until a running thread blocks, or has computed for longer than a transfer would. False if
- * it did neither in `time_left` nanoseconds, which it uses up.
+ * it did neither in `time_left` nanoseconds, which it uses up. An answer lowers `suspicion`.
  */
 bool transfer_watch(struct task *task, uint64_t *time_left);

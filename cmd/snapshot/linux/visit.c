@@ -34,7 +34,7 @@ static void make_room(struct process *process, struct task *task, size_t size)
 
 bool visit_read_call(struct process *process, struct task *task)
 {
-    task->elusive = task_read_call(task) && !task->call.blocked && task->transfers &&
+    task->elusive = task_read_call(task) && !task->call.blocked && task->suspicion > 0 &&
                     !process->crash && !transfer_watch(task, &process->watch_time_left);
     transfer_note(task, process->arch);
     return task->phase != TASK_GONE;
@@ -71,7 +71,7 @@ void visit_survey(struct process *process, struct task *task)
     if (!task->surveyed) {
         task->surveyed = true;
         task->thread.inner_tid = process->own_pid_namespace ? task_read_inner_tid(task) : 0;
-        if (!task->call.blocked && !task->transfers && !process->crash) {
+        if (!task->call.blocked && task->suspicion == 0 && !process->crash) {
             transfer_look_for(task, process->arch, &process->watch_time_left);
         }
     }
@@ -166,7 +166,7 @@ void visit_blocked(struct process *process, struct task *task)
         if (!visit_read_call(process, task)) {
             return;
         }
-        if (is_unwanted(process, task) && !task->transfers) {
+        if (is_unwanted(process, task) && task->suspicion == 0) {
             task->phase = TASK_SKIPPED;
             return;
         }

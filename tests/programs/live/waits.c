@@ -233,7 +233,8 @@ static FRAME void *stream_out(void *unused)
 static void stream(const char *channel)
 {
     over_socket = strcmp(channel, "socket") == 0;
-    require((over_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, pipe_ends) : pipe(pipe_ends)) == 0, channel);
+    require((over_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, pipe_ends) : pipe(pipe_ends)) == 0,
+            channel);
     if (fork() == 0) {
         close(pipe_ends[1]);
         while (read(pipe_ends[0], incoming, TRANSFER_SIZE) > 0) {
