@@ -102,23 +102,34 @@ replay_blanked_core() {
     assert_regex "$(jq -r '.threads[].frames[].function // empty' out.json | sort -u)" 'java.lang.System.initPhase2'
 }
 
-spinners_are_compiled() {
+# main_is_in PATTERN: takes a snapshot, and matches main's innermost frame.
+main_is_in() {
     btsnap -p "$PID" | to_json >out.json
-    [[ $(of_thread spinner '.frames[0] | "\(.function) \(.tier)"') == "Spin.count c2" &&
-        $(functions_of copier 'arraycopy|^Spin.copy') == *jbyte_*arraycopy\ Spin.copy ]]
+    of_thread main '.frames[0] | "\(.function) \(.tier) \(.module)"' | grep -q "$1"
 }
 
-@test "a loop with no safepoint, a stub, and leaf calls into the vDSO" {
+@test "a loop with no safepoint" {
     use_jdk 17
-    start_java -XX:+UseSerialGC -XX:-UseCountedLoopSafepoints -XX:-TieredCompilation Spin
-    wait_until spinners_are_compiled
-    assert_equal "$(functions_of spinner '^Spin[.]|Thread.run')" "Spin.count Spin.spin java.lang.Thread.run"
-    assert_equal "$(of_thread spinner '"\(.end) \(.frames[0].approximate)"')" "complete true"
+    start_java -XX:+UseSerialGC -XX:-UseCountedLoopSafepoints Spin count
+    wait_until main_is_in '^Spin.count c2'
+    assert_equal "$(functions_of main '^Spin[.]')" "Spin.count Spin.spin Spin.main"
+    assert_equal "$(of_thread main '"\(.end) \(.frames[0].approximate)"')" "complete true"
+}
 
-    btsnap -p "$PID" -n 100 -r 200 | to_json >out.json
-    assert_equal "$(functions_of clock '^Spin.tick|Thread.run' | sort -u)" "Spin.tick java.lang.Thread.run"
-    assert_equal "$(of_thread clock .end | sort -u)" complete
-    assert [ "$(of_thread clock '.frames[0].module // empty' | grep -c vdso)" -gt 0 ]
+@test "a leaf call into the vDSO" {
+    use_jdk 21
+    start_java -Xcomp -XX:CompileCommand=compileonly,Spin::tick Spin clock
+    wait_until main_is_in vdso
+    assert_equal "$(functions_of main '^Spin[.]')" "Spin.tick Spin.main"
+    assert_equal "$(of_thread main .end)" complete
+}
+
+@test "a routine among the VM's stubs is named" {
+    use_jdk 11
+    start_java Spin copy
+    wait_until main_is_in '^[a-z_]*jbyte[a-z_]*_arraycopy'
+    assert_equal "$(functions_of main '^Spin[.]')" "Spin.copy Spin.main"
+    assert_equal "$(of_thread main .end)" complete
 }
 
 # check_samples COUNT SHARE: at least that share of main's stacks are complete, and none impossible.

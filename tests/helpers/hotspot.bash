@@ -17,6 +17,8 @@ jdk_home() {
 # use_jdk RELEASE: sets JDK, or skips the test.
 use_jdk() {
     JDK=$(jdk_home "$1")
+    # Indexing libjvm's debug information once is enough.
+    export XDG_CACHE_HOME=$BATS_SUITE_TMPDIR/hotspot-cache
     [[ -n $JDK ]] || skip "JDK $1 is not installed: run make test-deps"
     [[ -d $CLASSES ]] || skip "JDK 17, which compiles the programs, is not installed"
 }

@@ -2,15 +2,6 @@
 
 #include "heap.h"
 
-enum { FRAME_LIMIT = MIB };
-
-struct chunk_walk {
-    struct hotspot *vm;
-    java_frame_visitor *visit;
-    void *context;
-    size_t steps;
-};
-
 uint64_t hotspot_continuation_of(struct hotspot *vm, uint64_t thread)
 {
     uint64_t carrier = hotspot_root(vm, thread + vm->layout.thread.object);
@@ -29,9 +20,8 @@ static struct java_frame frame_above(struct hotspot *vm, uint64_t link_end, uint
     return frame;
 }
 
-static bool walk_chunk(struct chunk_walk *walk, uint64_t chunk)
+static bool walk_chunk(struct hotspot *vm, uint64_t chunk, java_frame_visitor *visit, void *context)
 {
-    struct hotspot *vm = walk->vm;
     struct probe probe = hotspot_probe(vm);
     uint64_t class = hotspot_class_of(vm, chunk);
     uint64_t start =
@@ -46,11 +36,10 @@ static bool walk_chunk(struct chunk_walk *walk, uint64_t chunk)
     uint64_t sp = start + hotspot_integer_field(vm, chunk, FIELD_CHUNK_SP) * WORD;
     for (uint64_t link_end = sp; link_end < end;) {
         struct java_frame frame = frame_above(vm, link_end, sp);
-        if (walk->steps++ > FRAME_LIMIT || !hotspot_frame_identify(&stack, &frame, CALL_OF_JAVA) ||
-            !frame.method) {
+        if (!hotspot_frame_identify(&stack, &frame, CALL_OF_JAVA) || !frame.method) {
             return false;
         }
-        walk->visit(walk->context, &frame);
+        visit(context, &frame);
         if (frame.type != JAVA_FRAME_INTERPRETED) {
             sp += frame.blob->frame_size;
             link_end = sp;
@@ -70,13 +59,15 @@ static bool walk_chunk(struct chunk_walk *walk, uint64_t chunk)
 bool hotspot_continuation_walk(struct hotspot *vm, uint64_t continuation, java_frame_visitor *visit,
                                void *context)
 {
-    struct chunk_walk walk = {vm, visit, context, 0};
-    uint64_t chunk = hotspot_object_field(vm, continuation, FIELD_CONTINUATION_TAIL);
-    while (chunk) {
-        if (walk.steps++ > FRAME_LIMIT || !walk_chunk(&walk, chunk)) {
+    CLEANUP(map_deinit) struct map seen = {0};
+    uint64_t tail = hotspot_object_field(vm, continuation, FIELD_CONTINUATION_TAIL);
+    for (uint64_t chunk = tail; chunk;
+         chunk = hotspot_object_field(vm, chunk, FIELD_CHUNK_PARENT)) {
+        void **visited = map_slot(&seen, chunk);
+        if (*visited || !walk_chunk(vm, chunk, visit, context)) {
             return false;
         }
-        chunk = hotspot_object_field(vm, chunk, FIELD_CHUNK_PARENT);
+        *visited = vm;
     }
-    return walk.steps > 0;
+    return tail != 0;
 }

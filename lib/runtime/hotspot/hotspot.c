@@ -11,8 +11,8 @@ struct state {
 static bool is_hotspot(struct target *target, const struct module *module)
 {
     /* A program may also link the VM into its executable. */
-    bool candidate = (module->flags & MODULE_MAIN) ||
-                     (module->path && text_starts_with(text_base_name(module->path), "libjvm"));
+    bool candidate =
+        (module->flags & MODULE_MAIN) || text_starts_with(text_base_name(module->path), "libjvm");
     return candidate && target_exported_symbol(target, module, "gHotSpotVMStructs");
 }
 
@@ -30,7 +30,7 @@ static struct state *open_vm(struct target *target, const struct module *module)
                             : error_set(&error, "its frames on %s are unknown", target->arch->name);
     if (!known) {
         notices_add(target->notices, "cannot read the JVM %s: %s; showing native frames only",
-                    module->path ? module->path : "", error.message);
+                    module->path, error.message);
         return NULL;
     }
     vm.slots = vm.layout.release > LAST_RELEASE_WITHOUT_MIRROR_SLOT ? &vm.machine->slots

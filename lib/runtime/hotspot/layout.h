@@ -26,7 +26,7 @@ struct hotspot_layout {
         uint64_t list, length, items; /* an array, since */
     } threads;
     struct {
-        uint64_t size, os_thread, os_id, stack_base, stack_size, state, anchor, object;
+        uint64_t os_thread, os_id, stack_base, stack_size, state, anchor, object;
         uint64_t virtual_object, pending_monitor, waiting_monitor, owner_id, lock_stack;
         uint64_t deoptimizing, in_java;
     } thread;
@@ -63,7 +63,7 @@ struct hotspot_layout {
         uint64_t size, body, access_flags;
     } method;
     struct {
-        uint64_t header_size, size, pool, flags, code_size, name, signature, max_locals;
+        uint64_t header_size, pool, flags, code_size, name, signature, max_locals;
     } body;
     struct {
         uint64_t header_size, holder, length, source_file;

@@ -131,6 +131,7 @@ static bool read_method(struct hotspot *vm, struct java_method *method)
     if (probe_word(&probe, newest_pool + layout->pool.holder) != method->holder || probe.failed) {
         return false;
     }
+    memory_touch(vm->memory, method->address, min_u64(layout->method.size, HEADER_LIMIT));
     memory_touch(vm->memory, method->body, min_u64(layout->body.header_size, HEADER_LIMIT));
     method->code = method->body + layout->body.header_size;
     method->code_size = (uint32_t)probe_unsigned(&probe, method->body + layout->body.code_size, 2);

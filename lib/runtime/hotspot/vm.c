@@ -68,6 +68,12 @@ void hotspot_load_globals(struct hotspot *vm)
         load_heap(vm, &probe);
         vm->globals.started = true;
     }
+    if (probe.failed) {
+        notices_add(
+            vm->target->notices,
+            "cannot read the JVM %s: its variables are not in memory; showing native frames only",
+            vm->module->path);
+    }
     if (probe.failed || !vm->globals.interpreter.address) {
         vm->globals = (struct hotspot_globals){0};
     }

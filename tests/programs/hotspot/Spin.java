@@ -1,7 +1,6 @@
-/** Threads that never block: in a loop with no safepoint, reading the clock, and copying. */
+/** Never blocks: counts in a loop with no safepoint, reads the clock, or copies. */
 public class Spin {
     static volatile long sink;
-    static volatile boolean spinning;
 
     static long count(int limit) {
         long sum = 1;
@@ -17,7 +16,6 @@ public class Spin {
         for (int i = 0; i < 20_000; i++) {
             sink = count(20);
         }
-        spinning = true;
         sink = count(Integer.MAX_VALUE);
     }
 
@@ -35,13 +33,14 @@ public class Spin {
         }
     }
 
-    public static void main(String[] arguments) throws InterruptedException {
-        new Thread(Spin::spin, "spinner").start();
-        new Thread(Spin::tick, "clock").start();
-        new Thread(Spin::copy, "copier").start();
-        while (!spinning) {
-            Thread.sleep(10);
-        }
+    public static void main(String[] arguments) {
         System.out.println("ready");
+        if (arguments[0].equals("count")) {
+            spin();
+        } else if (arguments[0].equals("clock")) {
+            tick();
+        } else {
+            copy();
+        }
     }
 }
