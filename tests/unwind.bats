@@ -215,3 +215,12 @@ assert_chain() {
     assert_line --regexp 'syscall\.Read main\.inner main\.outer main\.main runtime\.main runtime\.goexit[^ ]* complete$'
     assert_equal "$(jq -c '[.threads[].end] | unique' stacks.json)" '["complete"]'
 }
+
+@test "a library whose program headers were moved to its end" {
+    gcc -O2 -shared -fPIC -o chain "$PROGRAMS/unwind/chain.c"
+    /usr/bin/python3 "$PROGRAMS/unwind/move_headers.py" chain
+    gcc -o launcher ./chain
+    start_target ./launcher
+    wait_until in_leaf
+    assert_chain cfi "= complete"
+}

@@ -73,6 +73,23 @@ static bool is_loaded(struct memory *memory, const struct mappings *mappings,
     return false;
 }
 
+static uint64_t find_moved_headers(struct memory *memory, const struct mappings *mappings,
+                                   size_t first)
+{
+    const struct mapping *start = &mappings->items[first];
+    uint64_t offset = elf_image_program_header_offset(memory, start->start);
+    for (size_t i = first; i < mappings->count && i - first < SEGMENT_LIMIT; i++) {
+        const struct mapping *mapping = &mappings->items[i];
+        /* The loader leaves the holes between segments mapped, but inaccessible. */
+        if (mapping->path && start->path && strcmp(mapping->path, start->path) == 0 &&
+            (mapping->flags & MAPPING_READ) &&
+            offset - mapping->file_offset < mapping->end - mapping->start) {
+            return i == first ? 0 : mapping->start + (offset - mapping->file_offset);
+        }
+    }
+    return 0;
+}
+
 void modules_from_mappings(struct capture *capture, const struct auxiliary_vector *auxiliary)
 {
     struct snapshot *snapshot = &capture->snapshot;
@@ -83,8 +100,11 @@ void modules_from_mappings(struct capture *capture, const struct auxiliary_vecto
         const struct mapping *mapping = &snapshot->mappings.items[i];
         bool vdso = auxiliary->vdso && mapping->start == auxiliary->vdso;
         struct module module = {.path = vdso ? "[vdso]" : mapping->path};
-        if (mapping->start < covered || !(vdso || may_start_module(&snapshot->mappings, i)) ||
-            !elf_image_describe(memory, mapping->start, &snapshot->arena, &module) ||
+        if (mapping->start < covered || !(vdso || may_start_module(&snapshot->mappings, i))) {
+            continue;
+        }
+        module.moved_headers = find_moved_headers(memory, &snapshot->mappings, i);
+        if (!elf_image_describe(memory, mapping->start, &snapshot->arena, &module) ||
             !(vdso || is_loaded(memory, &snapshot->mappings, &module))) {
             continue;
         }

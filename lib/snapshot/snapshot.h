@@ -35,6 +35,8 @@ struct module {
     struct bytes fingerprint; /* what identifies a file that has no build ID */
     /* Addresses in the target; zero where the module has none. */
     uint64_t entry, dynamic;
+    uint64_t
+        moved_headers; /* the program headers, where patchelf has put them in a later segment */
     struct extent eh_frame_header, eh_frame, compact_unwind;
 };
 

@@ -31,18 +31,34 @@ static struct program_header read_program_header(struct cursor *cursor)
     return header;
 }
 
-static bool read_headers(struct memory *memory, uint64_t address, struct headers *headers)
+/* Leaves the cursor failed unless it is an ELF header of the memory's encoding. */
+static struct cursor read_file_header(struct memory *memory, uint64_t address, uint8_t *raw)
 {
     bool wide = memory->encoding.word_size == sizeof(uint64_t);
-    uint8_t raw[PROGRAM_HEADER_LIMIT * sizeof(Elf64_Phdr)];
     struct cursor cursor =
         memory_cursor(memory, address, raw, wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr));
     if (cursor.failed || memcmp(raw, ELFMAG, SELFMAG) != 0 ||
         raw[EI_CLASS] != (wide ? ELFCLASS64 : ELFCLASS32) ||
         raw[EI_DATA] != (memory->encoding.big_endian ? ELFDATA2MSB : ELFDATA2LSB)) {
-        return false;
+        cursor_fail(&cursor);
     }
-    cursor_seek(&cursor, offsetof(Elf64_Ehdr, e_entry));
+    return cursor_at(cursor, offsetof(Elf64_Ehdr, e_entry));
+}
+
+uint64_t elf_image_program_header_offset(struct memory *memory, uint64_t address)
+{
+    uint8_t raw[sizeof(Elf64_Ehdr)];
+    struct cursor cursor = read_file_header(memory, address, raw);
+    cursor_word(&cursor); /* the entry point */
+    return cursor_word(&cursor);
+}
+
+static bool read_headers(struct memory *memory, uint64_t address, uint64_t moved_table,
+                         struct headers *headers)
+{
+    bool wide = memory->encoding.word_size == sizeof(uint64_t);
+    uint8_t raw[PROGRAM_HEADER_LIMIT * sizeof(Elf64_Phdr)];
+    struct cursor cursor = read_file_header(memory, address, raw);
     headers->entry = cursor_word(&cursor);
     uint64_t table = cursor_word(&cursor);
     cursor_seek(&cursor,
@@ -53,7 +69,8 @@ static bool read_headers(struct memory *memory, uint64_t address, struct headers
         headers->count > PROGRAM_HEADER_LIMIT) {
         return false;
     }
-    cursor = memory_cursor(memory, address + table, raw, headers->count * entry_size);
+    cursor = memory_cursor(memory, moved_table ? moved_table : address + table, raw,
+                           headers->count * entry_size);
     for (size_t i = 0; i < headers->count; i++) {
         headers->items[i] = read_program_header(&cursor);
     }
@@ -89,10 +106,13 @@ bool elf_image_describe(struct memory *memory, uint64_t address, struct arena *a
                         struct module *module)
 {
     struct headers headers;
-    if (!read_headers(memory, address, &headers)) {
+    if (!read_headers(memory, address, module->moved_headers, &headers)) {
         return false;
     }
-    *module = (struct module){.start = address, .path = module->path, .flags = module->flags};
+    *module = (struct module){.start = address,
+                              .path = module->path,
+                              .flags = module->flags,
+                              .moved_headers = module->moved_headers};
     for (const struct program_header *header = headers.items;
          header < headers.items + headers.count; header++) {
         if (header->type == PT_LOAD) {
@@ -121,7 +141,7 @@ size_t elf_image_segments(struct memory *memory, const struct module *module,
                           struct object_segment *segments, size_t capacity)
 {
     struct headers headers;
-    if (!read_headers(memory, module->start, &headers)) {
+    if (!read_headers(memory, module->start, module->moved_headers, &headers)) {
         return 0;
     }
     size_t count = 0;
