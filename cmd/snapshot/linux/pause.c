@@ -1,5 +1,6 @@
 #include "pause.h"
 
+#include "choice.h"
 #include "tracer.h"
 #include "visit.h"
 
@@ -53,7 +54,7 @@ static void interrupt_if_harmless(struct process *process, struct task *task)
     if (task->phase != TASK_UNSEEN || process->refused || !visit_read_call(process, task)) {
         return;
     }
-    if (visit_prefers_stop(process, task)) {
+    if (choice_prefers_stop(process, task)) {
         visit_interrupt(process, task);
     } else {
         task->phase = TASK_BLOCKED;
@@ -128,7 +129,7 @@ static void read_while_paused(struct process *process)
         } else if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
             visit_walk(process, task);
             if (!task_is_still(task) ||
-                (task->stat.state != 'D' && visit_wants_stop(process, task))) {
+                (task->stat.state != 'D' && choice_wants_stop(process, task))) {
                 visit_again(process, task);
             }
         }
@@ -209,7 +210,7 @@ bool pause_all_threads(struct process *process, struct error *error)
             visit_walk(process, task);
         }
         bool starved = task->stuck && task->stat.state != 'D';
-        if (visit_wants_stop(process, task) ||
+        if (choice_wants_stop(process, task) ||
             (task->phase == TASK_WALKED && (task->elusive || starved) && !process->crash)) {
             task->phase = TASK_UNSEEN;
             task->stuck = task->seized = false;

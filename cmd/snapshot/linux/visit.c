@@ -1,5 +1,6 @@
 #include "visit.h"
 
+#include "choice.h"
 #include "tracer.h"
 #include "transfer.h"
 
@@ -11,17 +12,12 @@ enum {
     RUNNER_DEADLINE = 2 * NANOSECONDS_PER_SECOND,
     /* One that is on a processor stops sooner than a sleeping tracer would wake. */
     SPIN_TIME = 30 * 1000,
-    STUCK_TIME_LIMIT = 100 * NANOSECONDS_PER_MILLISECOND,
     COPY_ATTEMPTS = 100,
     WALK_ATTEMPTS = 4,
     /* For the stack of a running thread, whose sp is not yet known. */
     ROOM_GUESS = 16 * KIB,
 };
 
-#define NOTE_STUCK "did not stop in time"
-#define NOTE_UNINTERRUPTIBLE "not stopped: in an uninterruptible sleep"
-#define NOTE_DISTURBED "not stopped: that could disturb its system call"
-#define NOTE_ELUSIVE "not stopped: it may be in the middle of a transfer"
 #define NOTE_RESTLESS "not stopped, and never still for long enough to be read"
 
 static void make_room(struct process *process, struct task *task, size_t size)
@@ -45,8 +41,7 @@ static bool is_unwanted(const struct process *process, const struct task *task)
     return process->capture.run->options->running_only && task->call.blocked;
 }
 
-/* Where the state makes no difference. A stop shows job control, and a freezer takes all threads.
- */
+/* Its state is not worth reading: a stop shows job control, and a freezer takes the main thread. */
 static bool is_plainly_asleep(const struct process *process, struct task *task)
 {
     task->stat.state = 'S';
@@ -109,45 +104,6 @@ static void copy_stack(struct process *process, struct task *task)
         extent.size ? process_read(process, extent.address, task->copy, extent.size) : 0;
 }
 
-static bool is_uninterruptible(const struct process *process, const struct task *task)
-{
-    return task->stat.state == 'D' || task_stop_effect(task, process->arch) == STOP_DEFERRED;
-}
-
-/* A profile has no use for more registers than the walk needs, but a runtime may. */
-static bool needs_all_registers(const struct process *process)
-{
-    return !process->capture.run->options->sampling ||
-           snapshot_has_managed_frames(&process->capture.snapshot);
-}
-
-bool visit_prefers_stop(const struct process *process, const struct task *task)
-{
-    if (!task->call.blocked) {
-        return !task->stuck && !task->elusive;
-    }
-    if (task->stuck || is_uninterruptible(process, task) ||
-        task_is_where_it_was(task, process->arch)) {
-        return false;
-    }
-    return process->crash ||
-           (task_stop_effect(task, process->arch) == STOP_HARMLESS && needs_all_registers(process));
-}
-
-static const char *reason_not_stopped(const struct process *process, const struct task *task)
-{
-    if (task->stuck) {
-        return NOTE_STUCK;
-    }
-    if (task->elusive) {
-        return NOTE_ELUSIVE;
-    }
-    if (is_uninterruptible(process, task)) {
-        return NOTE_UNINTERRUPTIBLE;
-    }
-    return task_stop_effect(task, process->arch) == STOP_HARMLESS ? NULL : NOTE_DISTURBED;
-}
-
 /* The state and the call were read at different times: the call is the later. */
 static const char *state_of(const struct task *task)
 {
@@ -170,14 +126,14 @@ void visit_blocked(struct process *process, struct task *task)
             task->phase = TASK_SKIPPED;
             return;
         }
-        if (visit_prefers_stop(process, task)) {
+        if (choice_prefers_stop(process, task)) {
             task->phase = TASK_UNSEEN;
             return;
         }
         task->seen_time = monotonic_nanoseconds();
         task_use_call(task, process->arch);
         task->thread.state = state_of(task);
-        task->thread.note = reason_not_stopped(process, task);
+        task->thread.note = choice_note(process, task);
         task->phase = TASK_COPIED;
         copy_stack(process, task);
         if (!task->call.blocked) {
@@ -329,28 +285,6 @@ void visit_walk(struct process *process, struct task *task)
     }
 }
 
-bool visit_wants_stop(const struct process *process, const struct task *task)
-{
-    if (task->phase != TASK_WALKED || task->was_stopped || task->stuck || task->elusive ||
-        task->remembered) {
-        return false;
-    }
-    enum stop_effect effect = task_stop_effect(task, process->arch);
-    bool uninterruptible = is_uninterruptible(process, task);
-    bool complete = strcmp(task->thread.stack.end, END_COMPLETE) == 0;
-    if (effect == STOP_HARMLESS && !uninterruptible) {
-        return !complete || needs_all_registers(process);
-    }
-    if (complete || effect == STOP_CUTS || effect == STOP_UNKNOWN) {
-        return false;
-    }
-    if (uninterruptible) {
-        return process->time_on_stuck < STUCK_TIME_LIMIT;
-    }
-    /* Each stop starts its timeout anew, so one wait gets one stop. */
-    return task->repeated_sleep == 0 || task_read_sleeps(task) > task->repeated_sleep;
-}
-
 static void stop_alone(struct process *process, struct task *task)
 {
     struct snapshot *snapshot = &process->capture.snapshot;
@@ -393,7 +327,7 @@ void visit_alone(struct process *process, struct task *task)
 {
     for (unsigned attempt = 0; attempt < WALK_ATTEMPTS; attempt++) {
         read_in_place(process, task);
-        if (task->phase == TASK_WALKED && !visit_wants_stop(process, task)) {
+        if (task->phase == TASK_WALKED && !choice_wants_stop(process, task)) {
             return;
         }
         /* If it has run since, it may be in a call that must not be stopped. */

@@ -9,10 +9,8 @@
 /* Reads its state and call, and sets room aside for its stack, while the process runs. */
 void visit_survey(struct process *process, struct task *task);
 
-/* Reads its call for the choice below. False if it has exited. */
+/* Reads its call for the choice of stopping it. False if it has exited. */
 bool visit_read_call(struct process *process, struct task *task);
-/* Whether to stop it rather than read it where it is blocked, going by the last reads. */
-bool visit_prefers_stop(const struct process *process, const struct task *task);
 /*
  * Copies a blocked thread's stack with no stop, and proves that it did not run meanwhile. Leaves it
  * TASK_COPIED, TASK_GONE, or TASK_UNSEEN if it has moved on to where a stop is better.
@@ -34,8 +32,6 @@ void visit_release(const struct process *process, struct task *task);
 bool visit_must_walk_now(const struct process *process, const struct task *task);
 /* For a thread that is TASK_COPIED. */
 void visit_walk(struct process *process, struct task *task);
-/* Whether a walk without a stop fell short, and a stop may be tried. */
-bool visit_wants_stop(const struct process *process, const struct task *task);
 
 /* Everything, for one thread, with no regard to the others. */
 void visit_alone(struct process *process, struct task *task);

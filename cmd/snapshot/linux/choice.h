@@ -1,0 +1,11 @@
+/* Whether to stop a thread or to read it where it is blocked, going by the last reads of /proc. */
+#pragma once
+
+#include "process.h"
+
+/* Before anything else has been tried. */
+bool choice_prefers_stop(const struct process *process, const struct task *task);
+/* After a walk without a stop: whether that fell short, and a stop may be tried. */
+bool choice_wants_stop(const struct process *process, const struct task *task);
+/* The note for a thread that is not stopped; NULL if it merely did not need to be. */
+const char *choice_note(const struct process *process, const struct task *task);
