@@ -248,8 +248,10 @@ static void list_places(struct text_stack *stack, const struct render *render)
     VECTOR_RESERVE(&stack->places, render->calls.count);
     for (size_t call = 0; call < render->calls.count; call++) {
         const struct site *site = site_of(render, call);
-        bool is_unique =
-            has_values(&render->calls.items[call]) || (site->content.flags & SITE_MARK);
+        /* All of an interpreter's methods have the same few addresses, so that is no recursion. */
+        bool is_unnamed = (site->content.flags & SITE_MANAGED) && !site->content.source.function;
+        bool is_unique = is_unnamed || has_values(&render->calls.items[call]) ||
+                         (site->content.flags & SITE_MARK);
         stack->places.items[call] = is_unique ? UINT32_MAX - (uint32_t)call : site->place;
     }
 }
