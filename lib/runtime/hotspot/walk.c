@@ -119,7 +119,7 @@ static bool is_settled(struct hotspot *vm, const struct java_frame *frame,
     case JAVA_FRAME_BARRIER:
         return true;
     default:
-        return frame->type != JAVA_FRAME_STUB;
+        return caller->blob && frame->type != JAVA_FRAME_STUB;
     }
 }
 
@@ -155,7 +155,7 @@ enum step_result hotspot_walk_step(struct java_walk *walk, struct step *step, st
     if (!hotspot_in_code_cache(vm, java.pc)) {
         return STEP_DECLINED;
     }
-    bool settled = walk->settled.pc == java.pc && walk->settled.sp == java.sp;
+    bool settled = walk->settled.type && walk->settled.pc == java.pc && walk->settled.sp == java.sp;
     if (settled) {
         java = walk->settled;
     } else {
