@@ -72,6 +72,15 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
     assert_equal "${#lines[@]}" 1
 }
 
+@test "a damaged or missing file among several costs the others nothing" {
+    head -c 100 "$UNWOUND" >cut.bt
+    run -1 --separate-stderr btunwind "$RAW" cut.bt absent "$RAW" -o out.bt
+    assert_regex "$stderr" 'cut.bt at byte 100.*cannot open absent'
+    cat "$UNWOUND" "$UNWOUND" | cmp - out.bt
+    run -1 --separate-stderr btrender -f json cut.bt "$UNWOUND"
+    assert_output "$(btrender -f json "$UNWOUND")"
+}
+
 @test "a cut compressed stream is noticed" {
     zstd -q -c "$UNWOUND" | head -c -5 >cut.zst
     assert_error "cut.zst" btunwind cut.zst -o out.bt

@@ -208,6 +208,7 @@ static void count_snapshot(struct render *render, const struct snapshot *snapsho
 {
     struct tally *tally = render_tally(render);
     tally->snapshot_count++;
+    tally->running_only = snapshot->running_only;
     tally->sampled_time += snapshot->period;
     tally->period = snapshot->period ? snapshot->period : tally->period;
     if (snapshot->time != 0) {

@@ -47,6 +47,7 @@ struct tally {
 
     uint64_t snapshot_count;
     uint64_t first_time, last_time, period; /* in nanoseconds, or zero */
+    bool running_only;                      /* the samples are of processor time */
     uint64_t sampled_time;                  /* the sum of the snapshots' periods */
     bool has_untimed_samples;
 };

@@ -76,6 +76,7 @@ void capture_begin(struct capture *capture, bool want_delta)
         snapshot_clear(snapshot);
         snapshot->arch = capture->target.arch;
         snapshot->arch_name = snapshot->arch->name;
+        snapshot->running_only = capture->run->options->running_only;
         snapshot->has_values = capture->run->options->variables || capture->run->options->full;
         capture->chain_snapshots = capture->chain_bytes = 0;
     }

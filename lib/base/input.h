@@ -13,6 +13,7 @@ struct input {
     int descriptor;
     bool seekable; /* a plain regular file at offset 0: `descriptor` may be mapped or read anywhere
                     */
+    bool damaged;  /* set by its parser: the fault is this input's, so others may still be read */
     uint8_t head[INPUT_PEEK_SIZE]; /* the first bytes, after decompression; still to be read */
     size_t head_size, head_used;
     struct decompressor *decompressor;

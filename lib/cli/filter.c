@@ -23,32 +23,47 @@ static void survive_first_interrupt(void)
     }
 }
 
-static bool visit_path(const char *path, input_visitor *visit, void *context, struct error *error)
+enum outcome { VISITED, INPUT_FAILED, RUN_FAILED };
+
+static enum outcome visit_path(const char *path, input_visitor *visit, void *context,
+                               struct error *error)
 {
     if (strcmp(path, "-") == 0) {
         if (isatty(STDIN_FILENO)) {
-            return error_set(error, "no input: name a file, or pipe in a stream from btsnap");
+            error_set(error, "no input: name a file, or pipe in a stream from btsnap");
+            return RUN_FAILED;
         }
         survive_first_interrupt();
     }
     struct input input;
     if (!input_open(&input, path, error)) {
-        return false;
+        return INPUT_FAILED;
     }
-    bool ok = visit(context, &input, error);
+    enum outcome outcome = visit(context, &input, error) ? VISITED
+                           : input.damaged               ? INPUT_FAILED
+                                                         : RUN_FAILED;
     input_close(&input);
-    return ok;
+    return outcome;
 }
 
 bool filter_each_input(const struct cli *cli, input_visitor *visit, void *context,
                        struct error *error)
 {
-    for (size_t i = 0; i < cli->operand_count; i++) {
-        if (!visit_path(cli->operands[i], visit, context, error)) {
-            return false;
+    bool failed = false;
+    enum outcome outcome = VISITED;
+    for (size_t i = 0; i < max_u64(cli->operand_count, 1) && outcome != RUN_FAILED; i++) {
+        struct error latest;
+        outcome =
+            visit_path(cli->operand_count > 0 ? cli->operands[i] : "-", visit, context, &latest);
+        if (outcome != VISITED) {
+            if (failed) {
+                cli_message("%s", error->message);
+            }
+            *error = latest;
+            failed = true;
         }
     }
-    return cli->operand_count > 0 || visit_path("-", visit, context, error);
+    return !failed;
 }
 
 bool filter_each_snapshot(struct input *input, unsigned parts, snapshot_visitor *visit,
@@ -62,7 +77,8 @@ bool filter_each_snapshot(struct input *input, unsigned parts, snapshot_visitor 
             return false;
         }
     }
-    return status == STREAM_END;
+    input->damaged = status == STREAM_FAILED;
+    return !input->damaged;
 }
 
 bool filter_require_frames(const struct snapshot *snapshot, struct error *error)

@@ -9,7 +9,8 @@ typedef bool snapshot_visitor(void *context, struct stream_reader *reader, struc
 
 /*
  * Opens each operand in turn, or standard input. While a pipe is read, the first Ctrl-C is left to
- * its writer, so that what was sampled still comes out.
+ * its writer, so that what was sampled still comes out. A missing or damaged input fails the run,
+ * but not before the others are read; all but the last error are printed here.
  */
 bool filter_each_input(const struct cli *cli, input_visitor *visit, void *context,
                        struct error *error);

@@ -92,6 +92,7 @@ struct snapshot {
     bool has_fault_address;
     bool simultaneous; /* all threads were seen at one instant */
     bool delta;        /* builds on snapshot `sequence` - 1 */
+    bool running_only; /* btsnap --running: samples measure processor time */
     bool has_values;   /* btsnap --vars or --full */
     bool memory_dropped;
     unsigned stages; /* a bit for each stage that has run */

@@ -27,6 +27,7 @@ const struct field header_fields[] = {
     FIELD("has_fault_address", BOOL, has_fault_address),
     FIELD("fault_address", U64, fault_address),
     FIELD("pointer_signature_mask", U64, pointer_signature_mask),
+    FIELD("running_only", BOOL, running_only),
     FIELD("has_values", BOOL, has_values),
     {0},
 };

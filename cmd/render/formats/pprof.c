@@ -193,8 +193,9 @@ static void put_summary(struct pprof *pprof)
     const struct tally *tally = &pprof->render->tally;
     put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     if (!tally->has_untimed_samples) {
-        put_value_type(pprof, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
-        put_value_type(pprof, PROFILE_PERIOD_TYPE, "wall", "nanoseconds");
+        const char *clock = tally->running_only ? "cpu" : "wall";
+        put_value_type(pprof, PROFILE_SAMPLE_TYPE, clock, "nanoseconds");
+        put_value_type(pprof, PROFILE_PERIOD_TYPE, clock, "nanoseconds");
         put_number(&pprof->encoded, PROFILE_PERIOD, tally->period);
         put_number(&pprof->encoded, PROFILE_DURATION,
                    tally->last_time - tally->first_time + tally->period);
