@@ -101,6 +101,19 @@ assert_right_answers() {
     done
 }
 
+@test "PLT entries are named on other architectures" {
+    require clang ld.lld llvm-objdump-22
+    echo 'void one(void), two(void); void both(void) { one(); two(); }' >calls.c
+    for flags in i386-linux-gnu aarch64-linux-gnu 'aarch64-linux-gnu -Wl,-z,pac-plt' 'riscv64-linux-gnu -mno-relax'; do
+        read -ra flags <<<"--target=$flags"
+        clang "${flags[@]}" -shared -fPIC -nostdlib -fuse-ld=lld -o calls.so calls.c
+        llvm-objdump-22 -d calls.so | sed -nE 's/^([0-9a-f]+) <\w+@plt>:$/\1+4/p' |
+            while read -r sum; do printf '%x\n' $((0x$sum)); done >addresses
+        run btsym -fpe calls.so <addresses
+        assert_output $'one@plt at ??:?\ntwo@plt at ??:?'
+    done
+}
+
 @test "the body that a vDSO entry point jumps to gets its name" {
     gcc -shared -nostdlib -o vdso.so "$SAMPLES/vdso.S"
     run btsym -fj .text -e vdso.so 1 2 3
