@@ -206,6 +206,22 @@ assert_calls_returned_whole() {
     wait_until grep -q resumed target.out
 }
 
+@test "a thread that fails to stop in the middle of sampling runs on later" {
+    start_asleep waits late-vfork
+    btsnap -p "$PID" -r 99 -o samples.bt 2>/dev/null 3>&- &
+    local sampler=$!
+    STARTED+=("$sampler")
+    wait_until test -s samples.bt
+    kill -USR1 "$PID"
+    wait_until grep -q 'did not stop in time' samples.bt
+    wait_until grep -q '^ready [0-9]' target.out
+    kill "$(awk 'NF == 2 { print $2 }' target.out)"
+    wait_until grep -q resumed target.out
+    kill -TERM "$sampler"
+    wait "$sampler"
+    btunwind samples.bt >/dev/null
+}
+
 @test "a frozen process costs a deadline, and runs on once thawed" {
     require_root
     local folder=/sys/fs/cgroup/freezer/btkit-test-$$

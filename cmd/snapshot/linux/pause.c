@@ -21,7 +21,7 @@ enum {
 
 static bool run_tracer(struct process *process, tracer_work *work, struct error *error)
 {
-    return tracer_run(process->pid, process->folder.directory, work, process, error);
+    return tracer_run(process->pid, work, process, error);
 }
 
 static void survey_unseen(struct process *process)

@@ -1,6 +1,7 @@
 #include "sampler.h"
 
 #include "take.h"
+#include "tracer.h"
 
 #include <errno.h>
 #include <math.h>
@@ -30,6 +31,8 @@ struct sampler {
     uint64_t start, period, ticks_taken, ticks_missed;
     uint64_t next_search, next_progress;
     bool shows_progress;
+    bool finished, failed;
+    struct error *error;
 };
 
 static volatile sig_atomic_t interrupted;
@@ -95,7 +98,8 @@ static bool sample_all(struct sampler *sampler, size_t named, struct error *erro
         } else if (done) {
             result = take_snapshot(sampler->run, &sampled.subject, error);
         }
-        if (result == LIVE_WRITE_FAILED || (result != LIVE_DONE && index < named)) {
+        if (tracer_is_spent() || result == LIVE_WRITE_FAILED ||
+            (result != LIVE_DONE && index < named)) {
             done = false;
         } else if (result == LIVE_REFUSED) {
             notices_add(&sampler->run->notices, "%s", error->message);
@@ -159,11 +163,38 @@ static bool await_tick(struct sampler *sampler)
     struct timespec deadline = {(time_t)(time / NANOSECONDS_PER_SECOND),
                                 (long)(time % NANOSECONDS_PER_SECOND)};
     while (goes_on(sampler)) {
-        if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) != EINTR) {
+        if (next == current ||
+            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) != EINTR) {
             return true;
         }
     }
     return false;
+}
+
+static void take_sample(struct sampler *sampler, size_t named)
+{
+    add_descendants(sampler);
+    bool done = sample_all(sampler, named, sampler->error);
+    if (tracer_is_spent()) {
+        return;
+    }
+    /* The first sample reads the layout and fills the caches, so the grid starts after it. */
+    if (sampler->ticks_taken++ == 0) {
+        sampler->start = monotonic_nanoseconds();
+    }
+    sampler->finished = sampler->failed = !done;
+    show_progress(sampler);
+}
+
+static void take_samples(void *argument)
+{
+    struct sampler *sampler = argument;
+    while (!sampler->finished && !tracer_is_spent()) {
+        sampler->finished = !await_tick(sampler);
+        if (!sampler->finished) {
+            take_sample(sampler, 0);
+        }
+    }
 }
 
 static void finish(struct sampler *sampler)
@@ -186,6 +217,7 @@ bool live_sample(struct run *run, const struct sampling *sampling, struct error 
     struct sampler sampler = {
         .run = run,
         .sampling = sampling,
+        .error = error,
         .period = max_u64((uint64_t)(NANOSECONDS_PER_SECOND / run->options->rate), 1),
         .shows_progress = !sampling->keep_going && isatty(STDERR_FILENO),
     };
@@ -201,17 +233,11 @@ bool live_sample(struct run *run, const struct sampling *sampling, struct error 
         end_on_signal(SIGTERM);
     }
     prctl(PR_SET_TIMERSLACK, 1UL);
-    bool done;
-    do {
-        add_descendants(&sampler);
-        done = sample_all(&sampler, named, error);
-        named = 0;
-        /* The first sample reads the layout and fills the caches, so the grid starts after it. */
-        if (sampler.ticks_taken++ == 0) {
-            sampler.start = monotonic_nanoseconds();
-        }
-        show_progress(&sampler);
-    } while (done && await_tick(&sampler));
+    take_sample(&sampler, named);
+    /* One tracer serves until a thread fails to stop. From then on each sample gets its own. */
+    struct error no_thread;
+    tracer_host(take_samples, &sampler, &no_thread);
+    take_samples(&sampler);
     finish(&sampler);
-    return done;
+    return !sampler.failed;
 }

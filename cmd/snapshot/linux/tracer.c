@@ -7,34 +7,44 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    WATCH_NANOSECONDS = 5 * NANOSECONDS_PER_MILLISECOND,
+    WATCH_NANOSECONDS = 10 * NANOSECONDS_PER_MILLISECOND,
     EXIT_POLL_NANOSECONDS = 20 * 1000,
-    WATCHES_BEFORE_INTERRUPTIBLE = 200,
+    WATCHES_BEFORE_INTERRUPTIBLE = 100,
 };
 
-struct job {
-    tracer_work *work;
+struct tracer {
+    void (*body)(void *);
     void *argument;
+    sigset_t usual_mask;
     pid_t tid;
-    bool left_attached;
+    bool spent;
+    _Atomic pid_t traced; /* zero between pieces of work */
+    atomic_uint works_begun;
 };
 
-static void *run_job(void *argument)
+static _Thread_local struct tracer *this_tracer;
+
+static void *run_tracer(void *argument)
 {
-    struct job *job = argument;
-    job->tid = gettid();
-    job->left_attached = job->work(job->argument);
+    this_tracer = argument;
+    this_tracer->tid = gettid();
+    pthread_sigmask(SIG_SETMASK, &this_tracer->usual_mask, NULL);
+    this_tracer->body(this_tracer->argument);
     return NULL;
 }
 
 /* An exec waits for its dead threads to be reaped, and holds a lock that PTRACE_SEIZE waits for. */
-static void reap_dead_threads(pid_t pid, int task_directory)
+static void reap_dead_threads(pid_t pid)
 {
-    AUTO_CLOSE int directory = openat(task_directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct pid_list tids = {0};
     proc_list(directory, &tids);
     for (size_t index = 0; index < tids.count; index++) {
@@ -80,50 +90,102 @@ static struct timespec processor_time(pthread_t thread)
     return time;
 }
 
-/* Ctrl-C waits for the pause to end, unless that takes so long that something must be wrong. */
-static void supervise(pthread_t thread, pid_t pid, int task_directory, const sigset_t *usual_mask)
+static void block_signals(sigset_t *before)
 {
-    static const int held_throughout[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD};
-    long spent = 0;
-    for (unsigned watches = 1; !joins_soon(thread); watches++) {
-        long spent_before = spent;
-        spent = processor_time(thread).tv_nsec;
-        if (spent == spent_before) {
-            reap_dead_threads(pid, task_directory);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, before);
+}
+
+/* Ctrl-C waits for the pause to end, unless that takes so long that something must be wrong. */
+static void allow_interruption(const struct tracer *tracer)
+{
+    static const int still_held[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD};
+    sigset_t held = set_of(still_held, COUNT_OF(still_held));
+    sigorset(&held, &held, &tracer->usual_mask);
+    pthread_sigmask(SIG_SETMASK, &held, NULL);
+}
+
+static void supervise(pthread_t thread, struct tracer *tracer)
+{
+    unsigned work = 0;
+    unsigned watches = 0;
+    long used = 0;
+    while (!joins_soon(thread)) {
+        pid_t traced = tracer->traced;
+        if (!traced || tracer->works_begun != work) {
+            work = tracer->works_begun;
+            watches = 0;
+            block_signals(NULL);
         }
-        if (watches == WATCHES_BEFORE_INTERRUPTIBLE) {
-            sigset_t held = set_of(held_throughout, COUNT_OF(held_throughout));
-            sigorset(&held, &held, usual_mask);
-            pthread_sigmask(SIG_SETMASK, &held, NULL);
+        long used_before = used;
+        used = processor_time(thread).tv_nsec;
+        if (traced && used == used_before) {
+            reap_dead_threads(traced);
+        }
+        if (++watches == WATCHES_BEFORE_INTERRUPTIBLE) {
+            allow_interruption(tracer);
         }
     }
 }
 
-bool tracer_run(pid_t pid, int task_directory, tracer_work *work, void *argument,
-                struct error *error)
+bool tracer_host(void (*body)(void *), void *argument, struct error *error)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    /* Only one thread allocates at a time, and a second heap would be set up inside the pause. */
+    struct tracer tracer = {.body = body, .argument = argument};
+    block_signals(&tracer.usual_mask);
+    /* A second heap would be set up inside the pause. */
     mallopt(M_ARENA_MAX, 1);
-
-    struct job job = {.work = work, .argument = argument};
     pthread_t thread;
-    int failure = pthread_create(&thread, NULL, run_job, &job);
+    int failure = pthread_create(&thread, NULL, run_tracer, &tracer);
     if (!failure) {
-        supervise(thread, pid, task_directory, &before);
+        supervise(thread, &tracer);
     }
     /* The join returns a moment before the kernel lets go of the tracees. */
-    while (job.left_attached && tgkill(getpid(), job.tid, 0) == 0) {
+    while (tracer.spent && tgkill(getpid(), tracer.tid, 0) == 0) {
         sleep_nanoseconds(EXIT_POLL_NANOSECONDS);
     }
-    /* tracer_wait may have taken one that was meant for the caller. */
-    kill(getpid(), SIGCHLD);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &tracer.usual_mask, NULL);
     errno = failure;
     return !failure || error_set_errno(error, "cannot start a thread");
+}
+
+bool tracer_is_spent(void)
+{
+    return this_tracer && this_tracer->spent;
+}
+
+struct job {
+    pid_t pid;
+    tracer_work *work;
+    void *argument;
+};
+
+static void run_job(void *argument)
+{
+    const struct job *job = argument;
+    struct tracer *tracer = this_tracer;
+    block_signals(NULL);
+    tracer->works_begun++;
+    tracer->traced = job->pid;
+    tracer->spent = job->work(job->argument);
+    tracer->traced = 0;
+    /* tracer_wait may have taken one that the caller is waiting for. */
+    if (sigismember(&tracer->usual_mask, SIGCHLD)) {
+        kill(getpid(), SIGCHLD);
+    }
+    if (!tracer->spent) {
+        pthread_sigmask(SIG_SETMASK, &tracer->usual_mask, NULL);
+    }
+}
+
+bool tracer_run(pid_t pid, tracer_work *work, void *argument, struct error *error)
+{
+    struct job job = {pid, work, argument};
+    if (!this_tracer) {
+        return tracer_host(run_job, &job, error);
+    }
+    run_job(&job);
+    return !this_tracer->spent || error_set(error, "a thread of process %d did not stop", pid);
 }
 
 void tracer_wait(void)

@@ -11,12 +11,16 @@
 /* Returns whether it left any thread attached. */
 typedef bool tracer_work(void *argument);
 
+/* Calls `work`, which traces threads of `pid`, on a new thread and with signals held off. */
+bool tracer_run(pid_t pid, tracer_work *work, void *argument, struct error *error);
+
 /*
- * Calls `work` on a new thread, with job control held off, and returns once that thread is gone.
- * `work` traces threads of `pid`, whose /proc/PID/task is open as `task_directory`.
+ * Calls `body` on a new thread, where tracer_run works in place and so costs no hand-over. There
+ * it fails once a thread is left attached: `body` must then return at once, and write nothing.
  */
-bool tracer_run(pid_t pid, int task_directory, tracer_work *work, void *argument,
-                struct error *error);
+bool tracer_host(void (*body)(void *), void *argument, struct error *error);
+/* Whether that has happened to the calling thread. */
+bool tracer_is_spent(void);
 
 /* Sleeps until a tracee stops or ends, and at most a millisecond. */
 void tracer_wait(void);

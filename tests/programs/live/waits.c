@@ -188,6 +188,12 @@ static void vfork_parent(const char *unused)
     idle(NULL);
 }
 
+static void late_vfork_parent(const char *unused)
+{
+    await_cue();
+    vfork_parent(unused);
+}
+
 static void report_disturbances(void)
 {
     await_cue();
@@ -285,8 +291,13 @@ static void signals(const char *unused)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"blocked", blocked}, {"timed", timed},     {"flicker", flicker},
-        {"stream", stream},   {"signals", signals}, {"vfork", vfork_parent},
+        {"blocked", blocked},
+        {"timed", timed},
+        {"flicker", flicker},
+        {"stream", stream},
+        {"signals", signals},
+        {"vfork", vfork_parent},
+        {"late-vfork", late_vfork_parent},
     };
     return run_mode(modes, COUNT_OF(modes), argc, argv);
 }
