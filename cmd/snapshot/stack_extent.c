@@ -72,7 +72,7 @@ struct extent capture_stack_extent(const struct capture *capture, struct thread 
     const struct mapping *mapping =
         sp > arch->red_zone ? mapping_of_stack(&capture->snapshot.mappings, sp) : NULL;
     uint64_t top = mapping ? top_of_stack(capture, thread, mapping, sp) : 0;
-    thread->stack_top = top > sp ? top : 0;
+    thread->stack_top = top > sp && top > mapping->start ? top : 0;
     if (!mapping || thread->stack_top == 0) {
         return (struct extent){0};
     }
