@@ -256,9 +256,9 @@ assert_same_as_eu_stack() {
     build_static -static
     crash_in_qemu
     edit arm-notes core >changed
-    btsnap -c changed | btrender -f records >records
-    assert_equal "$(jq -c '.. | .pointer_signature_mask? // empty' records)" $((0x0f << 48))
-    run jq -r 'select(.[0] == "registers") | .[1].threads[][2]' records
+    btsnap -c changed | btrender -f records >listing
+    assert_equal "$(jq -c '.. | .pointer_signature_mask? // empty' listing)" $((0x0f << 48))
+    run jq -r 'select(.[0] == "registers") | .[1].threads[][2]' listing
     assert_line -n 0 $((0x7000))
     assert_equal "$(sort -u <<<"$output" | wc -l)" 4
 }
