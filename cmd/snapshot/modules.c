@@ -100,7 +100,9 @@ void modules_from_mappings(struct capture *capture, const struct auxiliary_vecto
         const struct mapping *mapping = &snapshot->mappings.items[i];
         bool vdso = auxiliary->vdso && mapping->start == auxiliary->vdso;
         struct module module = {.path = vdso ? "[vdso]" : mapping->path};
-        if (mapping->start < covered || !(vdso || may_start_module(&snapshot->mappings, i))) {
+        /* With 64 KiB alignment the loader has a hole, in which the kernel may put the vDSO. */
+        if ((mapping->start < covered && !vdso) ||
+            !(vdso || may_start_module(&snapshot->mappings, i))) {
             continue;
         }
         module.moved_headers = find_moved_headers(memory, &snapshot->mappings, i);
@@ -116,6 +118,6 @@ void modules_from_mappings(struct capture *capture, const struct auxiliary_vecto
                        (module.start == auxiliary->loader_base ? MODULE_LOADER : 0U) |
                        (mapping->flags & MAPPING_DELETED ? MODULE_DELETED : 0U);
         VECTOR_PUSH(&snapshot->modules, module);
-        covered = module.end;
+        covered = max_u64(covered, module.end);
     }
 }

@@ -43,6 +43,10 @@ const struct module *snapshot_find_module(const struct snapshot *snapshot, uint6
 {
     const struct module *modules = snapshot->modules.items;
     size_t below = count_at_or_below(modules, snapshot->modules.count, sizeof(*modules), address);
+    /* The vDSO can lie between the segments of the module before it. */
+    if (below > 1 && address >= modules[below - 1].end) {
+        below--;
+    }
     return below > 0 && address < modules[below - 1].end ? &modules[below - 1] : NULL;
 }
 

@@ -95,6 +95,28 @@ static bool is_entry_code(const struct site *site)
            site->pc - module->entry < ENTRY_CODE_SIZE;
 }
 
+/*
+ * glibc's lazy resolver for AArch64 leaves what the PLT pushed out of its CFA, so that every frame
+ * further out would be wrong. It shows at the end, where popping those words puts the CFA below sp.
+ */
+static void repair_resolver_rule(struct sites *sites, const struct cfi_program *program,
+                                 struct cfi_rule *rule)
+{
+    const struct arch *arch = sites->lookup.target->arch;
+    const struct cfi_rule *last = cfi_rule_at(arch, program, program->end - 1, &sites->arena);
+    if (!last || last->cfa.location != CFI_IN_REGISTER || last->cfa.source != arch->sp ||
+        last->cfa.offset >= 0 || rule->cfa.location != CFI_IN_REGISTER) {
+        return;
+    }
+    rule->cfa.offset = (int64_t)((uint64_t)rule->cfa.offset - (uint64_t)last->cfa.offset);
+    for (struct cfi_column *column = rule->columns; column < rule->columns + rule->column_count;
+         column++) {
+        if (column->location == CFI_AT_OFFSET) {
+            column->offset = (int64_t)((uint64_t)column->offset + (uint64_t)last->cfa.offset);
+        }
+    }
+}
+
 void sites_resolve_slowly(struct sites *sites, struct site *site, uint64_t fde_address)
 {
     struct target *target = sites->lookup.target;
@@ -109,6 +131,9 @@ void sites_resolve_slowly(struct sites *sites, struct site *site, uint64_t fde_a
                                : cfi_lookup_find(&sites->lookup, module, address, &program);
     if (site->status == CFI_FOUND) {
         site->rule = cfi_rule_at(target->arch, &program, address, &sites->arena);
+        if (site->rule && (module->flags & MODULE_LOADER)) {
+            repair_resolver_rule(sites, &program, without_const(site->rule));
+        }
         site->status = site->rule ? CFI_FOUND : CFI_DAMAGED;
         site->function_start = program.start;
         site->function_end = program.end;
