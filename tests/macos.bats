@@ -35,6 +35,7 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
         assert_output ""
         diff truth <(addresses <stream)
         assert_equal "$(ends <stream)" complete
+        assert_equal "$(to_json <stream | jq -c '[.threads[].tid]')" '[1,2]'
         assert_equal "$(functions <stream)" "inlined leaf small_frame handler _sigtramp $MAIN"$'\n'"$WORKER"
         run -1 grep -q hunter2 stream
     done

@@ -53,6 +53,7 @@ struct thread *core_add_thread(struct core *core, int64_t tid, struct error *err
                   CORE_THREAD_LIMIT);
         return NULL;
     }
+    tid = tid != 0 ? tid : (int64_t)core->snapshot->threads.count + 1;
     VECTOR_PUSH(&core->snapshot->threads, (struct thread){.tid = tid});
     return VECTOR_LAST(&core->snapshot->threads);
 }

@@ -56,7 +56,10 @@ void core_begin(struct core *core, const struct arch *arch, const char *os, cons
 bool core_damaged(const struct core *core, const char *what, struct error *error);
 bool core_refuse_architecture(const struct core *core, const char *name, struct error *error);
 
-/* Valid until the next is added. NULL, with an error, past the limit. */
+/*
+ * A thread with no id (zero) is numbered by its place, as lldb does. Valid until the next is added.
+ * NULL, with an error, past the limit.
+ */
 struct thread *core_add_thread(struct core *core, int64_t tid, struct error *error);
 
 /* A string at an offset in the dump, in the snapshot's arena; empty if there is none. */

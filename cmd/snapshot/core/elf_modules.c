@@ -138,7 +138,7 @@ static void follow_link_map(struct core *core, const struct module *program, uin
                 memory_read_string(&core->memory, &core->snapshot->arena,
                                    probe_word(&probe, link + LINK_NAME * word), CORE_PATH_LIMIT),
         };
-        struct module module;
+        struct module module = {0};
         if (library.path && *library.path && library.dynamic != 0 && library.bias != vdso &&
             !core_find_backing(core, library.dynamic)) {
             add_unlisted(core, library.bias, &library, &module);
@@ -161,7 +161,7 @@ static void find_unlisted_files(struct core *core, const struct elf_notes *notes
     };
     const struct mapping *first =
         mappings_find(&snapshot->mappings, notes->auxiliary.program_headers);
-    struct module program;
+    struct module program = {0};
     if (add_unlisted(core, first ? first->start : 0, &wanted, &program)) {
         follow_link_map(core, &program, notes->auxiliary.vdso);
     } else if (snapshot->threads.count > 0) {

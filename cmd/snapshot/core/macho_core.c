@@ -133,9 +133,7 @@ static bool read_threads_and_notes(struct core *core, struct cursor commands, st
         if (type == MACHO_NOTE) {
             read_note(core, body, &has_list);
         } else if (type == MACHO_THREAD) {
-            /* A thread command has no id, so threads are numbered in order, as lldb does. */
-            struct thread *thread =
-                core_add_thread(core, (int64_t)core->snapshot->threads.count + 1, error);
+            struct thread *thread = core_add_thread(core, 0, error);
             if (!thread) {
                 return false;
             }
