@@ -57,6 +57,15 @@ static bool follows_call(const struct search *search, uint64_t pc)
     return search->step->arch->follows_call(search->step->memory, pc) != VERDICT_NO;
 }
 
+/* The interpreter passes its sp to the callee, which may since have moved over dead frames. */
+static bool has_just_called(const struct search *search, const struct java_frame *caller)
+{
+    const struct hotspot *vm = search->stack->vm;
+    uint64_t passed = registers_get(search->step->callee, vm->machine->sender_sp_registers[0]);
+    return search->call == CALL_OF_JAVA && passed &&
+           passed == hotspot_pointer_slot(vm, caller->fp, vm->slots->last_sp);
+}
+
 static bool is_sound(const struct search *search, struct java_frame *caller)
 {
     struct hotspot *vm = search->stack->vm;
@@ -71,7 +80,7 @@ static bool is_sound(const struct search *search, struct java_frame *caller)
     }
     if (!hotspot_frame_identify(search->stack, caller, search->call) ||
         (caller->type == JAVA_FRAME_INTERPRETED && !search->frame->method &&
-         !hotspot_is_nearest_interpreted(vm, caller))) {
+         !has_just_called(search, caller) && !hotspot_is_nearest_interpreted(vm, caller))) {
         return false;
     }
     enum verdict verdict = calls_here(search, caller);
@@ -131,6 +140,27 @@ bool hotspot_try_frame_pointer(const struct search *search)
     uint64_t fp = search->frame->fp;
     return fp - search->frame->sp < SEARCH_SIZE &&
            hotspot_try_caller(search, hotspot_frame_above(search->stack->vm, fp + LINK_SIZE));
+}
+
+bool hotspot_try_instructions(const struct search *search)
+{
+    const struct blob *blob = search->frame->blob;
+    const struct arch *arch = search->step->arch;
+    struct registers found = {0};
+    struct step trial = *search->step;
+    trial.caller = &found;
+    /* A stub that has a frame size is one routine with one entry. */
+    trial.function_start = blob->frame_size && !blob->method ? blob->code_start : 0;
+    trial.function_end = trial.function_start ? blob->end : 0;
+    if (!arch->step_instructions || arch->step_instructions(&trial) != STEP_CALLER) {
+        return false;
+    }
+    struct java_frame caller = {
+        .pc = hotspot_return_address(search->stack->vm, registers_get(&found, arch->pc)),
+        .sp = registers_get(&found, arch->sp),
+        .fp = registers_get(&found, arch->fp),
+    };
+    return hotspot_try_caller(search, caller);
 }
 
 bool hotspot_try_upwards(const struct search *search, uint64_t sp)

@@ -25,6 +25,8 @@ struct java_frame hotspot_caller_of_shape(const struct search *search, enum fram
 bool hotspot_try_caller(const struct search *search, struct java_frame caller);
 bool hotspot_try_shape(const struct search *search, enum frame_shape shape);
 bool hotspot_try_frame_pointer(const struct search *search);
+/* Follows the code's instructions, as for a native function that has no tables. Slow. */
+bool hotspot_try_instructions(const struct search *search);
 /* For code that has pushed an unknown number of words: the lowest return address above `sp`. */
 bool hotspot_try_upwards(const struct search *search, uint64_t sp);
 bool hotspot_try_return_registers(const struct search *search);

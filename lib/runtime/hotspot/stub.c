@@ -30,28 +30,6 @@ static bool owns_frame_pointer(const struct search *search)
             !hotspot_frame_identify(search->stack, &outer, CALL_OF_JAVA));
 }
 
-/* Follows the stub's instructions, as for a native function that has no tables. */
-static bool try_instructions(const struct search *search)
-{
-    const struct blob *blob = search->frame->blob;
-    const struct arch *arch = search->step->arch;
-    struct registers found = {0};
-    struct step trial = *search->step;
-    trial.caller = &found;
-    /* A blob that has a frame size is one routine. The others hold many. */
-    trial.function_start = blob->frame_size ? blob->code_start : 0;
-    trial.function_end = blob->frame_size ? blob->end : 0;
-    if (!arch->step_instructions || arch->step_instructions(&trial) != STEP_CALLER) {
-        return false;
-    }
-    struct java_frame caller = {
-        .pc = hotspot_return_address(search->stack->vm, registers_get(&found, arch->pc)),
-        .sp = registers_get(&found, arch->sp),
-        .fp = registers_get(&found, arch->fp),
-    };
-    return hotspot_try_caller(search, caller);
-}
-
 /* In how many of the usual places there is a sound caller. */
 static unsigned count_callers(const struct search *search, const struct search *of_java)
 {
@@ -69,7 +47,8 @@ static bool step_to_java(const struct search *search, enum frame_shape shape)
     struct search sure = any;
     sure.least = VERDICT_YES;
     if (hotspot_try_shape(&any, shape) || hotspot_try_frame_pointer(&sure) ||
-        try_instructions(&any) || (owns_frame_pointer(search) && hotspot_try_frame_pointer(&any))) {
+        hotspot_try_instructions(&any) ||
+        (owns_frame_pointer(search) && hotspot_try_frame_pointer(&any))) {
         return true;
     }
     unsigned count = count_callers(&any, search);
@@ -91,7 +70,8 @@ bool hotspot_step_stub(const struct search *search, bool from_native)
     if (frame->blob->kind == BLOB_UPCALL || into_call_stub < 2 * CALL_STUB_REACH) {
         return step_to_native(search, shape) || step_to_java(search, shape);
     }
+    /* In a leaf call the VM runs its own code while the thread still counts as in Java. */
     return (from_native &&
             (step_to_native(search, SHAPE_EMPTY) || step_to_native(search, shape))) ||
-           step_to_java(search, shape);
+           step_to_java(search, shape) || step_to_native(search, SHAPE_EMPTY);
 }

@@ -23,6 +23,19 @@ static enum frame_shape shape_of_method(const struct search *search)
     return shape;
 }
 
+/* After a push, the usual place of the return address may hold that of a dead frame. */
+static bool may_have_pushed(const struct search *search)
+{
+    enum { PUSH_LIMIT = 3 * WORD };
+    uint64_t top = search->frame->sp + search->frame->blob->frame_size;
+    for (uint64_t pushed = WORD; pushed <= PUSH_LIMIT; pushed += WORD) {
+        if (hotspot_try_caller(search, hotspot_frame_above(search->stack->vm, top + pushed))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool step_method(const struct search *search)
 {
     const struct java_frame *frame = search->frame;
@@ -38,7 +51,8 @@ static bool step_method(const struct search *search)
         return hotspot_try_shape(search, shape);
     }
     /* Barriers and intrinsics push registers, and native wrappers align the stack. */
-    return hotspot_try_shape(search, SHAPE_FULL) ||
+    return (may_have_pushed(&wary) && hotspot_try_instructions(search)) ||
+           hotspot_try_shape(search, SHAPE_FULL) ||
            (frame->type == JAVA_FRAME_NATIVE_WRAPPER && hotspot_try_frame_pointer(&wary)) ||
            hotspot_try_upwards(&wary, frame->sp + frame->blob->frame_size);
 }
