@@ -108,7 +108,7 @@ check_core() {
 
 @test "PowerPC's back chain alone reaches the root, and marks where a leaf hides its caller" {
     use_architecture powerpc
-    check_core plain -static "${NO_TABLES[@]}"
+    check_core plain -static -fno-pie "${NO_TABLES[@]}"
     btunwind --method fp,signal core.bt | btsym | btrender -f json >stacks.json
     run -0 functions 0
     assert_output --regexp '^second_leaf plain_handler signal first_leaf outer main .* gap$'

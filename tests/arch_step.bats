@@ -81,9 +81,9 @@ every_step_is_right() {
     every_step_is_right "$CC" -O2 "${NEITHER[@]}" -s -Wl,-z,now
 }
 
-@test "AArch64 with tables and signed return addresses" {
+@test "AArch64 with tables and signed return addresses, through the lazy resolver" {
     CPU=max,pauth-impdef=on use_architecture aarch64
-    every_step_is_right "$CC" -O2 -mbranch-protection=pac-ret+leaf -Wl,-z,now
+    every_step_is_right "$CC" -O2 -mbranch-protection=pac-ret+leaf -Wl,-z,lazy
 }
 
 @test "AArch64 with neither, and no symbols" {

@@ -59,6 +59,7 @@ replay() {
         '^pause in_handler info_handler signal first_leaf with_alloca outer main .* _start complete$'
     run -0 functions 1
     assert_output --regexp '^spin worker [^ ]+ [^ ]+ complete$'
+    assert_equal "$(jq -r '.threads[0].frames[3].module' stacks.json)" '[vdso]'
 }
 
 @test "the filters give the same on AArch64 as here" {

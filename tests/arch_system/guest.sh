@@ -44,7 +44,7 @@ start patient patient
 for _ in 1 2 3 4 5 6 7 8 9 10; do
     btsnap -p "$pid" -o patient.bt
 done
-btsnap -p "$pid" -n 300 -r 200 -o patient-samples.bt
+btsnap -p "$pid" -n 1000 -r 200 -o patient-samples.bt
 kill -USR1 "$pid"
 wait "$pid"
 

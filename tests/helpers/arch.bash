@@ -55,7 +55,7 @@ assert_python_frames() {
     theirs=$(awk '/^(Current t|T)hread/ { print "" } /^  File/ { printf "%s:%s ", $NF, $(NF - 2) }' "$1" |
         grep '^park' | sort)
     ours=$(jq -r '.threads[] | select(.end == "complete") |
-        [.frames[] | select(.kind == "python") | "\(.function):\(.line) "] | join("")' "$2" |
+        [.frames[] | select(.kind == "python") | "\(.function | sub(".*[.]"; "")):\(.line) "] | join("")' "$2" |
         grep '^park' | sort)
     assert_equal "$(wc -l <<<"$theirs")" 2
     assert_equal "$ours" "$theirs"
