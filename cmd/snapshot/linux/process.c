@@ -19,6 +19,7 @@ enum {
     MAPS_TIME_SHARE = 200,
     MAPS_TIME_SHARE_IN_NEED = 20,
     READER_ATTEMPTS = 4,
+    OPEN_ATTEMPTS = 5,
 };
 
 /* Shared by all processes, as the limit is. */
@@ -204,11 +205,15 @@ struct process *process_open(struct run *run, pid_t id, enum live_result *result
 {
     struct process *process = allocate_zeroed(1, sizeof(*process));
     process->folder = (struct task_folder){-1, spare_descriptors()};
-    *result = find(process, id, error);
-    if (*result != LIVE_DONE) {
+    /* While an exec replaces the main thread, /proc can fail in any way for a moment. */
+    for (unsigned attempt = 1; (*result = find(process, id, error)) != LIVE_DONE; attempt++) {
         close_indirect(&process->folder.directory);
-        free(process);
-        return NULL;
+        process->folder.directory = -1;
+        if (attempt == OPEN_ATTEMPTS || (kill(id, 0) != 0 && errno == ESRCH)) {
+            free(process);
+            return NULL;
+        }
+        sleep_nanoseconds(NANOSECONDS_PER_MILLISECOND);
     }
     process->memory = (struct memory){.read = read_memory, .encoding = process->arch->encoding};
     capture_init(&process->capture, run, process->arch, &process->memory);
