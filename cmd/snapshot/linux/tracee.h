@@ -33,7 +33,7 @@ uint64_t tracee_signature_mask(pid_t tid);
 /*
  * If a stopped thread's call has just failed with EINTR, has the call made again, unless a signal
  * handler runs first. Its timeout starts anew. Returns whether it did so. `seen` is the call as
- * /proc showed it before the stop, or NULL; AArch64 has by now lost the first argument.
+ * /proc showed it before the stop, or NULL; AArch64 may by now have lost the first argument.
  */
 bool tracee_undo_eintr(pid_t tid, const struct arch *arch, const struct proc_call *seen);
 /* Sets what a stopped thread's call returns. */

@@ -201,7 +201,10 @@ static void read_stopped(struct process *process, struct task *task)
         thread->syscall = arch_syscall_name(arch, (uint64_t)task->call.number);
         memcpy(thread->syscall_arguments, task->call.arguments, sizeof(task->call.arguments));
     }
-    if (call_can_repeat(thread->syscall, thread->syscall_arguments)) {
+    /* On AArch64 a stop hides which call a thread was in. */
+    if (call_can_repeat(thread->syscall, thread->syscall_arguments) ||
+        (!thread->syscall && arch->linux_registers.syscall_number == REGISTER_NONE &&
+         (int64_t)registers_get(&thread->registers, 0) == -EINTR)) {
         undo_eintr(process, task);
     }
     if (!process->signature_mask_read) {
