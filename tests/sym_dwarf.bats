@@ -24,7 +24,7 @@ setup() {
 }
 
 @test "100,000 addresses of libjvm's debug file" {
-    [[ -n ${BTKIT_SLOW_TESTS:-} ]] || skip "llvm-symbolizer needs 3 GB and 15 s: set BTKIT_SLOW_TESTS=1"
+    [[ -n ${BTKIT_SLOW_TESTS:-} ]] || skip "llvm-symbolizer needs 1.6 GB and 10 s: set BTKIT_SLOW_TESTS=1"
     local debug
     debug=$(tree_path /usr/lib/debug /usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so)
     agrees_with_llvm "$debug" "$debug" 100000
@@ -80,7 +80,7 @@ setup() {
             build_sample sample $compiler -gdwarf-$version -gsplit-dwarf
             agrees_with_llvm sample
             btsym -afie sample <addresses >expected
-            llvm-dwp-22 -e sample -o sample.dwp
+            timeout 60 llvm-dwp-22 -e sample -o sample.dwp
             rm ./*.dwo
             btsym -afie sample <addresses | cmp - expected
         done

@@ -167,7 +167,7 @@ rebuild_differently() {
             (cd build && build_sample ../bin/sample g++ -g -gsplit-dwarf)
         fi
         if [[ $layout == dwp ]]; then
-            llvm-dwp-22 -e bin/sample -o bin/sample.dwp
+            timeout 60 llvm-dwp-22 -e bin/sample -o bin/sample.dwp
             rm build/*.dwo
         fi
         capture_sample bin/sample

@@ -6,10 +6,11 @@
 #include <lzma.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 /* No real section shrinks more than this, so a larger claim is damage. */
-enum { RATIO_LIMIT = 1024, XZ_FIRST_RATIO = 16 };
+enum { RATIO_LIMIT = 1024, XZ_FIRST_RATIO = 16, HELPED_SIZE = 32 * MIB };
 
 static struct {
     LIBRARY_MEMBER(ZSTD_decompress);
@@ -45,6 +46,20 @@ static bool inflate_zstd(struct bytes input, void *output, size_t size)
            codecs.ZSTD_decompress(output, size, input.data, input.size) == size;
 }
 
+/* The kernel takes half as long to clear a large buffer as we take to fill it, so it runs ahead. */
+static void *fault_in(void *context)
+{
+    const struct bytes *output = context;
+#ifdef MADV_POPULATE_WRITE
+    for (size_t done = 0; done + BULK_SIZE <= output->size; done += BULK_SIZE) {
+        madvise(without_const(output->data + done), BULK_SIZE, MADV_POPULATE_WRITE);
+    }
+#else
+    (void)output;
+#endif
+    return NULL;
+}
+
 void inflated_free(struct bytes inflated)
 {
     free(without_const(inflated.data));
@@ -56,12 +71,18 @@ struct bytes inflate_exactly(enum compression compression, struct bytes input, u
         return (struct bytes){0};
     }
     uint8_t *output = allocate_bulk(size);
-    if (compression == COMPRESSION_ZSTD ? inflate_zstd(input, output, size)
-                                        : deflate_inflate(DEFLATE_ZLIB, input, output, size)) {
-        return (struct bytes){output, size};
-    }
-    free(output);
-    return (struct bytes){0};
+struct bytes result = {output, size};
+pthread_t helper;
+bool helped = size >= HELPED_SIZE && pthread_create(&helper, NULL, fault_in, &result) == 0;
+bool whole = compression == COMPRESSION_ZSTD ? inflate_zstd(input, output, size) : deflate_inflate(DEFLATE_ZLIB, input, output, size);
+if (helped) {
+pthread_join(helper, NULL);
+}
+if (!whole) {
+free(output);
+return (struct bytes){0};
+}
+return result;
 }
 
 struct bytes inflate_xz(struct bytes input)

@@ -8,5 +8,5 @@ objcopy --compress-debug-sections=zlib "$1/plain" "$1/zlib"
 objcopy --compress-debug-sections=zstd "$1/plain" "$1/zstd"
 xz <"$1/plain" >mini.xz
 objcopy --strip-all --add-section .gnu_debugdata=mini.xz "$1/plain" "$1/mini"
-gcc -O2 -g -gsplit-dwarf -o split "$source"
-llvm-dwp-22 -e split -o "$1/split.dwp"
+gcc -O2 -gdwarf-4 -gsplit-dwarf -o split "$source"
+dwp -e split -o "$1/split.dwp"
