@@ -26,7 +26,7 @@ static enum frame_shape shape_of_method(const struct search *search)
 /* After a push, the usual place of the return address may hold that of a dead frame. */
 static bool may_have_pushed(const struct search *search)
 {
-    enum { PUSH_LIMIT = 3 * WORD };
+    enum { PUSH_LIMIT = 6 * WORD };
     uint64_t top = search->frame->sp + search->frame->blob->frame_size;
     for (uint64_t pushed = WORD; pushed <= PUSH_LIMIT; pushed += WORD) {
         if (hotspot_try_caller(search, hotspot_frame_above(search->stack->vm, top + pushed))) {
@@ -101,6 +101,16 @@ static bool step_interpreter(const struct search *search)
     return hotspot_frame_identify(search->stack, search->caller, CALL_OF_JAVA);
 }
 
+static bool step_adapter(const struct search *search, bool from_native)
+{
+    if (!hotspot_try_frameless(search)) {
+        return hotspot_step_stub(search, from_native);
+    }
+    /* Until the adapter has set it, the register for the caller's sp holds an older frame's. */
+    uint64_t sp = search->caller->sp;
+    return !hotspot_try_shape(search, SHAPE_EMPTY) || search->caller->sp == sp;
+}
+
 bool hotspot_step_unsettled(const struct search *search, bool from_native)
 {
     struct hotspot *vm = search->stack->vm;
@@ -118,7 +128,7 @@ bool hotspot_step_unsettled(const struct search *search, bool from_native)
     case BLOB_NATIVE_WRAPPER:
         return hotspot_frame_identify(search->stack, frame, CALL_OF_STUB) && step_method(search);
     case BLOB_ADAPTER:
-        return hotspot_try_frameless(search) || hotspot_step_stub(search, from_native);
+        return step_adapter(search, from_native);
     case BLOB_DEOPTIMIZER:
     case BLOB_CONTINUATION:
         return false; /* the frames beyond it are being rewritten */
