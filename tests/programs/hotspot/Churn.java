@@ -9,6 +9,8 @@ public class Churn {
     static final RuntimeException failure = new RuntimeException();
     static final IntUnaryOperator[] operators = {x -> x + 1, x -> x * 3, x -> ~x, Churn::leaf};
     static MethodHandle handle;
+    static String text = "abcdefg.hijk/lm";
+    static String part = "k/l";
     static volatile Object sink;
 
     static int leaf(int x) {
@@ -43,6 +45,11 @@ public class Churn {
         return mixed(a, b + 1, c, d, e, f, g, h) + 1;
     }
 
+    /** The intrinsic pushes registers in the middle of a compiled method. */
+    static int find() {
+        return text.indexOf(part);
+    }
+
     static int round(int i) throws Throwable {
         int[] numbers = Arrays.copyOf(new int[40], 60);
         sink = numbers;
@@ -51,7 +58,7 @@ public class Churn {
             sum = operators[(i + j) & 3].applyAsInt(sum);
         }
         sum += (int) Math.log(i) + (int) System.nanoTime() + Float.floatToIntBits(i);
-        sum += Runtime.getRuntime().maxMemory() + new Object().hashCode();
+        sum += Runtime.getRuntime().maxMemory() + new Object().hashCode() + find();
         return i % 4 == 0 ? catching(2) : sum;
     }
 
