@@ -71,18 +71,20 @@ struct bytes inflate_exactly(enum compression compression, struct bytes input, u
         return (struct bytes){0};
     }
     uint8_t *output = allocate_bulk(size);
-struct bytes result = {output, size};
-pthread_t helper;
-bool helped = size >= HELPED_SIZE && pthread_create(&helper, NULL, fault_in, &result) == 0;
-bool whole = compression == COMPRESSION_ZSTD ? inflate_zstd(input, output, size) : deflate_inflate(DEFLATE_ZLIB, input, output, size);
-if (helped) {
-pthread_join(helper, NULL);
-}
-if (!whole) {
-free(output);
-return (struct bytes){0};
-}
-return result;
+    struct bytes result = {output, size};
+    pthread_t helper;
+    bool helped = size >= HELPED_SIZE && pthread_create(&helper, NULL, fault_in, &result) == 0;
+    bool whole = compression == COMPRESSION_ZSTD
+                     ? inflate_zstd(input, output, size)
+                     : deflate_inflate(DEFLATE_ZLIB, input, output, size);
+    if (helped) {
+        pthread_join(helper, NULL);
+    }
+    if (!whole) {
+        free(output);
+        return (struct bytes){0};
+    }
+    return result;
 }
 
 struct bytes inflate_xz(struct bytes input)
