@@ -40,8 +40,10 @@ for tid, (name, state, frames, lock) in read_jstack(text).items():
         continue
     thread = ours[tid]
     compared += 1
-    pairs = [("name", name, thread["name"]), ("state", state, thread.get("runtime_state")),
-             ("frames", frames, java_frames(thread))]
+    pairs = [("state", state, thread.get("runtime_state")), ("frames", frames, java_frames(thread))]
+    # jstack garbles a character that straddles two of its reads.
+    if "\ufffd" not in name:
+        pairs.append(("name", name, thread["name"]))
     if lock:
         pairs.append(("lock", lock[2].replace("[I", "int[]"), thread.get("waits_for", {}).get("type")))
     problems += [f"{name}: {what}:\n  jstack {theirs}\n  btkit  {mine}" for what, theirs, mine in pairs if theirs != mine]
