@@ -13,15 +13,15 @@ mv "$tree/usr/share/doc/btkit/LICENSE" "$tree/usr/share/doc/btkit/copyright"
 # The programs load most libraries on demand, which dpkg-shlibdeps cannot see: find their names.
 owners_of_loaded_libraries() {
     local soname
-    strings "$tree"/usr/bin/* | grep -E '^lib[A-Za-z0-9_-]+\.so\.[0-9.]+$' | sort -u | while read -r soname; do
+    strings "$tree"/usr/bin/* | grep -oE 'lib[A-Za-z0-9_-]+\.so\.[0-9.]+$' | sort -u | while read -r soname; do
         dpkg-query --search "*/$(gcc -print-multiarch)/$soname" 2>/dev/null | cut -d: -f1 || true
     done | sort -u | paste -s -d ,
 }
 
+mkdir "$tree/DEBIAN"
 touch debian/control
 linked=$(dpkg-shlibdeps -O "$tree"/usr/bin/* | cut -d= -f2-)
 
-mkdir "$tree/DEBIAN"
 cat >"$tree/DEBIAN/control" <<EOF
 Package: btkit
 Version: $version

@@ -7,7 +7,8 @@ trap 'rm -f "$log"' EXIT
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-600}
 
 status=0
-bats --tap --timing --print-output-on-failure "$@" | tee "$log" || status=$?
+# Files run side by side, and the tests of each one in turn.
+bats --tap --timing --print-output-on-failure --jobs "${JOBS:-$(nproc)}" --no-parallelize-within-files "$@" | tee "$log" || status=$?
 
 awk '/^ok .* # skip/ { skipped++; next } /^ok / { passed++ } /^not ok / { failed++ }
      END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$log"
