@@ -10,12 +10,13 @@ strip "$tree"/usr/bin/*
 gzip -9n "$tree"/usr/share/man/man?/*
 mv "$tree/usr/share/doc/btkit/LICENSE" "$tree/usr/share/doc/btkit/copyright"
 
-# The programs load most libraries on demand, which dpkg-shlibdeps cannot see: find their names.
-owners_of_loaded_libraries() {
-    local soname
-    strings "$tree"/usr/bin/* | grep -oE 'lib[A-Za-z0-9_-]+\.so\.[0-9.]+$' | sort -u | while read -r soname; do
-        dpkg-query --search "*/$(gcc -print-multiarch)/$soname" 2>/dev/null | cut -d: -f1 || true
-    done | sort -u | paste -s -d ,
+# owners NAME...: the packages of libraries that are loaded on demand, which dpkg-shlibdeps misses.
+owners() {
+    local name file
+    for name; do
+        file=$(realpath "$(gcc -print-file-name="lib$name.so")")
+        dpkg-query --search "*/$(gcc -print-multiarch)/${file##*/}" | cut -d: -f1
+    done | paste -s -d ,
 }
 
 mkdir "$tree/DEBIAN"
@@ -30,8 +31,8 @@ Maintainer: btkit maintainers
 Section: devel
 Priority: optional
 Installed-Size: $(du -sk "$tree/usr" | cut -f1)
-Depends: $linked, $(owners_of_loaded_libraries)
-Suggests: libc6-dbg
+Depends: $linked, $(owners elf deflate zstd lzma archive Zydis)
+Suggests: libc6-dbg, $(owners debuginfod)
 Description: show what every thread of a process is doing
  Five filters that snapshot a live process or a core, unwind its stacks, name
  Java, Mono, Python and native frames, and render text or flame graphs.

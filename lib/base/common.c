@@ -66,7 +66,7 @@ void *allocate_bulk(size_t size)
         return reallocate(NULL, size, 1);
     }
     void *memory = NULL;
-    if (posix_memalign(&memory, BULK_SIZE, size) != 0) {
+    if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) != 0) {
         out_of_memory();
     }
 #ifdef MADV_HUGEPAGE

@@ -14,7 +14,7 @@
 #define UNUSED __attribute__((unused))
 #define HEX_DIGITS "0123456789abcdef"
 
-enum { KIB = 1024, MIB = 1024 * KIB, BULK_SIZE = 2 * MIB };
+enum { KIB = 1024, MIB = 1024 * KIB, HUGE_PAGE_SIZE = 2 * MIB, BULK_SIZE = 4 * MIB };
 
 /* A borrowed run of bytes. `data` is NULL when there is none. */
 struct bytes {

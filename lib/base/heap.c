@@ -5,19 +5,20 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
-enum { HEAP_STEP = 16 * MIB };
+/* Clearing a huge page costs as much as sixty small faults, so a small run is spared it. */
+enum { HEAP_STEP = 16 * MIB, SMALL_HEAP = 384 * KIB };
 
 void heap_prefer_huge_pages(void)
 {
-    /* Holds the heap's unaligned start, which no huge page can cover. It is never touched. */
+    /* Holds the rest of the heap's unaligned start, and is never touched. */
     static void *volatile filler;
 
-    if (!mallopt(M_TOP_PAD, HEAP_STEP) || !mallopt(M_MMAP_THRESHOLD, 2 * BULK_SIZE)) {
+    if (!mallopt(M_TOP_PAD, HEAP_STEP) || !mallopt(M_MMAP_THRESHOLD, BULK_SIZE)) {
         return;
     }
     /* The advice must come before malloc writes anything at the aligned address. */
     filler = malloc(1);
-    size_t unaligned = align_up((uintptr_t)filler, BULK_SIZE) - (uintptr_t)filler;
-    madvise((char *)filler + unaligned, HEAP_STEP - BULK_SIZE, MADV_HUGEPAGE);
-    filler = realloc(filler, unaligned + 1);
+    size_t unaligned = align_up((uintptr_t)filler + SMALL_HEAP, HUGE_PAGE_SIZE) - (uintptr_t)filler;
+    madvise((char *)filler + unaligned, HEAP_STEP - 2 * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+    filler = realloc(filler, unaligned - SMALL_HEAP + 1);
 }

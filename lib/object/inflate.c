@@ -51,8 +51,8 @@ static void *fault_in(void *context)
 {
     const struct bytes *output = context;
 #ifdef MADV_POPULATE_WRITE
-    for (size_t done = 0; done + BULK_SIZE <= output->size; done += BULK_SIZE) {
-        madvise(without_const(output->data + done), BULK_SIZE, MADV_POPULATE_WRITE);
+    for (size_t done = 0; done + HUGE_PAGE_SIZE <= output->size; done += HUGE_PAGE_SIZE) {
+        madvise(without_const(output->data + done), HUGE_PAGE_SIZE, MADV_POPULATE_WRITE);
     }
 #else
     (void)output;

@@ -2,7 +2,7 @@
 
 #include "stream/unpack.h"
 
-enum { ZONE_SIZE = 32 * KIB };
+enum { FIRST_CHUNK_SIZE = 128 * KIB, CHUNK_SIZE = 1280 * KIB, ZONE_SIZE = 32 * KIB };
 
 static const char magic[] = "\x92\xa6"
                             "btsnap";
@@ -96,7 +96,8 @@ void stream_reader_deinit(struct stream_reader *reader)
 static void start_chunk(struct stream_reader_state *state)
 {
     struct chunk old = state->chunk;
-    size_t capacity = align_up(state->unread.size * 2 + 1, BULK_SIZE);
+    size_t capacity =
+        old.data ? align_up(state->unread.size * 2 + 1, CHUNK_SIZE) : FIRST_CHUNK_SIZE;
     if (state->spare.data && state->spare.capacity >= capacity) {
         state->chunk = state->spare;
         state->spare = (struct chunk){0};
