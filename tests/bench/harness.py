@@ -81,20 +81,20 @@ class Bench:
     def measure(self, commands: Sequence[str], before: str = "", seconds: float = 1.5) -> list[Measure]:
         """Medians of commands run in turn: each gets about `seconds`, and 3 to 51 runs.
 
-        `before` runs untimed ahead of each. A first run warms the page cache and gives the peak.
+        `before` runs untimed ahead of each. A last run gives the peak memory, and fails if any stage does.
         """
-        peaks: list[float] = []
         times: list[list[float]] = [[] for _ in commands]
-        for command in commands:
-            if before:
-                self.shell(before)
-            peaks.append(self.peak_mib(command))
         for _ in range(51):
             for command, taken in zip(commands, times):
                 if len(taken) < 3 or sum(taken) < seconds * 1000:
                     if before:
                         self.shell(before)
                     taken.append(self.time_once(command))
+        peaks: list[float] = []
+        for command in commands:
+            if before:
+                self.shell(before)
+            peaks.append(self.peak_mib(command))
         return [Measure(statistics.median(taken), "ms", peak) for taken, peak in zip(times, peaks)]
 
     def compare(self, work: str, ours: str, peers: Mapping[str, str], goal: float | None = None,
