@@ -4,6 +4,7 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Clearing a huge page costs as much as sixty small faults, so a small run is spared it. */
 enum { HEAP_STEP = 16 * MIB, SMALL_HEAP = 384 * KIB };
@@ -18,6 +19,9 @@ void heap_prefer_huge_pages(void)
     }
     /* The advice must come before malloc writes anything at the aligned address. */
     filler = malloc(1);
+    if ((uintptr_t)sbrk(0) - (uintptr_t)filler > 2 * HEAP_STEP) {
+        return; /* another allocator, which would touch a little of many huge pages */
+    }
     size_t unaligned = align_up((uintptr_t)filler + SMALL_HEAP, HUGE_PAGE_SIZE) - (uintptr_t)filler;
     madvise((char *)filler + unaligned, HEAP_STEP - 2 * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
     filler = realloc(filler, unaligned - SMALL_HEAP + 1);

@@ -45,8 +45,11 @@ static bool plan_replacement(struct output *output, bool exists, struct error *e
         out_of_memory();
     }
     /* Fail now, not after the work is done. */
-    AUTO_FREE char *folder = strndup(output->final_path, (size_t)folder_length);
-    if (access(folder && folder[0] ? folder : ".", W_OK | X_OK) != 0) {
+    output->temporary_path[folder_length + 1] =
+        '\0'; /* the name's leading dot: the folder itself */
+    bool writable = access(output->temporary_path, W_OK | X_OK) == 0;
+    output->temporary_path[folder_length + 1] = TEMPORARY_NAME[1];
+    if (!writable) {
         error_set_errno(error, "cannot create %s", output->name);
         forget_paths(output);
         return false;

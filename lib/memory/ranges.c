@@ -28,12 +28,22 @@ static size_t first_ending_after(const struct page_pieces *page, size_t offset)
     return low;
 }
 
+/* NULL if nothing in the page was added, which is remembered too. */
+static const struct page_pieces *find_page(struct ranges *ranges, uint64_t number)
+{
+    struct recent_page *recent = &ranges->recent[number % COUNT_OF(ranges->recent)];
+    if (recent->number_plus_one != number + 1) {
+        *recent = (struct recent_page){number + 1, map_get(&ranges->pages, number)};
+    }
+    return recent->pieces;
+}
+
 static enum memory_status read_ranges(struct memory *memory, uint64_t address, void *buffer,
                                       size_t size)
 {
-    const struct ranges *ranges = CONTAINER_OF(memory, struct ranges, memory);
+    struct ranges *ranges = CONTAINER_OF(memory, struct ranges, memory);
     for (uint8_t *out = buffer; size > 0;) {
-        const struct page_pieces *page = map_get(&ranges->pages, address / MEMORY_PAGE_SIZE);
+        const struct page_pieces *page = find_page(ranges, address / MEMORY_PAGE_SIZE);
         size_t offset = address % MEMORY_PAGE_SIZE;
         size_t index = page ? first_ending_after(page, offset) : 0;
         if (!page || index == page->count || page->items[index].start > offset) {
@@ -78,6 +88,7 @@ static struct page_pieces *reserve_pieces(struct ranges *ranges, void **slot, si
 
 static void add_piece(struct ranges *ranges, uint64_t page_number, struct piece added)
 {
+    ranges->recent[page_number % COUNT_OF(ranges->recent)].number_plus_one = 0;
     void **slot = map_slot(&ranges->pages, page_number);
     struct page_pieces *page = reserve_pieces(ranges, slot, 1);
     size_t first = first_ending_after(page, added.start);
@@ -130,6 +141,7 @@ void ranges_add(struct ranges *ranges, struct range range)
 void ranges_clear(struct ranges *ranges)
 {
     ranges->memory.window.size = 0;
+    memset(ranges->recent, 0, sizeof(ranges->recent));
     map_clear(&ranges->pages);
     arena_reset(&ranges->pieces);
 }

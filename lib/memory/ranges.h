@@ -13,10 +13,16 @@ struct range {
     const uint8_t *data; /* for RANGE_BYTES */
 };
 
+struct recent_page {
+    uint64_t number_plus_one;
+    const struct page_pieces *pieces;
+};
+
 struct ranges {
     struct memory memory; /* anything not added reads as MEMORY_NOT_CAPTURED */
     struct map pages;     /* page number to its pieces */
     struct arena pieces;
+    struct recent_page recent[64]; /* spares most reads the hash table */
 };
 
 void ranges_init(struct ranges *ranges, struct encoding encoding);

@@ -13,6 +13,11 @@ struct recorder_page {
 static struct recorder_page *fetch_page(struct recorder *recorder, uint64_t address)
 {
     address = align_down(address, MEMORY_PAGE_SIZE);
+    struct recorder_page **recent =
+        &recorder->recent[address / MEMORY_PAGE_SIZE % COUNT_OF(recorder->recent)];
+    if (*recent && (*recent)->address == address) {
+        return *recent;
+    }
     void **slot = map_slot(&recorder->pages, address);
     if (!*slot) {
         struct recorder_page *page = arena_allocate(&recorder->page_arena, sizeof(*page));
@@ -22,7 +27,7 @@ static struct recorder_page *fetch_page(struct recorder *recorder, uint64_t addr
         VECTOR_PUSH(&recorder->page_list, page);
         *slot = page;
     }
-    return *slot;
+    return *recent = *slot;
 }
 
 static void mark(struct recorder_page *page, size_t offset, size_t size)
@@ -36,6 +41,11 @@ static void mark(struct recorder_page *page, size_t offset, size_t size)
     }
 }
 
+static bool is_private(const struct recorder *recorder, uint64_t address, size_t size)
+{
+    return address + size > recorder->private_start && address < recorder->private_end;
+}
+
 static enum memory_status read_in_page(struct recorder *recorder, uint64_t address, void *buffer,
                                        size_t size, bool record)
 {
@@ -45,7 +55,7 @@ static enum memory_status read_in_page(struct recorder *recorder, uint64_t addre
         recorder->memory.window = recorder->blocks.memory.window;
         return MEMORY_OK;
     }
-    if (address + size > recorder->private_start && address < recorder->private_end) {
+    if (is_private(recorder, address, size)) {
         return MEMORY_NOT_CAPTURED;
     }
     struct recorder_page *page = fetch_page(recorder, address);
@@ -62,6 +72,10 @@ static enum memory_status read_in_page(struct recorder *recorder, uint64_t addre
     }
     if (record) {
         mark(page, offset, size);
+    } else if (page->status == MEMORY_OK &&
+               !is_private(recorder, page->address, MEMORY_PAGE_SIZE)) {
+        recorder->unrecorded.window_address = page->address;
+        recorder->unrecorded.window = (struct bytes){page->data, MEMORY_PAGE_SIZE};
     }
     return page->status == MEMORY_UNMAPPED ? MEMORY_UNMAPPED : MEMORY_OK;
 }
@@ -183,7 +197,7 @@ void recorder_add_block(struct recorder *recorder, uint64_t address, struct byte
 {
     struct range block = {address, bytes.size, RANGE_BYTES, bytes.data};
     if (block.size > 0) {
-        recorder->memory.window.size = 0;
+        recorder->memory.window.size = recorder->unrecorded.window.size = 0;
         ranges_add(&recorder->blocks, block);
         VECTOR_PUSH(&recorder->block_list, block);
     }
@@ -228,6 +242,8 @@ void recorder_refresh(struct recorder *recorder)
         }
     }
     recorder->page_list.count = 0;
+    recorder->unrecorded.window.size = 0;
+    memset(recorder->recent, 0, sizeof(recorder->recent));
     map_clear(&recorder->pages);
     arena_reset(&recorder->page_arena);
 }

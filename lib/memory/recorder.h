@@ -23,6 +23,7 @@ struct recorder {
     struct arena block_arena;
     struct map trims; /* from the end of a block to where it should end */
     struct map pages;
+    struct recorder_page *recent[64]; /* spares most reads the hash table */
     VECTOR(struct recorder_page *) page_list;
     struct arena page_arena;
     struct ranges held; /* what a reader of the stream will have */

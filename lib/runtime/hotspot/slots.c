@@ -30,14 +30,18 @@ static void find_opcodes(struct target *target, const struct module *module UNUS
     }
 }
 
+static struct bytes opcode_names(struct hotspot *vm)
+{
+    return target_fact(vm->target, vm->module, "hotspot.opcodes", find_opcodes, vm);
+}
+
 static const char *opcode_at(struct hotspot *vm, struct arena *arena, uint64_t address)
 {
     uint8_t opcode;
     if (!memory_read(vm->memory, address, &opcode, 1)) {
         return NULL;
     }
-    struct cursor names = cursor_over(
-        target_fact(vm->target, vm->module, "hotspot.opcodes", find_opcodes, vm), LITTLE_ENDIAN_64);
+    struct cursor names = cursor_over(opcode_names(vm), LITTLE_ENDIAN_64);
     const char *name = "";
     for (unsigned i = 0; i <= opcode; i++) {
         name = cursor_string(&names);
@@ -55,6 +59,12 @@ void hotspot_describe_slots(struct hotspot *vm, const struct java_frame *frame, 
 {
     enum { MONITOR_SIZE = 2 * WORD, MONITOR_OBJECT = WORD };
     const struct java_method *method = frame->method;
+    if (target_is_capturing(vm->target)) {
+        /* The slots are in the stack copy, and spelling them out would lengthen the pause. */
+        memory_touch(vm->memory, method->code + frame->index, method->is_native ? 0 : 1);
+        opcode_names(vm);
+        return;
+    }
     VECTOR(struct managed_value) values = {0};
     VECTOR_PUSH(&values, word_slot(arena, "method", method->address));
     if (!method->is_native) {
