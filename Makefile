@@ -12,6 +12,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
+# `make V=1` shows whole commands.
+SHOW = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@echo '$(1) $@';)
+
 include mk/libraries.mk
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \
@@ -21,7 +24,7 @@ PROJECT_CPPFLAGS = -D_GNU_SOURCE -DBTKIT_VERSION='"$(VERSION)"' -Ilib -I$(BUILD)
 	$(LIBRARY_CPPFLAGS)
 PROJECT_CFLAGS = -std=gnu11 $(WARNINGS) $(WERROR) -ffunction-sections -fdata-sections
 # Each program loads only the libraries that it uses: start-up time counts five times in a pipeline.
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections -o $@ $(filter %.o,$^) \
+LINK = $(call SHOW,link) $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections -o $@ $(filter %.o,$^) \
 	$(filter %.a,$^) $(LIBRARIES) $(LDLIBS)
 
 sources_in = $(sort $(shell find $(1) -name '*.c'))
@@ -50,7 +53,7 @@ $(PROGRAMS): $(LIBRARY)
 
 $(LIBRARY): $(call objects_of,$(call sources_in,lib))
 	@rm -f $@
-	$(AR) rcs $@ $^
+	$(call SHOW,archive) $(AR) rcs $@ $^
 
 # Writes $(1) to the target only if that changes it, so that what depends on it is not rebuilt.
 define update_file
@@ -77,7 +80,7 @@ include $(filter-out mk/libraries.mk,$(sort $(wildcard mk/*.mk)))
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/compile-command | $(GENERATED)
 	@mkdir -p $(@D)
-	$(COMPILE) -MMD -MP -c -o $@ $<
+	$(call SHOW,compile) $(COMPILE) -MMD -MP -c -o $@ $<
 
 clean: ## remove what was built
 	rm -rf $(BUILD)

@@ -6,6 +6,6 @@ FLAME_ASSETS := $(addprefix $(BUILD)/generated/flame/,style.css.inc script.js.in
 
 $(FLAME_ASSETS): $(BUILD)/generated/%.inc: cmd/render/%
 	@mkdir -p $(@D)
-	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+	$(call SHOW,embed) od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 $(BUILD)/obj/cmd/render/formats/flame.o $(BUILD)/lint/cmd/render/formats/flame.c.ok: $(FLAME_ASSETS)

@@ -11,7 +11,7 @@ FUZZ_TARGETS ?= $(notdir $(FUZZERS))
 $(PROGRAM_PARTS): $(filter-out %/main.o,$(foreach program,$(notdir $(wildcard cmd/*)), \
 		$(call program_objects,$(program))))
 	@rm -f $@
-	$(AR) qcs $@ $^
+	$(call SHOW,archive) $(AR) qcs $@ $^
 
 $(BUILD)/obj/tests/%.o: private PROJECT_CPPFLAGS += -Icmd -Itests
 

@@ -237,3 +237,11 @@ assert_right_answers() {
     run ls cache/btkit
     assert_output --regexp $'^[0-9a-f]{16}.symbols\nnotes.txt\nrecent.symbols$'
 }
+
+@test "a list with bare carriage returns reads as a clean one, and a blank line is pointed out" {
+    every_address "$SAMPLE" | sed -n '100,104p' >clean
+    assert_equal "$(tr '\n' '\r' <clean | btsym -fe "$SAMPLE")" "$(btsym -fe "$SAMPLE" <clean)"
+    run btsym -e "$SAMPLE" <<<" "
+    assert_line '??:0'
+    assert_line --partial 'blank line'
+}

@@ -23,6 +23,11 @@ setup() {
     agrees_with_llvm "$debug" "$debug" 100000
 }
 
+@test "100,000 addresses of a C++ program" {
+    g++ -std=c++17 -O2 -g -pthread -o word_count "$SAMPLES/word_count.cc"
+    agrees_with_llvm word_count word_count 100000
+}
+
 @test "100,000 addresses of libjvm's debug file" {
     [[ -n ${BTKIT_SLOW_TESTS:-} ]] || skip "llvm-symbolizer needs 1.6 GB and 10 s: set BTKIT_SLOW_TESTS=1"
     local debug

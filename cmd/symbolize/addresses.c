@@ -70,6 +70,18 @@ static void add_lines(struct translator *translator, struct buffer *input)
     const char *end = input->items + input->count;
     for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
         *newline = '\0';
+        /* Each line gets an answer, as from addr2line: a program may be waiting for it. */
+        if (line[strspn(line, " \t\r")] == '\0') {
+            notices_add(&translator->notices,
+                        "the input has a blank line, which is answered as address 0");
+        }
+        char *bare_return;
+        while ((bare_return = strchr(line, '\r')) &&
+               bare_return[strspn(bare_return, "\r")] != '\0') {
+            *bare_return = '\0';
+            add_question(translator, line);
+            line = bare_return + 1;
+        }
         add_question(translator, line);
     }
     input->count = (size_t)(end - line);
