@@ -9,7 +9,7 @@ $(ARCH_TOOLS): $(BUILD)/libprograms.a $(LIBRARY)
 
 test-programs: $(ARCH_TOOLS)
 
-ARM64_SYSTEM = $(or $(BTKIT_TOOLS),$(HOME)/.cache/btkit-test-tools)/arm64-system
+ARM64_SYSTEM = $(BTKIT_TOOLS)/arm64-system
 ARM64_PKG_CONFIG = env PKG_CONFIG_SYSROOT_DIR=$(ARM64_SYSTEM) \
 	PKG_CONFIG_LIBDIR=$(ARM64_SYSTEM)/usr/lib/aarch64-linux-gnu/pkgconfig pkg-config
 

@@ -1,6 +1,3 @@
-BUILD_PACKAGES += gcc libc6-dev pkg-config libmsgpack-dev libiberty-dev libxxhash-dev \
-	libarchive-dev libzydis-dev
-
 .PHONY: deps test-deps
 deps: ## install what the build needs (Debian)
 	@mk/apt-install.sh $(BUILD_PACKAGES)

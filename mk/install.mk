@@ -1,4 +1,3 @@
-BUILD_PACKAGES += lowdown
 INSTALL ?= install
 
 COMMANDS := $(notdir $(PROGRAMS))

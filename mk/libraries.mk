@@ -1,8 +1,25 @@
-# How to compile and link against the libraries. These are expanded late, so that `make deps all`
-# sees what it has just installed.
+# The libraries, and their Debian packages. Flags are expanded late, so that `make deps all` sees
+# what it has just installed.
 
-# msgpack-c 6 renamed its package and library.
+BUILD_PACKAGES := gcc libc6-dev pkg-config lowdown
+# Linked.
+BUILD_PACKAGES += libmsgpack-dev libiberty-dev libxxhash-dev libdwarf-dev libmimalloc-dev \
+	libyajl-dev libnanopb-dev
+# Loaded on demand, so only their headers are used here.
+BUILD_PACKAGES += libelf-dev libdeflate-dev libzstd-dev liblzma-dev libarchive-dev libzydis-dev \
+	libdebuginfod-dev
+
+# msgpack-c 6 renamed its package and library, and Debian 12's libdwarf has no pkg-config file.
 MSGPACK = $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
+LIBDWARF_INCLUDES = $(shell $(PKG_CONFIG) --cflags libdwarf 2>/dev/null || echo -I/usr/include/libdwarf)
 
-LIBRARY_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(MSGPACK) 2>/dev/null)
-LIBRARIES += $(shell $(PKG_CONFIG) --libs $(MSGPACK)) -liberty -pthread -lm
+LIBRARY_CPPFLAGS = $(shell $(PKG_CONFIG) --cflags $(MSGPACK) 2>/dev/null) \
+	$(LIBDWARF_INCLUDES:-I%=-isystem %)
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MSGPACK)) \
+	$(shell $(PKG_CONFIG) --libs libdwarf 2>/dev/null || echo -ldwarf) \
+	-liberty -lyajl -lprotobuf-nanopb -pthread -lm
+
+# libdwarf allocates every entry, attribute and row singly, and mimalloc takes a fifth off its time.
+# Sanitizers bring their own allocator; `make ALLOCATOR=` does without.
+ALLOCATOR ?= $(if $(findstring -fsanitize,$(CFLAGS)),,-lmimalloc)
+$(BUILD)/bin/btsym: private LIBRARIES += $(ALLOCATOR)

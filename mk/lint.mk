@@ -25,5 +25,9 @@ $(BUILD)/lint/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
+# These test programs are compiled against Python's headers.
+$(BUILD)/lint/tests/programs/cpython/%: TIDY_FLAGS = \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I python3))
+
 format: ## reformat the C sources
 	$(CLANG_FORMAT) -i $(C_FILES)

@@ -4,6 +4,7 @@ UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 PROGRAM_PARTS := $(BUILD)/libprograms.a
 TESTS ?= tests
+BTKIT_TOOLS ?= $(HOME)/.cache/btkit-test-tools
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?= $(notdir $(FUZZERS))
@@ -38,3 +39,12 @@ fuzz: ## run each of FUZZ_TARGETS for FUZZ_SECONDS
 bench: ## time btkit beside its peers; BENCHES=NAME picks some
 	@$(MAKE) $(PARALLEL) all
 	@BTKIT_BUILD=$(abspath $(BUILD)) python3 -B tests/bench/run.py $(BENCHES)
+
+NEW_LIBRARIES ?= $(BTKIT_TOOLS)/new-libraries
+
+.PHONY: test-new-libraries
+test-new-libraries: ## run the tests built against libdwarf 2 and msgpack-c 6
+	@test -e $(NEW_LIBRARIES)/lib/pkgconfig/libdwarf.pc || \
+		{ echo "$(NEW_LIBRARIES) is missing: install micromamba, then run make test-deps" >&2; exit 1; }
+	@PKG_CONFIG_PATH=$(NEW_LIBRARIES)/lib/pkgconfig $(MAKE) test BUILD=$(BUILD)/new-libraries \
+		LDFLAGS='$(LDFLAGS) -Wl,-rpath,$(NEW_LIBRARIES)/lib'

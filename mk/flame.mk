@@ -1,6 +1,3 @@
-BUILD_PACKAGES += libyajl-dev libnanopb-dev
-LIBRARIES += -lyajl -lprotobuf-nanopb
-
 # The flame graph's style and script are compiled in, as lists of bytes.
 FLAME_ASSETS := $(addprefix $(BUILD)/generated/flame/,style.css.inc script.js.inc)
 
