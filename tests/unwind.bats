@@ -205,15 +205,23 @@ assert_chain() {
     assert_regex "$(outline /threads 1 <stacks.json)" 'threads::wait_for.* = complete$'
 }
 
-@test "Go: a goroutine's stack and the scheduler's are complete" {
+check_go() {
     require go
-    GOCACHE=$BTKIT_TOOLS/go-cache CGO_ENABLED=0 go build -o threads "$PROGRAMS/unwind/threads.go"
+    GOCACHE=$BTKIT_TOOLS/go-cache CGO_ENABLED=0 go build "$@" -o threads "$PROGRAMS/unwind/threads.go"
     start_target ./threads
     wait_until all_asleep "$PID"
     btsnap -p "$PID" | to_json >stacks.json
     run jq -r '.threads[] | [.frames[].function, .end] | join(" ")' stacks.json
-    assert_line --regexp 'syscall\.Read main\.inner main\.outer main\.main runtime\.main runtime\.goexit[^ ]* complete$'
+    assert_line --regexp 'syscall\.[Rr]ead main\.inner main\.outer main\.main runtime\.main runtime\.goexit[^ ]* complete$'
     assert_equal "$(jq -c '[.threads[].end] | unique' stacks.json)" '["complete"]'
+}
+
+@test "Go: a goroutine's stack and the scheduler's are complete" {
+    check_go
+}
+
+@test "Go: the same when stripped of symbols and DWARF" {
+    check_go -ldflags='-s -w'
 }
 
 @test "a library whose program headers were moved to its end" {
