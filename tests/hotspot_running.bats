@@ -185,3 +185,11 @@ check_virtual() {
 @test "mounted virtual threads, JDK 21" { check_virtual 21 -XX:+UseG1GC; }
 @test "mounted virtual threads, JDK 25" { check_virtual 25 -XX:+UseG1GC; }
 @test "mounted virtual threads, JDK 25 with ZGC" { check_virtual 25 -XX:+UseZGC -XX:+UseCompactObjectHeaders; }
+
+@test "a JVM that is sampled from its first instruction draws no complaint" {
+    use_jdk 17
+    for _ in 1 2 3 4; do
+        run -0 btsnap -o start.bt -r 1000 -- "$JDK/bin/java" -Xint -version
+        refute_output --partial "cannot read the JVM"
+    done
+}

@@ -16,6 +16,17 @@ static bool is_hotspot(struct target *target, const struct module *module)
     return candidate && target_exported_symbol(target, module, "gHotSpotVMStructs");
 }
 
+/* A VM loads libjava before it runs any Java code. Until then, its tables may be half made. */
+static bool has_started(const struct snapshot *snapshot, const struct module *vm_module)
+{
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        if (text_starts_with(text_base_name(snapshot->modules.items[i].path), "libjava.")) {
+            return true;
+        }
+    }
+    return vm_module->flags & MODULE_MAIN;
+}
+
 static struct state *open_vm(struct target *target, const struct module *module)
 {
     enum { LAST_RELEASE_WITHOUT_MIRROR_SLOT = 8 };
@@ -28,6 +39,9 @@ static struct state *open_vm(struct target *target, const struct module *module)
     struct error error;
     bool known = vm.machine ? hotspot_layout_read(&vm.layout, target, module, &error)
                             : error_set(&error, "its frames on %s are unknown", target->arch->name);
+    if (!known && !has_started(target->snapshot, module)) {
+        return NULL;
+    }
     if (!known) {
         notices_add(target->notices, "cannot read the JVM %s: %s; showing native frames only",
                     module->path, error.message);

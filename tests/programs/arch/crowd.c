@@ -7,7 +7,6 @@
 static volatile long sink;
 static pthread_barrier_t started;
 
-/* NOLINTNEXTLINE(misc-no-recursion): the depth is the point. */
 __attribute__((noinline)) static void descend(long depth)
 {
     if (depth > 0) {

@@ -19,7 +19,6 @@ NOINLINE static void wait_in_epoll(void)
     }
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the test counts these frames. */
 NOINLINE static void descend(int depth)
 {
     if (depth > 0) {

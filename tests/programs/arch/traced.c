@@ -33,7 +33,6 @@ NOINLINE static long leaf_with_frame(long value)
     return words[26];
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): recursion is one of the shapes. */
 NOINLINE static long recurse(int depth)
 {
     if (depth < 2) {

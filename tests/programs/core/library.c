@@ -7,7 +7,6 @@ enum { LOCALS = 64 };
 enum { LOCALS = 1 };
 #endif
 
-// NOLINTNEXTLINE(misc-no-recursion): a deep stack is the point
 __attribute__((noinline)) int library_descend(int depth, int (*callback)(void))
 {
     volatile int locals[LOCALS] = {depth};

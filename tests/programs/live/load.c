@@ -8,7 +8,7 @@ static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static atomic_int waiting;
 static _Atomic int64_t longest_stall, time_stalled;
 
-static FRAME void wait_deep(int depth) /* NOLINT(misc-no-recursion): the depth is the point */
+static FRAME void wait_deep(int depth)
 {
     if (depth > 0) {
         wait_deep(depth - 1);
