@@ -97,15 +97,27 @@ check_every_source() {
     assert_equal "$(stat -c %a big.bt)" 600
     assert_equal "$(btunwind big.bt | btrender -f json | jq '[.threads[] | select(.frames | length >= 40)] | length')" 200
     assert grep -q correct-horse "/proc/$PID/environ"
-    refute grep -q -e correct-horse -e BTKIT_TEST_SECRET -e PATH= big.bt
+    refute grep -q -e correct-horse -e BTKIT_TEST_SECRET -e "PATH=${PATH:0:11}" big.bt
 }
 
-@test "--full keeps writable memory, and still no environment variable" {
-    BTKIT_TEST_SECRET=correct-horse start_asleep "$WORKERS" 1 1
+@test "pieces of the environment that were spilled onto a stack are left out" {
+    gcc -O2 -o spill "$PROGRAMS/native/spill.c"
+    SECRET=correct-horse-battery-staple start_asleep ./spill
+    btsnap -p "$PID" --full -o full.bt
+    assert grep -q horse-battery full.bt
+    btsnap -p "$PID" -o small.bt
+    refute grep -q -e correct -e horse -e battery small.bt
+    assert_equal "$(to_json <small.bt | jq -r '.threads[].end')" complete
+}
+
+@test "--full keeps writable memory, but not the environment's own strings" {
+    local secret
+    secret=$(seq -s - 100)
+    BTKIT_TEST_SECRET=$secret start_asleep "$WORKERS" 1 1
     btsnap -p "$PID" -o small.bt
     btsnap -p "$PID" --full -o full.bt
     assert [ "$(stat -c %s full.bt)" -gt $((2 * $(stat -c %s small.bt))) ]
-    refute grep -q correct-horse full.bt
+    refute grep -q "$secret" full.bt
     assert_equal "$(to_json <full.bt | physical_addresses)" "$(to_json <small.bt | physical_addresses)"
 }
 

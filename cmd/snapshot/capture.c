@@ -43,6 +43,7 @@ static void release_walkers(struct capture *capture)
 void capture_deinit(struct capture *capture)
 {
     release_walkers(capture);
+    environment_deinit(&capture->environment);
     recorder_deinit(&capture->recorder);
     snapshot_deinit(&capture->snapshot);
     arena_deinit(&capture->scratch);
@@ -93,6 +94,8 @@ void capture_prepare(struct capture *capture)
     const struct mapping *main_stack = mappings_find(&snapshot->mappings, capture->private_start);
     capture->recorder.private_start = capture->private_start;
     capture->recorder.private_end = main_stack ? main_stack->end : 0;
+    environment_read(&capture->environment, capture->recorder.source, capture->private_start,
+                     capture->recorder.private_end);
     for (size_t i = 0; i < snapshot->modules.count; i++) {
         struct module *module = &snapshot->modules.items[i];
         if (module->flags & MODULE_IN_MEMORY) {
@@ -133,7 +136,9 @@ static void keep_frames_elsewhere(struct capture *capture, const struct thread *
         uint64_t size = frame[1].sp - frame->sp;
         if (!in_copy && size <= FRAME_SIZE_LIMIT && !(frame->flags & FRAME_SIGNAL) &&
             !(frame[1].flags & FRAME_AFTER_GAP)) {
-            memory_touch(capture->target.memory, frame->sp, size);
+            uint8_t *copy = arena_allocate(&capture->scratch, size);
+            size = memory_read_prefix(capture->target.unrecorded, frame->sp, copy, size);
+            recorder_add_block(&capture->recorder, frame->sp, (struct bytes){copy, size});
         }
     }
 }
@@ -197,6 +202,9 @@ bool capture_write(struct capture *capture, struct error *error)
     }
     runtime_set_finish(&capture->runtimes);
     fingerprints_finish(capture);
+    if (!capture->run->options->full) {
+        environment_erase(&capture->environment, &capture->recorder.block_list);
+    }
 
     snapshot->sequence = capture->run->snapshots_written++;
     stream_write_capture(&capture->writer, snapshot, recorder_finish(&capture->recorder));

@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "environment.h"
 #include "memory/recorder.h"
 #include "options.h"
 #include "runtime/runtime.h"
@@ -31,6 +32,7 @@ struct capture {
     struct snapshot snapshot;
     /* From the main stack's AT_RANDOM bytes up lie the arguments and environment: never kept. */
     uint64_t private_start;
+    struct environment environment;
     struct recorder recorder;
     struct target target;
     struct unwinder *unwinder;
