@@ -7,6 +7,7 @@ root=$1 tarball=$2
 
 debootstrap --variant=minbase --include=sudo,make bookworm "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
 # The same archives and proxies as this machine.
+rm "$root/etc/apt/sources.list"
 cp -RL /etc/apt/sources.list* /etc/apt/apt.conf.d "$root/etc/apt/"
 cp -L /etc/hosts /etc/resolv.conf "$root/etc/"
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"

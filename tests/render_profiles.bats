@@ -49,7 +49,7 @@ boxes() {
 }
 
 @test "the flame graph has the frames and counts of flamegraph.pl's" {
-    [[ -e $FLAMEGRAPH ]] || skip "flamegraph.pl is not installed: run make test-deps"
+    [[ -e $FLAMEGRAPH ]] || skip "flamegraph.pl is not installed: install npm, then run make test-deps"
     btrender -f folded "$BUSY" >busy.folded
     perl "$FLAMEGRAPH" busy.folded |
         sed -nE 's/.*<title>(.*) \(([0-9]+) samples.*/\1 \2/p' | sed 's/_\[i\]//' | sort >expected

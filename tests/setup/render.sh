@@ -7,8 +7,9 @@ apt_install chromium chromium-driver python3-selenium fonts-dejavu-core libxml2-
     libdevel-nytprof-perl golang-go python3-jsonschema python3-msgpack bsdutils zstd time
 
 schema=$BTKIT_TOOLS/speedscope/file-format-schema.json
-if [[ ! -e $schema ]]; then
-    command -v npm >/dev/null || apt_install npm
+if ! command -v npm >/dev/null; then
+    echo "npm is not installed: the check against speedscope's schema will be skipped" >&2
+elif [[ ! -e $schema ]]; then
     mkdir -p "${schema%/*}"
     cd "${schema%/*}"
     package=$(npm pack --silent speedscope@1.25.0)
