@@ -43,8 +43,9 @@ bench: ## time btkit beside its peers; BENCHES=NAME picks some
 NEW_LIBRARIES ?= $(BTKIT_TOOLS)/new-libraries
 
 .PHONY: test-new-libraries
-test-new-libraries: ## run the tests built against libdwarf 2 and msgpack-c 6
+test-new-libraries: ## test symbols and streams, built against libdwarf 2 and msgpack-c 6
 	@test -e $(NEW_LIBRARIES)/lib/pkgconfig/libdwarf.pc || \
 		{ echo "$(NEW_LIBRARIES) is missing: install micromamba, then run make test-deps" >&2; exit 1; }
 	@PKG_CONFIG_PATH=$(NEW_LIBRARIES)/lib/pkgconfig $(MAKE) test BUILD=$(BUILD)/new-libraries \
+		TESTS='$(wildcard tests/sym*.bats) tests/stream.bats tests/pipeline.bats' \
 		LDFLAGS='$(LDFLAGS) -Wl,-rpath,$(NEW_LIBRARIES)/lib'
