@@ -223,7 +223,7 @@ assert_right_answers() {
         mount -t tmpfs -o size=4k none small
         btsym -afie "$SAMPLE" <"$SAMPLE.addresses" | cmp - "$SAMPLE.answers"
         test -z "$(find small -type f)"
-        mount -o remount,ro small
+        mount -o remount,bind,ro small
         btsym -afie "$SAMPLE" <"$SAMPLE.addresses" | cmp - "$SAMPLE.answers"'
 }
 

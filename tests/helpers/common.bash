@@ -11,6 +11,7 @@ export BTKIT_BUILD=${BTKIT_BUILD:-$ROOT/build}
 # Where `make test-deps` puts what Debian does not ship.
 export BTKIT_TOOLS=${BTKIT_TOOLS:-$HOME/.cache/btkit-test-tools}
 export PATH=$BTKIT_BUILD/bin:$PATH
+export LC_ALL=C.UTF-8
 unset DEBUGINFOD_URLS
 
 # Each test works in a folder of its own, with a cache of its own.
