@@ -33,8 +33,8 @@ static void add_block(struct arena *arena, size_t needed)
     if (needed > SIZE_MAX / 2) {
         out_of_memory();
     }
-    size_t size =
-        arena->blocks ? min_u64(arena->blocks->size * BLOCK_GROWTH, BULK_SIZE) : FIRST_BLOCK_SIZE;
+    size_t size = arena->blocks ? min_u64(arena->blocks->size * BLOCK_GROWTH, HUGE_PAGE_SIZE)
+                                : FIRST_BLOCK_SIZE;
     size = max_u64(size, align_up(needed, ALIGNMENT) + sizeof(struct arena_block));
     struct arena_block *block = allocate_bulk(size);
     block->older = arena->blocks;

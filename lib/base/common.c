@@ -62,7 +62,7 @@ void *reallocate(void *old, size_t count, size_t size)
 
 void *allocate_bulk(size_t size)
 {
-    if (size < BULK_SIZE) {
+    if (size < HUGE_PAGE_SIZE) {
         return reallocate(NULL, size, 1);
     }
     void *memory = NULL;

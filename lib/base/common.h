@@ -14,7 +14,7 @@
 #define UNUSED __attribute__((unused))
 #define HEX_DIGITS "0123456789abcdef"
 
-enum { KIB = 1024, MIB = 1024 * KIB, HUGE_PAGE_SIZE = 2 * MIB, BULK_SIZE = 4 * MIB };
+enum { KIB = 1024, MIB = 1024 * KIB, HUGE_PAGE_SIZE = 2 * MIB };
 
 /* A borrowed run of bytes. `data` is NULL when there is none. */
 struct bytes {
@@ -58,7 +58,7 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 _Noreturn void out_of_memory(void);
 void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *reallocate(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
-/* Uninitialized, and in huge pages from BULK_SIZE up: page faults dominate a short run. */
+/* Uninitialized, and in huge pages from HUGE_PAGE_SIZE up: page faults dominate a short run. */
 void *allocate_bulk(size_t size) __attribute__((returns_nonnull));
 
 /* For CLEANUP: the argument points at the variable. */

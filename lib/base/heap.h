@@ -1,5 +1,5 @@
 /* In a run of a millisecond or two, first touches of small pages are a third of the time. */
 #pragma once
 
-/* Call once, at start-up: past its first few pages, the heap then lies in huge ones. */
+/* Call once, at start-up: the first megabytes that malloc hands out then lie in huge pages. */
 void heap_prefer_huge_pages(void);

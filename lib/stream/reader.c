@@ -2,7 +2,8 @@
 
 #include "stream/unpack.h"
 
-enum { FIRST_CHUNK_SIZE = 128 * KIB, CHUNK_SIZE = 1280 * KIB, ZONE_SIZE = 32 * KIB };
+/* The first chunk shares the heap's first huge page with what is decoded from it. */
+enum { FIRST_CHUNK_SIZE = 1400 * KIB, ZONE_SIZE = 32 * KIB };
 
 static const char magic[] = "\x92\xa6"
                             "btsnap";
@@ -97,7 +98,7 @@ static void start_chunk(struct stream_reader_state *state)
 {
     struct chunk old = state->chunk;
     size_t capacity =
-        old.data ? align_up(state->unread.size * 2 + 1, CHUNK_SIZE) : FIRST_CHUNK_SIZE;
+        old.data ? align_up(state->unread.size * 2 + 1, HUGE_PAGE_SIZE) : FIRST_CHUNK_SIZE;
     if (state->spare.data && state->spare.capacity >= capacity) {
         state->chunk = state->spare;
         state->spare = (struct chunk){0};
