@@ -72,7 +72,7 @@ bool output_open(struct output *output, const char *path, char *const *inputs, s
 {
     if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         *output = (struct output){.name = "standard output", .descriptor = STDOUT_FILENO};
-        fcntl(STDOUT_FILENO, F_SETPIPE_SZ, PIPE_SIZE);
+        output->is_pipe = fcntl(STDOUT_FILENO, F_SETPIPE_SZ, PIPE_SIZE) > 0;
         return true;
     }
     *output = (struct output){.name = path, .descriptor = -1};

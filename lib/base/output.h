@@ -9,8 +9,9 @@
 #include <sys/uio.h>
 
 struct output {
-    const char *name;                  /* for messages */
-    int descriptor;                    /* negative until a file is first written */
+    const char *name; /* for messages */
+    int descriptor;   /* negative until a file is first written */
+    bool is_pipe;
     char *final_path, *temporary_path; /* both NULL once the file is in place */
     bool replaces_input;               /* then it is put in place only by a successful close */
 };

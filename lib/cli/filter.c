@@ -128,10 +128,10 @@ static bool holds_target_data(enum record_type type)
 
 /* Passes the records on, with the stages in `rewritten` written anew, each in its place. */
 static void write_snapshot(struct filter_state *state, const struct stream_reader *reader,
-                           unsigned rewritten, bool dropping)
+                           size_t first, unsigned rewritten, bool dropping)
 {
     enum stage next = STAGE_UNWIND;
-    for (size_t i = 0; i < reader->records.count; i++) {
+    for (size_t i = first; i < reader->records.count; i++) {
         struct record record = reader->records.items[i];
         enum stage stage =
             record.type == RECORD_END ? STAGE_SYMBOLS : record_type_stage(record.type);
@@ -152,6 +152,28 @@ static void write_snapshot(struct filter_state *state, const struct stream_reade
     }
 }
 
+/*
+ * What btsnap wrote passes through unchanged, so down a pipe it goes first: the next filter reads
+ * it while this one works. Sets `sent` to the number of records. A delta is too small to gain.
+ */
+static bool send_capture_ahead(struct filter_state *state, const struct stream_reader *reader,
+                               size_t *sent, struct error *error)
+{
+    const struct snapshot *snapshot = &reader->snapshot;
+    bool will_be_refused = !snapshot->arch || (state->filter->stage != STAGE_UNWIND &&
+                                               !snapshot_has_stage(snapshot, STAGE_UNWIND));
+    if (!state->output.is_pipe || state->filter->drop_memory || snapshot->delta ||
+        will_be_refused) {
+        return true;
+    }
+    for (const struct record *record = reader->records.items;
+         record->type != RECORD_END && record_type_stage(record->type) == STAGE_CAPTURE; record++) {
+        stream_write_raw(&state->writer, record->bytes);
+        ++*sent;
+    }
+    return stream_writer_flush(&state->writer, &state->output, error);
+}
+
 static bool filter_snapshot(void *context, struct stream_reader *reader, struct error *error)
 {
     struct filter_state *state = context;
@@ -164,11 +186,13 @@ static bool filter_snapshot(void *context, struct stream_reader *reader, struct 
         return error_set(error, "cannot name managed frames: the memory was dropped; run btruntime "
                                 "before btsym --drop-memory");
     }
+    size_t sent = 0;
     unsigned rewritten = 0;
     bool dropping = filter->drop_memory && reader->records.items[1].type != RECORD_DROPPED;
     state->stacks_changed &= snapshot->delta;
     if (!passing) {
-        if (!filter->process(filter->context, snapshot, error)) {
+        if (!send_capture_ahead(state, reader, &sent, error) ||
+            !filter->process(filter->context, snapshot, error)) {
             return false;
         }
         rewritten = 1U << filter->stage;
@@ -177,7 +201,7 @@ static bool filter_snapshot(void *context, struct stream_reader *reader, struct 
         snapshot->memory_dropped = true;
         rewritten |= snapshot->stages & ~(1U << STAGE_CAPTURE);
     }
-    write_snapshot(state, reader, rewritten, dropping);
+    write_snapshot(state, reader, sent, rewritten, dropping);
     cli_report(&filter->notices);
     return stream_writer_flush(&state->writer, &state->output, error);
 }
