@@ -31,9 +31,11 @@ def run(bench: Bench) -> None:
         bench.shell(f"btsnap -p {pid} | btunwind | btruntime | btsym --drop-memory > one.bt")
         bench.shell(f"btsnap -p {pid} -r 1000 -n 1000 2>/dev/null | btunwind | btruntime"
                     " | btsym --drop-memory > samples.bt")
-    for options in ("-f text", "-f json", "--group"):
+    for options in ("-f text", "-f json", "-f records", "--group"):
         bench.compare(f"btrender {options}: 200 threads", f"btrender {options} one.bt", {})
     bench.compare("btrender --group: 1,000 snapshots of 200 threads", "btrender --group" + " one.bt" * 1000, {})
+    for name in ("folded", "pprof", "speedscope"):
+        bench.compare(f"btrender -f {name}: 1,000 samples of 200 threads", f"btrender -f {name} samples.bt", {})
     for repeats in (1, 100):
         bench.compare(f"btrender -f flame: {repeats},000 samples of 200 threads",
                       "btrender -f flame" + " samples.bt" * repeats, {})
