@@ -160,6 +160,11 @@ bool hotspot_try_instructions(const struct search *search)
         .sp = registers_get(&found, arch->sp),
         .fp = registers_get(&found, arch->fp),
     };
+    /* A method's body has its whole frame. An answer with less has taken a stale link register. */
+    if (arch->link != REGISTER_NONE && blob->method &&
+        caller.sp < search->frame->sp + blob->frame_size) {
+        return false;
+    }
     return hotspot_try_caller(search, caller);
 }
 
