@@ -23,6 +23,7 @@ enum { MACHINE_LIST_LIMIT = 12 };
 struct hotspot_machine {
     const char *arch_name;
     struct interpreter_slots slots_of_8, slots;
+    uint8_t exception_pc_register; /* where an exception was thrown, while a stub delivers it */
     uint8_t bytecode_register;
 
     /* In the entry frame: the JavaCallWrapper, and the native caller's registers. */

@@ -200,7 +200,13 @@ static bool try_return_address(const struct search *search, uint64_t word, uint6
     return hotspot_try_caller(search, caller);
 }
 
-bool hotspot_try_return_registers(const struct search *search)
+bool hotspot_try_exception_pc(const struct search *search)
+{
+    uint8_t slot = search->stack->vm->machine->exception_pc_register;
+    return try_return_address(search, registers_get(search->step->callee, slot), search->frame->sp);
+}
+
+static bool try_return_registers(const struct search *search)
 {
     const uint8_t *slot = search->stack->vm->machine->return_registers;
     for (; *slot != REGISTER_NONE; slot++) {
@@ -222,7 +228,7 @@ bool hotspot_try_frameless(const struct search *search)
     enum { NEAR_WORDS = 6 };
     uint64_t sp = search->frame->sp;
     if ((search->step->arch->link == REGISTER_NONE && try_pushed(search, sp)) ||
-        hotspot_try_return_registers(search)) {
+        try_return_registers(search)) {
         return true;
     }
     for (unsigned i = 1; i < NEAR_WORDS; i++) {

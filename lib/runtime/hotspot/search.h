@@ -29,6 +29,6 @@ bool hotspot_try_frame_pointer(const struct search *search);
 bool hotspot_try_instructions(const struct search *search);
 /* For code that has pushed an unknown number of words: the lowest return address above `sp`. */
 bool hotspot_try_upwards(const struct search *search, uint64_t sp);
-bool hotspot_try_return_registers(const struct search *search);
+bool hotspot_try_exception_pc(const struct search *search);
 /* Between frames, the return address is near the top of the stack or in a register. */
 bool hotspot_try_frameless(const struct search *search);

@@ -35,7 +35,7 @@ static unsigned count_callers(const struct search *search, const struct search *
 {
     bool interrupted = search->step->interrupted;
     /* Code that delivers an exception is jumped to, with the pc in a register. */
-    unsigned count = interrupted && hotspot_try_return_registers(of_java);
+    unsigned count = interrupted && hotspot_try_exception_pc(of_java);
     count += interrupted && hotspot_try_shape(search, SHAPE_EMPTY);
     return count + (search->frame->blob->frame_size && hotspot_try_shape(search, SHAPE_FULL));
 }
