@@ -73,52 +73,24 @@ struct object *target_open_debug(struct target *target, const struct module *mod
     return target->open_debug ? target->open_debug(target->finder, target->snapshot, module) : NULL;
 }
 
-static uint64_t symbol_in(struct object *object, const struct module *module, const char *name)
-{
-    struct object_symbol symbol;
-    return object && object->format->symbol_by_name(object, name, &symbol)
-               ? symbol.address + module->bias
-               : 0;
-}
-
-struct symbol_query {
-    const char *name;
-    bool exported_only;
-};
-
-static void find_symbol(struct target *target, const struct module *module, void *context,
+static void find_export(struct target *target, const struct module *module, void *name,
                         struct buffer *value)
 {
-    const struct symbol_query *query = context;
     uint64_t address = (module->flags & MODULE_MACHO ? macho_image_symbol : elf_image_symbol)(
-        target->unrecorded, module, query->name);
-    if (!address && !query->exported_only) {
-        address = symbol_in(target_open_module(target, module), module, query->name);
-    }
+        target->unrecorded, module, name);
     if (address) {
         fact_append_u64(value, address);
     }
 }
 
-static uint64_t symbol_fact(struct target *target, const struct module *module,
-                            struct symbol_query query)
-{
-    char key[FACT_KEY_LIMIT];
-    snprintf(key, sizeof(key), "%s:%s", query.exported_only ? "export" : "symbol", query.name);
-    struct cursor value =
-        cursor_over(target_fact(target, module, key, find_symbol, &query), LITTLE_ENDIAN_64);
-    return cursor_u64(&value);
-}
-
-uint64_t target_symbol(struct target *target, const struct module *module, const char *name)
-{
-    return symbol_fact(target, module, (struct symbol_query){name, false});
-}
-
 uint64_t target_exported_symbol(struct target *target, const struct module *module,
                                 const char *name)
 {
-    return symbol_fact(target, module, (struct symbol_query){name, true});
+    char key[FACT_KEY_LIMIT];
+    snprintf(key, sizeof(key), "export:%s", name);
+    struct cursor value = cursor_over(
+        target_fact(target, module, key, find_export, without_const(name)), LITTLE_ENDIAN_64);
+    return cursor_u64(&value);
 }
 
 static void find_function(struct target *target, const struct module *module, void *context,

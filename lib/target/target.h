@@ -49,9 +49,7 @@ void fact_append_u64(struct buffer *value, uint64_t number);
 struct object *target_open_module(struct target *target, const struct module *module);
 struct object *target_open_debug(struct target *target, const struct module *module);
 
-/* The address of a function or variable, or zero. Dynamic symbols need no file. */
-uint64_t target_symbol(struct target *target, const struct module *module, const char *name);
-/* The same from the dynamic symbols alone: cheap enough to ask of any module. */
+/* The address of a dynamic symbol, or zero. It needs no file, so any module may be asked. */
 uint64_t target_exported_symbol(struct target *target, const struct module *module,
                                 const char *name);
 
