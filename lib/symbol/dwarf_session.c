@@ -4,18 +4,37 @@
 enum { SHOWN_SECTION_COUNT = 1 + SECTION_RANGES, OFFSET_SIZE = 4 };
 
 #ifdef DW_LIBDWARF_VERSION
+#define SONAME_OF(major) "libdwarf.so." #major
+#define SONAME_OF_MACRO(major) SONAME_OF(major)
+#define SONAME SONAME_OF_MACRO(DW_LIBDWARF_VERSION_MAJOR)
 typedef Dwarf_Unsigned section_number;
 typedef Dwarf_Obj_Access_Section_a section_description;
 typedef Dwarf_Small byte_order;
 #define DESCRIPTION(text, bytes) ((section_description){.as_name = (text), .as_size = (bytes)})
 #define BYTE_ORDER_OF(big_endian) ((big_endian) ? DW_END_big : DW_END_little)
 #else
+#define SONAME "libdwarf.so.1"
 typedef Dwarf_Half section_number;
 typedef Dwarf_Obj_Access_Section section_description;
 typedef Dwarf_Endianness byte_order;
 #define DESCRIPTION(text, bytes) ((section_description){.name = (text), .size = (bytes)})
 #define BYTE_ORDER_OF(big_endian) ((big_endian) ? DW_OBJECT_MSB : DW_OBJECT_LSB)
 #endif
+
+struct libdwarf libdwarf;
+
+bool libdwarf_load(struct error *error)
+{
+#define LIBDWARF_ENTRY(function) LIBRARY_FUNCTION(libdwarf, function),
+    const struct library_function functions[] = {LIBDWARF_FUNCTIONS(LIBDWARF_ENTRY)};
+    static bool loaded;
+    if (!loaded && library_load(SONAME, functions, COUNT_OF(functions), error)) {
+        /* Tracking every allocation doubles the time of a walk, so we free what we are given. */
+        libdwarf.dwarf_set_de_alloc_flag(0);
+        loaded = true;
+    }
+    return loaded;
+}
 
 static struct bytes shown_section(const struct dwarf_session *session, section_number number)
 {
@@ -90,10 +109,9 @@ static const Dwarf_Obj_Access_Methods methods = {
 
 bool dwarf_session_begin(struct dwarf_session *session)
 {
-    /* Tracking every allocation doubles the time of a walk, so we free what we are given. */
-    dwarf_set_de_alloc_flag(0);
     session->access = (__typeof__(session->access)){session, &methods};
-    return dwarf_ok(session, dwarf_object_init_b(&session->access, NULL, NULL, DW_GROUPNUMBER_ANY,
+    return dwarf_ok(session,
+                    libdwarf.dwarf_object_init_b(&session->access, NULL, NULL, DW_GROUPNUMBER_ANY,
                                                  &session->debug, &session->error));
 }
 
@@ -101,9 +119,9 @@ void dwarf_session_end(struct dwarf_session *session)
 {
     if (session->debug) {
 #ifdef DW_LIBDWARF_VERSION
-        dwarf_object_finish(session->debug);
+        libdwarf.dwarf_object_finish(session->debug);
 #else
-        dwarf_object_finish(session->debug, &session->error);
+        libdwarf.dwarf_object_finish(session->debug, &session->error);
 #endif
     }
     session->debug = NULL;

@@ -1,6 +1,7 @@
 /* A libdwarf handle on sections that we hold. Its two incompatible APIs differ only here. */
 #pragma once
 
+#include "base/library.h"
 #include "symbol/dwarf_file.h"
 
 #include <dwarf.h>
@@ -11,6 +12,52 @@
 #else
 #define DWARF_LIBRARY_VERSION "20210528"
 #endif
+
+#define LIBDWARF_FUNCTIONS(X)                                                                      \
+    X(dwarf_attrlist)                                                                              \
+    X(dwarf_child)                                                                                 \
+    X(dwarf_dealloc)                                                                               \
+    X(dwarf_dealloc_attribute)                                                                     \
+    X(dwarf_dealloc_die)                                                                           \
+    X(dwarf_dealloc_error)                                                                         \
+    X(dwarf_die_abbrev_children_flag)                                                              \
+    X(dwarf_die_abbrev_code)                                                                       \
+    X(dwarf_formaddr)                                                                              \
+    X(dwarf_formsdata)                                                                             \
+    X(dwarf_formstring)                                                                            \
+    X(dwarf_formudata)                                                                             \
+    X(dwarf_get_debug_addr_index)                                                                  \
+    X(dwarf_get_debug_str_index)                                                                   \
+    X(dwarf_global_formref)                                                                        \
+    X(dwarf_hasattr)                                                                               \
+    X(dwarf_line_srcfileno)                                                                        \
+    X(dwarf_lineaddr)                                                                              \
+    X(dwarf_lineno)                                                                                \
+    X(dwarf_lineoff_b)                                                                             \
+    X(dwarf_next_cu_header_d)                                                                      \
+    X(dwarf_object_finish)                                                                         \
+    X(dwarf_object_init_b)                                                                         \
+    X(dwarf_offdie_b)                                                                              \
+    X(dwarf_prologue_end_etc)                                                                      \
+    X(dwarf_set_de_alloc_flag)                                                                     \
+    X(dwarf_siblingof_b)                                                                           \
+    X(dwarf_srclines_b)                                                                            \
+    X(dwarf_srclines_dealloc_b)                                                                    \
+    X(dwarf_srclines_files_data_b)                                                                 \
+    X(dwarf_srclines_files_indexes)                                                                \
+    X(dwarf_srclines_from_linecontext)                                                             \
+    X(dwarf_srclines_include_dir_data)                                                             \
+    X(dwarf_tag)                                                                                   \
+    X(dwarf_whatattr)                                                                              \
+    X(dwarf_whatform)
+
+#define LIBDWARF_MEMBER(function) LIBRARY_MEMBER(function);
+extern struct libdwarf {
+    LIBDWARF_FUNCTIONS(LIBDWARF_MEMBER)
+} libdwarf;
+
+/* Call before the first session. A run that the cache can answer never does. */
+bool libdwarf_load(struct error *error);
 
 struct dwarf_session {
     Dwarf_Debug debug;
@@ -33,7 +80,7 @@ void dwarf_session_end(struct dwarf_session *session);
 static inline bool dwarf_ok(struct dwarf_session *session, int result)
 {
     if (result == DW_DLV_ERROR) {
-        dwarf_dealloc_error(session->debug, session->error);
+        libdwarf.dwarf_dealloc_error(session->debug, session->error);
         session->error = NULL;
         session->damaged = true;
     }

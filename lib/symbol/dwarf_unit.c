@@ -55,7 +55,7 @@ static int read_value(Dwarf_Attribute attribute, struct value *value, Dwarf_Erro
 {
     Dwarf_Unsigned number = 0;
     char *string = NULL;
-    int result = dwarf_whatform(attribute, &value->form, error);
+    int result = libdwarf.dwarf_whatform(attribute, &value->form, error);
     if (result != DW_DLV_OK) {
         return result;
     }
@@ -63,26 +63,26 @@ static int read_value(Dwarf_Attribute attribute, struct value *value, Dwarf_Erro
     case DW_FORM_string:
     case DW_FORM_strp:
     case DW_FORM_line_strp:
-        result = dwarf_formstring(attribute, &string, error);
+        result = libdwarf.dwarf_formstring(attribute, &string, error);
         break;
     case DW_FORM_strx:
     case DW_FORM_strx1 ... DW_FORM_strx4:
     case DW_FORM_GNU_str_index:
         value->form = DW_FORM_strx;
-        result = dwarf_get_debug_str_index(attribute, &number, error);
+        result = libdwarf.dwarf_get_debug_str_index(attribute, &number, error);
         break;
     case DW_FORM_addr:
-        result = dwarf_formaddr(attribute, &number, error);
+        result = libdwarf.dwarf_formaddr(attribute, &number, error);
         break;
     case DW_FORM_addrx:
     case DW_FORM_addrx1 ... DW_FORM_addrx4:
     case DW_FORM_GNU_addr_index:
         value->form = DW_FORM_addrx;
-        result = dwarf_get_debug_addr_index(attribute, &number, error);
+        result = libdwarf.dwarf_get_debug_addr_index(attribute, &number, error);
         break;
     case DW_FORM_ref1 ... DW_FORM_ref_udata:
         value->form = DW_FORM_ref_udata;
-        result = dwarf_global_formref(attribute, &number, error);
+        result = libdwarf.dwarf_global_formref(attribute, &number, error);
         break;
     case DW_FORM_ref_addr:
     case DW_FORM_GNU_ref_alt:
@@ -91,16 +91,16 @@ static int read_value(Dwarf_Attribute attribute, struct value *value, Dwarf_Erro
     case DW_FORM_GNU_strp_alt:
     case DW_FORM_strp_sup:
     case DW_FORM_sec_offset:
-        result = dwarf_global_formref(attribute, &number, error);
+        result = libdwarf.dwarf_global_formref(attribute, &number, error);
         break;
     case DW_FORM_ref_sig8:
         return DW_DLV_NO_ENTRY;
     case DW_FORM_sdata:
     case DW_FORM_implicit_const:
-        result = dwarf_formsdata(attribute, (Dwarf_Signed *)&number, error);
+        result = libdwarf.dwarf_formsdata(attribute, (Dwarf_Signed *)&number, error);
         break;
     default:
-        result = dwarf_formudata(attribute, &number, error);
+        result = libdwarf.dwarf_formudata(attribute, &number, error);
     }
     value->number = number;
     value->string = string;
@@ -114,20 +114,20 @@ void dwarf_unit_read_entry(struct dwarf_unit *unit, Dwarf_Die entry, struct valu
     Dwarf_Attribute *list = NULL;
     Dwarf_Signed length = 0;
     memset(attributes, 0, count * sizeof(*attributes));
-    if (!dwarf_ok(session, dwarf_attrlist(entry, &list, &length, &session->error))) {
+    if (!dwarf_ok(session, libdwarf.dwarf_attrlist(entry, &list, &length, &session->error))) {
         return;
     }
     for (Dwarf_Signed i = 0; i < length; i++) {
         Dwarf_Half code = 0;
         struct value value = {0};
-        dwarf_ok(session, dwarf_whatattr(list[i], &code, &session->error));
+        dwarf_ok(session, libdwarf.dwarf_whatattr(list[i], &code, &session->error));
         enum attribute attribute = attribute_of(code);
         if (attribute < count && dwarf_ok(session, read_value(list[i], &value, &session->error))) {
             attributes[attribute] = value;
         }
-        dwarf_dealloc_attribute(list[i]);
+        libdwarf.dwarf_dealloc_attribute(list[i]);
     }
-    dwarf_dealloc(session->debug, list, DW_DLA_LIST);
+    libdwarf.dwarf_dealloc(session->debug, list, DW_DLA_LIST);
 }
 
 bool dwarf_unit_open(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t offset,
@@ -148,11 +148,11 @@ bool dwarf_unit_open(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t 
     Dwarf_Sig8 id = {0};
     Dwarf_Unsigned next = 0;
     if (!dwarf_session_begin(session) ||
-        !dwarf_ok(session, dwarf_next_cu_header_d(session->debug, true, NULL, &unit->version, NULL,
-                                                  &address_size, NULL, NULL, &id, NULL, &next,
-                                                  &type, &session->error)) ||
-        !dwarf_ok(session,
-                  dwarf_siblingof_b(session->debug, NULL, true, &unit->root, &session->error))) {
+        !dwarf_ok(session, libdwarf.dwarf_next_cu_header_d(
+                               session->debug, true, NULL, &unit->version, NULL, &address_size,
+                               NULL, NULL, &id, NULL, &next, &type, &session->error)) ||
+        !dwarf_ok(session, libdwarf.dwarf_siblingof_b(session->debug, NULL, true, &unit->root,
+                                                      &session->error))) {
         return false;
     }
     unit->address_size = (uint8_t)address_size;
@@ -172,7 +172,7 @@ bool dwarf_unit_open(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t 
 void dwarf_unit_close(struct dwarf_unit *unit)
 {
     if (unit->root) {
-        dwarf_dealloc_die(unit->root);
+        libdwarf.dwarf_dealloc_die(unit->root);
     }
     unit->root = NULL;
     dwarf_session_end(&unit->session);

@@ -182,9 +182,10 @@ static void run_batch(struct batch *batch, struct jobs jobs)
     jobs.context = batch;
     jobs.results = &symbolizer->arena;
     batch->total = jobs.count;
-    if (!workers_run(&jobs)) {
-        error_set_errno(&error, "cannot start a process to read the DWARF in %s",
-                        symbolizer->files.debug->path);
+    if (!libdwarf_load(&error) ||
+        !(workers_run(&jobs) ||
+          error_set_errno(&error, "cannot start a process to read the DWARF in %s",
+                          symbolizer->files.debug->path))) {
         notices_add(symbolizer->options->notices, "%s", error.message);
         symbolizer->options->notices->finding = true;
     } else if (batch->done < batch->total) {

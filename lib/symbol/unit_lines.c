@@ -29,8 +29,8 @@ static const char *directory_at(struct line_program *program, uint64_t index)
     struct dwarf_session *session = &program->unit->session;
     const char *name = NULL;
     bool damaged = session->damaged;
-    dwarf_ok(session, dwarf_srclines_include_dir_data(program->context, (Dwarf_Signed)index, &name,
-                                                      &session->error));
+    dwarf_ok(session, libdwarf.dwarf_srclines_include_dir_data(
+                          program->context, (Dwarf_Signed)index, &name, &session->error));
     session->damaged = damaged; /* callers ask for directories that need not exist */
     return name;
 }
@@ -45,16 +45,16 @@ static void add_files(struct line_program *program)
     Dwarf_Signed first = 0;
     Dwarf_Signed count = 0;
     Dwarf_Signed end = 0;
-    dwarf_ok(session,
-             dwarf_srclines_files_indexes(program->context, &first, &count, &end, &session->error));
+    dwarf_ok(session, libdwarf.dwarf_srclines_files_indexes(program->context, &first, &count, &end,
+                                                            &session->error));
     CLEANUP(buffer_deinit) struct buffer path = {0};
     for (Dwarf_Signed i = 0; i < end; i++) {
         const char *name = NULL;
         Dwarf_Unsigned directory = 0;
         path.count = 0;
-        if (i >= first &&
-            dwarf_ok(session, dwarf_srclines_files_data_b(program->context, i, &name, &directory,
-                                                          NULL, NULL, NULL, &session->error))) {
+        if (i >= first && dwarf_ok(session, libdwarf.dwarf_srclines_files_data_b(
+                                                program->context, i, &name, &directory, NULL, NULL,
+                                                NULL, &session->error))) {
             if (directory > 0 || program->version < 5) {
                 append_component(&path, start);
             }
@@ -71,7 +71,7 @@ static void add_files(struct line_program *program)
 static uint64_t address_of(Dwarf_Line line)
 {
     Dwarf_Addr address = 0;
-    dwarf_lineaddr(line, &address, NULL);
+    libdwarf.dwarf_lineaddr(line, &address, NULL);
     return address;
 }
 
@@ -85,11 +85,11 @@ static struct position position_of(const struct unit_builder *builder, Dwarf_Lin
     Dwarf_Unsigned instruction_set = 0;
     Dwarf_Bool prologue_end = 0;
     Dwarf_Bool epilogue_begin = 0;
-    dwarf_line_srcfileno(line, &file, NULL);
-    dwarf_lineno(line, &number, NULL);
-    dwarf_lineoff_b(line, &column, NULL);
-    dwarf_prologue_end_etc(line, &prologue_end, &epilogue_begin, &instruction_set, &discriminator,
-                           NULL);
+    libdwarf.dwarf_line_srcfileno(line, &file, NULL);
+    libdwarf.dwarf_lineno(line, &number, NULL);
+    libdwarf.dwarf_lineoff_b(line, &column, NULL);
+    libdwarf.dwarf_prologue_end_etc(line, &prologue_end, &epilogue_begin, &instruction_set,
+                                    &discriminator, NULL);
     return unit_builder_position(builder, in_default_file ? 1 : file, number, column,
                                  discriminator);
 }
@@ -152,14 +152,15 @@ void unit_builder_add_lines(struct unit_builder *builder, struct dwarf_unit *uni
     struct dwarf_session *session = &unit->session;
     struct line_program program = {.builder = builder, .unit = unit};
     Dwarf_Small table_count = 0;
-    if (!dwarf_ok(session, dwarf_srclines_b(unit->root, &program.version, &table_count,
-                                            &program.context, &session->error))) {
+    if (!dwarf_ok(session, libdwarf.dwarf_srclines_b(unit->root, &program.version, &table_count,
+                                                     &program.context, &session->error))) {
         return;
     }
     add_files(&program);
-    if (dwarf_ok(session, dwarf_srclines_from_linecontext(program.context, &program.lines,
+    if (dwarf_ok(session,
+                 libdwarf.dwarf_srclines_from_linecontext(program.context, &program.lines,
                                                           &program.line_count, &session->error))) {
         add_rows(&program);
     }
-    dwarf_srclines_dealloc_b(program.context);
+    libdwarf.dwarf_srclines_dealloc_b(program.context);
 }

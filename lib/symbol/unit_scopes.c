@@ -32,13 +32,14 @@ struct walk {
 static bool has_attribute(struct dwarf_session *session, Dwarf_Die entry, Dwarf_Half attribute)
 {
     Dwarf_Bool present = 0;
-    return dwarf_ok(session, dwarf_hasattr(entry, attribute, &present, &session->error)) && present;
+    return dwarf_ok(session, libdwarf.dwarf_hasattr(entry, attribute, &present, &session->error)) &&
+           present;
 }
 
 static enum role classify(struct dwarf_session *session, Dwarf_Die entry)
 {
     Dwarf_Half tag = 0;
-    dwarf_ok(session, dwarf_tag(entry, &tag, &session->error));
+    dwarf_ok(session, libdwarf.dwarf_tag(entry, &tag, &session->error));
     switch (tag) {
     case DW_TAG_subprogram:
         if (has_attribute(session, entry, DW_AT_low_pc) ||
@@ -68,7 +69,7 @@ static enum role classify(struct dwarf_session *session, Dwarf_Die entry)
 
 static enum role role_of(struct walk *walk, Dwarf_Die entry)
 {
-    uint64_t code = (uint64_t)dwarf_die_abbrev_code(entry);
+    uint64_t code = (uint64_t)libdwarf.dwarf_die_abbrev_code(entry);
     if (code >= ABBREVIATION_LIMIT) {
         return classify(&walk->unit->session, entry);
     }
@@ -93,12 +94,13 @@ static const char *find_name(struct dwarf_unit *unit, const struct value *first)
         uint64_t offset = 0;
         Dwarf_Die entry = NULL;
         unit = dwarf_unit_follow(unit, attributes[AT_ORIGIN], &offset);
-        if (!unit || !dwarf_ok(&unit->session, dwarf_offdie_b(unit->session.debug, offset, true,
+        if (!unit ||
+            !dwarf_ok(&unit->session, libdwarf.dwarf_offdie_b(unit->session.debug, offset, true,
                                                               &entry, &unit->session.error))) {
             break;
         }
         dwarf_unit_read_entry(unit, entry, attributes, COUNT_OF(attributes));
-        dwarf_dealloc_die(entry);
+        libdwarf.dwarf_dealloc_die(entry);
     }
     return plain;
 }
@@ -173,10 +175,10 @@ static bool descend(struct walk *walk, struct level inner)
 {
     struct dwarf_session *session = &walk->unit->session;
     Dwarf_Half has_children = 0;
-    dwarf_die_abbrev_children_flag(inner.entry, &has_children);
+    libdwarf.dwarf_die_abbrev_children_flag(inner.entry, &has_children);
     session->damaged |= walk->levels.count >= NESTING_LIMIT;
     if (!has_children || walk->levels.count >= NESTING_LIMIT ||
-        !dwarf_ok(session, dwarf_child(inner.entry, &inner.entry, &session->error))) {
+        !dwarf_ok(session, libdwarf.dwarf_child(inner.entry, &inner.entry, &session->error))) {
         return false;
     }
     VECTOR_PUSH(&walk->levels, inner);
@@ -190,9 +192,9 @@ static void advance(struct walk *walk)
     for (; walk->levels.count > 0; walk->levels.count--) {
         struct level *level = VECTOR_LAST(&walk->levels);
         Dwarf_Die done = level->entry;
-        bool more = dwarf_ok(
-            session, dwarf_siblingof_b(session->debug, done, true, &level->entry, &session->error));
-        dwarf_dealloc_die(done);
+        bool more = dwarf_ok(session, libdwarf.dwarf_siblingof_b(session->debug, done, true,
+                                                                 &level->entry, &session->error));
+        libdwarf.dwarf_dealloc_die(done);
         if (more) {
             return;
         }
