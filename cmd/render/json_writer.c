@@ -88,10 +88,8 @@ void json_raw(struct json_writer *json, const char *key, struct bytes value)
 
 void json_integer(struct json_writer *json, const char *key, int64_t value)
 {
-    struct buffer *digits = empty_scratch(json);
-    buffer_append_string(digits, value < 0 ? "-" : "");
-    buffer_append_decimal(digits, value < 0 ? -(uint64_t)value : (uint64_t)value);
-    json_raw(json, key, buffer_bytes(digits));
+    buffer_append_signed(empty_scratch(json), value);
+    json_raw(json, key, buffer_bytes(&json->scratch));
 }
 
 void json_unsigned(struct json_writer *json, const char *key, uint64_t value)

@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "environment.h"
 #include "memory/recorder.h"
 #include "options.h"

@@ -1,7 +1,8 @@
 #include "options.h"
 
+#include "base/file.h"
+
 #include <limits.h>
-#include <sys/stat.h>
 
 static const char help[] =
     "Usage: btsnap -p PID[,PID...] [OPTION]...\n"
@@ -64,29 +65,16 @@ static const struct option long_options[] = {
     CLI_COMMON_OPTIONS,
 };
 
-static bool contains(const struct id_list *ids, int64_t id)
-{
-    for (size_t i = 0; i < ids->count; i++) {
-        if (ids->items[i] == id) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* White space separates too, so that what pidof and pgrep print can be passed as it is. */
-static void parse_ids(const char *option, const char *text, struct id_list *ids)
+static void parse_ids(const char *option, const char *text, struct pid_list *ids)
 {
     static const char separators[] = ", \t\r\n";
     CLEANUP(arena_deinit) struct arena words = {0};
     text += strspn(text, separators);
     do {
         size_t length = strcspn(text, separators);
-        int64_t id =
-            (int64_t)cli_parse_integer(option, arena_text(&words, text, length), 1, INT_MAX);
-        if (!contains(ids, id)) {
-            VECTOR_PUSH(ids, id);
-        }
+        const char *word = arena_text(&words, text, length);
+        pid_list_add_once(ids, (pid_t)cli_parse_integer(option, word, 1, INT_MAX));
         text += length + strspn(text + length, separators);
     } while (*text);
 }
@@ -148,8 +136,7 @@ static bool is_same_file(const char *left_path, const char *right_path)
     struct stat left;
     struct stat right;
     return left_path && right_path && stat(left_path, &left) == 0 &&
-           stat(right_path, &right) == 0 && left.st_dev == right.st_dev &&
-           left.st_ino == right.st_ino;
+           stat(right_path, &right) == 0 && file_is_same(&left, &right);
 }
 
 static void check_combination(const struct snapshot_options *options)
@@ -211,5 +198,5 @@ void snapshot_options_deinit(struct snapshot_options *options)
 
 bool snapshot_options_want_thread(const struct snapshot_options *options, int64_t tid)
 {
-    return options->tids.count == 0 || contains(&options->tids, tid);
+    return options->tids.count == 0 || pid_list_has(&options->tids, tid);
 }

@@ -3,14 +3,10 @@
 
 #include "cli/cli.h"
 #include "object/finder.h"
+#include "pid_list.h"
 
 /* Our own failure around a command, as with timeout(1). */
 enum { EXIT_COMMAND_NOT_RUN = 125 };
-
-struct id_list {
-    int64_t *items;
-    size_t count, capacity;
-};
 
 struct snapshot_options {
     struct cli cli;
@@ -19,8 +15,8 @@ struct snapshot_options {
 
     const char *core_path;
 
-    struct id_list pids;
-    struct id_list tids; /* empty for all */
+    struct pid_list pids;
+    struct pid_list tids; /* empty for all */
     bool children, rolling;
 
     bool sampling;   /* any of -n, -d and -r */

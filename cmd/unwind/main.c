@@ -53,7 +53,7 @@ int main(int argc, char **argv)
         struct error error;
         if (option == OPTION_MAX_FRAMES) {
             unwinding.options.max_frames =
-                cli_parse_integer("--max-frames", optarg, 1, UNWIND_FRAME_LIMIT);
+                cli_parse_integer("--max-frames", optarg, 1, STACK_FRAME_LIMIT);
         } else if (!unwind_parse_methods(optarg, &unwinding.options.methods, &error)) {
             cli_usage_error("%s", error.message);
         }

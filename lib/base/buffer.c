@@ -22,6 +22,12 @@ void buffer_append_decimal(struct buffer *buffer, uint64_t value)
     append_number(buffer, value, 10, 0);
 }
 
+void buffer_append_signed(struct buffer *buffer, int64_t value)
+{
+    buffer_append_string(buffer, value < 0 ? "-" : "");
+    buffer_append_decimal(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
 void buffer_append_hex(struct buffer *buffer, uint64_t value, unsigned width)
 {
     append_number(buffer, value, 16, width);

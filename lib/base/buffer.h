@@ -35,6 +35,7 @@ static inline struct bytes buffer_bytes(const struct buffer *buffer)
 }
 
 void buffer_append_decimal(struct buffer *buffer, uint64_t value);
+void buffer_append_signed(struct buffer *buffer, int64_t value);
 /* Lower case with no prefix, padded with zeros to `width` digits. */
 void buffer_append_hex(struct buffer *buffer, uint64_t value, unsigned width);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -67,8 +67,6 @@ void close_indirect(const int *descriptor);
 #define AUTO_FREE CLEANUP(free_indirect)
 #define AUTO_CLOSE CLEANUP(close_indirect)
 
-uint64_t monotonic_nanoseconds(void);
-
 /* For interfaces that only read but do not say so, such as iovec. */
 static inline void *without_const(const void *pointer)
 {

@@ -3,7 +3,13 @@
 
 #include "base/buffer.h"
 
+#include <sys/stat.h>
 #include <sys/uio.h>
+
+static inline bool file_is_same(const struct stat *left, const struct stat *right)
+{
+    return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
+}
 
 /* Maps a regular file read-only. Never blocks on, or opens, a FIFO or a device. */
 bool file_map(const char *path, struct bytes *contents);

@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define TEMPORARY_NAME ".btkit-XXXXXX"
@@ -18,7 +17,7 @@ static bool is_among(const struct stat *file, char *const *paths, size_t count)
     struct stat other;
     for (size_t i = 0; i <= count; i++) {
         int result = i < count ? stat(paths[i], &other) : fstat(STDIN_FILENO, &other);
-        if (result == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino) {
+        if (result == 0 && file_is_same(&other, file)) {
             return true;
         }
     }
@@ -40,25 +39,22 @@ static bool plan_replacement(struct output *output, bool exists, struct error *e
         return error_set_errno(error, "cannot create %s", output->name);
     }
     int folder_length = (int)(text_base_name(output->final_path) - output->final_path);
-    if (asprintf(&output->temporary_path, "%.*s" TEMPORARY_NAME, folder_length,
-                 output->final_path) < 0) {
-        out_of_memory();
-    }
+    CLEANUP(buffer_deinit) struct buffer folder = {0};
+    buffer_printf(&folder, "%.*s.", folder_length, output->final_path);
     /* Fail now, not after the work is done. */
-    output->temporary_path[folder_length + 1] =
-        '\0'; /* the name's leading dot: the folder itself */
-    bool writable = access(output->temporary_path, W_OK | X_OK) == 0;
-    output->temporary_path[folder_length + 1] = TEMPORARY_NAME[1];
-    if (!writable) {
+    if (access(buffer_string(&folder), W_OK | X_OK) != 0) {
         error_set_errno(error, "cannot create %s", output->name);
         forget_paths(output);
         return false;
     }
+    if (asprintf(&output->temporary_path, "%.*s" TEMPORARY_NAME, folder_length,
+                 output->final_path) < 0) {
+        out_of_memory();
+    }
     return true;
 }
 
-/* Not before the first write, so that a run which is killed while it waits leaves nothing behind.
- */
+/* Not before the first write, so that a run that is killed while it waits leaves no file. */
 static bool create_temporary(struct output *output, struct error *error)
 {
     if (output->descriptor < 0 && output->temporary_path) {

@@ -34,6 +34,9 @@ static inline uint64_t frame_lookup_address(const struct frame *frame)
     return frame->flags & (FRAME_INTERRUPTED | FRAME_SIGNAL) ? frame->pc : frame->pc - 1;
 }
 
+/* Of physical frames, and of managed ones. */
+enum { STACK_FRAME_LIMIT = 2 * 1024 * 1024 };
+
 struct stack {
     struct frame *frames; /* innermost first */
     size_t count;

@@ -6,7 +6,7 @@ enum { STYLE_LIMIT = 1024 };
 
 static bool within_frame_limit(struct decoder *decoder, size_t count)
 {
-    if (count > STREAM_FRAME_LIMIT) {
+    if (count > STACK_FRAME_LIMIT) {
         unpack_fail(decoder, "a stack is over the limit of 2,097,152 frames");
     }
     return !decoder->problem;

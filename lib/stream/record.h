@@ -13,7 +13,6 @@ enum {
     RECORD_NESTING_LIMIT = 16,
     STREAM_FILL_LIMIT = 64 * KIB, /* one range of zeros, or of unmapped memory */
     STREAM_THREAD_LIMIT = 1024 * 1024,
-    STREAM_FRAME_LIMIT = 2 * 1024 * 1024, /* in one stack */
 };
 
 enum record_type {

@@ -3,7 +3,7 @@
 
 #include "target/target.h"
 
-enum { UNWIND_FRAME_LIMIT = 2 * 1024 * 1024 };
+enum { UNWIND_FRAME_LIMIT = STACK_FRAME_LIMIT };
 
 enum unwind_method {
     METHOD_RUNTIME = 1 << 0,
@@ -21,7 +21,7 @@ struct unwind_options {
     size_t max_frames;
 };
 
-#define UNWIND_DEFAULTS ((struct unwind_options){METHODS_DEFAULT, UNWIND_FRAME_LIMIT})
+#define UNWIND_DEFAULTS ((struct unwind_options){METHODS_DEFAULT, STACK_FRAME_LIMIT})
 
 /* Parses a comma-separated list of method names. */
 bool unwind_parse_methods(const char *list, unsigned *methods, struct error *error);

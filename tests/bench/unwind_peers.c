@@ -3,6 +3,7 @@
  * times, and prints the frames found and the nanoseconds taken. Memory is served from a page cache,
  * so that the libraries, like btunwind, make no system call for it.
  */
+#include "base/clock.h"
 #include "base/map.h"
 #include "memory/memory.h"
 

@@ -2,10 +2,9 @@
 #include "../groups.h"
 #include "../text_stack.h"
 #include "../text_style.h"
+#include "base/clock.h"
 
-#include <time.h>
-
-enum { REGISTERS_PER_LINE = 4, LISTED_MEMBERS = 8, NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000 };
+enum { REGISTERS_PER_LINE = 4, LISTED_MEMBERS = 8 };
 
 struct text_state {
     struct text_stack stack;
@@ -30,8 +29,7 @@ static void release(void *opaque)
 
 static void write_identity(struct pen pen, int64_t tid, const char *name)
 {
-    buffer_append_string(pen.out, tid < 0 ? "-" : "");
-    buffer_append_decimal(pen.out, tid < 0 ? -(uint64_t)tid : (uint64_t)tid);
+    buffer_append_signed(pen.out, tid);
     if (name && *name) {
         pen_name(pen, " \"", name);
         buffer_append_char(pen.out, '"');
@@ -86,12 +84,12 @@ static void write_deadlock(struct pen pen, const struct render *render,
 
 static void write_time(struct pen pen, uint64_t nanoseconds)
 {
-    time_t seconds = (time_t)(nanoseconds / NANOSECONDS_PER_SECOND);
+    struct timespec time = timespec_of(nanoseconds);
     struct tm parts;
-    if (nanoseconds != 0 && gmtime_r(&seconds, &parts)) {
+    if (nanoseconds != 0 && gmtime_r(&time.tv_sec, &parts)) {
         buffer_printf(pen.out, ", %d-%02d-%02d %02d:%02d:%02d.%03d UTC", parts.tm_year + 1900,
                       parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
-                      (int)(nanoseconds % NANOSECONDS_PER_SECOND / (1000 * 1000)));
+                      (int)(time.tv_nsec / NANOSECONDS_PER_MILLISECOND));
     }
 }
 

@@ -49,24 +49,14 @@ static pid_t process_of_thread(pid_t tid)
                : tid;
 }
 
-static bool contains(const struct pid_list *pids, pid_t pid)
-{
-    for (size_t index = 0; index < pids->count; index++) {
-        if (pids->items[index] == pid) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool check_threads(const struct snapshot_options *options, const struct pid_list *pids,
                           struct error *error)
 {
     for (size_t index = 0; index < options->tids.count; index++) {
-        pid_t tid = (pid_t)options->tids.items[index];
-        if (!contains(pids, process_of_thread(tid))) {
-            return error_set(error, "cannot find thread %d: it is not in process %" PRId64 "%s",
-                             tid, options->pids.items[0], pids->count > 1 ? " or the others" : "");
+        pid_t tid = options->tids.items[index];
+        if (!pid_list_has(pids, process_of_thread(tid))) {
+            return error_set(error, "cannot find thread %d: it is not in process %d%s", tid,
+                             options->pids.items[0], pids->count > 1 ? " or the others" : "");
         }
     }
     return true;
@@ -77,10 +67,7 @@ bool snapshot_live(struct run *run, struct error *error)
     const struct snapshot_options *options = run->options;
     struct pid_list pids = {0};
     for (size_t index = 0; index < options->pids.count; index++) {
-        pid_t pid = process_of_thread((pid_t)options->pids.items[index]);
-        if (!contains(&pids, pid)) {
-            VECTOR_PUSH(&pids, pid);
-        }
+        pid_list_add_once(&pids, process_of_thread(options->pids.items[index]));
     }
     /* Where it is inherited as ignored, the kernel does not announce stops. */
     signal(SIGCHLD, SIG_DFL);

@@ -1,19 +1,12 @@
 /* The small files of /proc. */
 #pragma once
 
+#include "../pid_list.h"
 #include "arch/arch.h"
 #include "base/buffer.h"
-
-#include <sys/types.h>
-#include <time.h>
+#include "base/clock.h"
 
 enum { PROC_NAME_SIZE = 64, PROC_PATH_SIZE = 64 };
-enum { NANOSECONDS_PER_MILLISECOND = 1000 * 1000, NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000 };
-
-struct pid_list {
-    pid_t *items;
-    size_t count, capacity;
-};
 
 /* From a `stat` file. */
 struct proc_stat {
@@ -38,13 +31,6 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat);
 bool proc_parse_call(const char *text, struct proc_call *call);
 /* The word for a state letter, or NULL. */
 const char *proc_state_name(char state);
-
-static inline void sleep_nanoseconds(uint64_t time)
-{
-    nanosleep(&(struct timespec){(time_t)(time / NANOSECONDS_PER_SECOND),
-                                 (long)(time % NANOSECONDS_PER_SECOND)},
-              NULL);
-}
 
 static inline bool proc_state_is_dead(char state)
 {

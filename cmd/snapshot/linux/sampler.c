@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -67,11 +66,8 @@ static void add_descendants(struct sampler *sampler)
         return;
     }
     struct pid_list pids = {0};
-    const struct pid_list *roots = sampler->sampling->roots;
-    for (size_t index = 0; index < roots->count; index++) {
-        if (roots->items[index] == getpid()) {
-            VECTOR_PUSH(&pids, getpid());
-        }
+    if (pid_list_has(sampler->sampling->roots, getpid())) {
+        VECTOR_PUSH(&pids, getpid());
     }
     for (size_t index = 0; index < sampler->processes.count; index++) {
         VECTOR_PUSH(&pids, sampler->processes.items[index].subject.pid);
@@ -159,9 +155,7 @@ static bool await_tick(struct sampler *sampler)
     if (next == limit) {
         return false;
     }
-    uint64_t time = sampler->start + next * sampler->period;
-    struct timespec deadline = {(time_t)(time / NANOSECONDS_PER_SECOND),
-                                (long)(time % NANOSECONDS_PER_SECOND)};
+    struct timespec deadline = timespec_of(sampler->start + next * sampler->period);
     while (goes_on(sampler)) {
         if (next == current ||
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) != EINTR) {

@@ -3,8 +3,6 @@
 #include "maps.h"
 #include "pause.h"
 
-#include <time.h>
-
 /* A snapshot starts again if the program, or its set of libraries, changes under it. */
 enum { ATTEMPTS = 50, ATTEMPTS_FOR_MODULES = 4, ATTEMPTS_FOR_REFUSAL = 7 };
 
@@ -12,9 +10,7 @@ static void fill_header(struct process *process, const struct subject *subject)
 {
     struct snapshot *snapshot = &process->capture.snapshot;
     const struct snapshot_options *options = process->capture.run->options;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    snapshot->time = (uint64_t)now.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
+    snapshot->time = clock_nanoseconds(CLOCK_REALTIME);
     snapshot->os = "linux";
     snapshot->source = "live";
     snapshot->command = process->stat.name;

@@ -72,22 +72,14 @@ static sigset_t set_of(const int *signals, size_t count)
 
 static bool joins_soon(pthread_t thread)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    long nanoseconds = now.tv_nsec + WATCH_NANOSECONDS;
-    struct timespec deadline = {now.tv_sec + nanoseconds / NANOSECONDS_PER_SECOND,
-                                nanoseconds % NANOSECONDS_PER_SECOND};
+    struct timespec deadline = timespec_of(clock_nanoseconds(CLOCK_REALTIME) + WATCH_NANOSECONDS);
     return pthread_timedjoin_np(thread, NULL, &deadline) != ETIMEDOUT;
 }
 
-static struct timespec processor_time(pthread_t thread)
+static uint64_t processor_time(pthread_t thread)
 {
     clockid_t clock;
-    struct timespec time = {0};
-    if (pthread_getcpuclockid(thread, &clock) == 0) {
-        clock_gettime(clock, &time);
-    }
-    return time;
+    return pthread_getcpuclockid(thread, &clock) == 0 ? clock_nanoseconds(clock) : 0;
 }
 
 static void block_signals(sigset_t *before)
@@ -110,7 +102,7 @@ static void supervise(pthread_t thread, struct tracer *tracer)
 {
     unsigned work = 0;
     unsigned watches = 0;
-    long used = 0;
+    uint64_t used = 0;
     while (!joins_soon(thread)) {
         pid_t traced = tracer->traced;
         if (!traced || tracer->works_begun != work) {
@@ -118,8 +110,8 @@ static void supervise(pthread_t thread, struct tracer *tracer)
             watches = 0;
             block_signals(NULL);
         }
-        long used_before = used;
-        used = processor_time(thread).tv_nsec;
+        uint64_t used_before = used;
+        used = processor_time(thread);
         if (traced && used == used_before) {
             reap_dead_threads(traced);
         }
