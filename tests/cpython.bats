@@ -270,6 +270,6 @@ is_deadlocked() {
         cc -include unistd.h -rdynamic -x c - -o future
     start_target ./future
     btsnap -p "$PID" -o future.bt 2>errors
-    assert_regex "$(<errors)" '^btsnap: no Python frames for .*/future: only CPython 3.11 to 3.14 are supported$'
+    assert_regex "$(<errors)" '^btsnap: cannot read Python frames in .*/future: only CPython 3.11 to 3.14 are supported; showing native frames only$'
     assert_equal "$(describe <future.bt 2>/dev/null | jq -r '.threads[0].end')" complete
 }

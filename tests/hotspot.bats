@@ -121,7 +121,7 @@ check_slots() {
     LC_ALL=C sed 's/_orig_pc_offset/_renamed_offset/g' "$JDK/lib/server/libjvm.so" >altered/lib/server/libjvm.so
     start_java -XXaltjvm="$PWD/altered/lib/server" Blocked
     { btsnap -p "$PID" | to_json >out.json; } 2>errors
-    assert_regex "$(<errors)" '^btsnap: cannot read the JVM [^ ]*/libjvm.so: its tables lack nmethod::_orig_pc_offset; showing native frames only$'
+    assert_regex "$(<errors)" '^btsnap: cannot read Java frames in [^ ]*/libjvm.so: its tables lack nmethod::_orig_pc_offset; showing native frames only$'
     assert_equal "$(jq '[.threads[].frames[] | select(.kind != "native")] | length' out.json)" 0
     assert_regex "$(functions_of sleeper .)" pthread_cond_timedwait
 }

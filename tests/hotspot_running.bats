@@ -190,6 +190,6 @@ check_virtual() {
     use_jdk 17
     for _ in 1 2 3 4; do
         run -0 btsnap -o start.bt -r 1000 -- "$JDK/bin/java" -Xint -version
-        refute_output --partial "cannot read the JVM"
+        refute_output --partial "cannot read Java frames"
     done
 }

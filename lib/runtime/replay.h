@@ -1,5 +1,4 @@
-/* The unwinder and the runtimes, run over the snapshots of a stream. Zero is a valid empty replay.
- */
+/* The unwinder and the runtimes, run over a stream's snapshots. Zero is a valid empty replay. */
 #pragma once
 
 #include "runtime/runtime.h"

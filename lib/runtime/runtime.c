@@ -56,6 +56,7 @@ void runtime_set_deinit(struct runtime_set *set)
     }
     VECTOR_DEINIT(&set->instances);
     VECTOR_DEINIT(&set->description.frames);
+    VECTOR_DEINIT(&set->places);
 }
 
 void runtime_set_refresh(struct runtime_set *set)
@@ -88,27 +89,27 @@ void runtime_set_finish(struct runtime_set *set)
     }
 }
 
-/* Merges one runtime's frames into those of the others. Both lists go innermost first. */
-static void merge_frames(struct managed_thread *thread, const struct description *description,
-                         size_t physical_count)
+/* A counting sort: calls may go back and forth between runtimes, and between interpreters. */
+static void take_frames_in_order(struct runtime_set *set, struct thread *thread)
 {
-    const struct managed_frame *added = description->frames.items;
-    size_t total = thread->count + description->frames.count;
-    struct managed_frame *merged = arena_allocate(description->arena, total * sizeof(*merged));
-    size_t old = 0;
-    size_t least = 0;
-    for (size_t i = 0; i < total; i++) {
-        bool take_old =
-            old < thread->count && (i - old == description->frames.count ||
-                                    thread->frames[old].physical <= added[i - old].physical);
-        merged[i] = take_old ? thread->frames[old] : added[i - old];
-        old += take_old;
-        /* Damaged target memory must not make a stream that readers refuse. */
-        least = merged[i].physical = min_u64(max_u64(merged[i].physical, least), physical_count);
+    const struct managed_frame *frames = set->description.frames.items;
+    size_t count = set->description.frames.count;
+    size_t last = thread->stack.count; /* stands for what lies beyond a cut-off stack */
+    VECTOR_RESERVE(&set->places, last + 2);
+    size_t *places = memset(set->places.items, 0, (last + 2) * sizeof(*places));
+    for (size_t i = 0; i < count; i++) {
+        places[frames[i].physical + 1]++;
     }
-    thread->frames = merged;
-    thread->count = min_u64(total, UNWIND_FRAME_LIMIT);
-    thread->end = total > UNWIND_FRAME_LIMIT ? END_MAX_FRAMES : thread->end;
+    for (size_t physical = 1; physical <= last; physical++) {
+        places[physical] += places[physical - 1];
+    }
+    struct managed_thread *managed = &thread->managed;
+    managed->frames = arena_allocate(set->description.arena, count * sizeof(*frames));
+    for (size_t i = 0; i < count; i++) {
+        managed->frames[places[frames[i].physical]++] = frames[i];
+    }
+    managed->count = min_u64(count, UNWIND_FRAME_LIMIT);
+    managed->end = count > UNWIND_FRAME_LIMIT ? END_MAX_FRAMES : managed->end;
 }
 
 void runtime_set_describe(struct runtime_set *set, struct thread *thread,
@@ -119,12 +120,13 @@ void runtime_set_describe(struct runtime_set *set, struct thread *thread,
     description->options = options;
     description->arena = arena;
     description->thread = &thread->managed;
+    description->frames.count = 0;
     for (size_t i = 0; i < set->instances.count; i++) {
-        description->frames.count = 0;
-        set->instances.items[i].runtime->describe(set->instances.items[i].state, thread,
-                                                  description);
-        if (description->frames.count > 0) {
-            merge_frames(&thread->managed, description, thread->stack.count);
-        }
+        const struct runtime_instance *instance = &set->instances.items[i];
+        instance->runtime->describe(instance->state, thread, description);
+    }
+    /* A capture wants only the reads. */
+    if (description->frames.count > 0 && !target_is_capturing(set->target)) {
+        take_frames_in_order(set, thread);
     }
 }

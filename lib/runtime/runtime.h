@@ -12,6 +12,10 @@
 
 #include "unwind/unwinder.h"
 
+#define UNKNOWN_SITE(its_kind)                                                                     \
+    ((struct managed_site){                                                                        \
+        .kind = (its_kind), .bytecode_offset = OFFSET_UNKNOWN, .native_offset = OFFSET_UNKNOWN})
+
 struct describe_options {
     bool variables; /* names and values: application data */
     bool slots;
@@ -20,10 +24,20 @@ struct describe_options {
 /* What `describe` fills in. Strings must last until the next snapshot begins. */
 struct description {
     struct describe_options options;
-    struct arena *arena;                 /* lasts that long */
-    struct managed_thread *thread;       /* shared by all runtimes: set only what is known */
-    VECTOR(struct managed_frame) frames; /* append, innermost first */
+    struct arena *arena;           /* lasts that long */
+    struct managed_thread *thread; /* shared by all runtimes: set only what is known */
+    /* Shared too. They are put in the order of `physical`; equal ones stay as they were added. */
+    VECTOR(struct managed_frame) frames;
 };
+
+/* `physical` is at most the stack's count. The frame moves when the next one is added. */
+static inline struct managed_frame *description_add(struct description *description,
+                                                    size_t physical, const char *kind)
+{
+    VECTOR_PUSH(&description->frames,
+                (struct managed_frame){.physical = physical, .site = UNKNOWN_SITE(kind)});
+    return VECTOR_LAST(&description->frames);
+}
 
 struct runtime {
     const char *name;
@@ -37,11 +51,9 @@ struct runtime {
     void (*release)(void *state);
     /* Optional. The target has run since the last call: drop what may have changed. */
     void (*refresh)(void *state);
-    /* Optional, and at capture only. The target runs again: do here what is too slow for the pause.
-     */
+    /* Optional, at capture only. The target runs again: do what is too slow for the pause. */
     void (*finish)(void *state);
-    /* Optional, and at capture only. The thread is stopped: read what must be seen at this instant.
-     */
+    /* Optional, at capture only. The thread is stopped: read what must be seen at this instant. */
     void (*observe)(void *state, const struct thread *thread);
     struct unwind_hooks unwind;
     /* Called for every thread, with its stack unwound. */
@@ -53,6 +65,7 @@ struct runtime_set {
     struct target *target;
     VECTOR(struct runtime_instance) instances;
     struct description description;
+    VECTOR(size_t) places; /* scratch for ordering its frames */
 };
 
 /* Detects them and lists them in the snapshot. `unwinder` gets their hooks, unless it is NULL. */

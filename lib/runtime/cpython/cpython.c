@@ -1,14 +1,13 @@
-/* CPython 3.11 to 3.14. Its frames are not on the native stack, so it takes no part in unwinding.
- */
-#include "base/text.h"
+/* CPython 3.11 to 3.14. Its frames are off the native stack, so it takes no part in unwinding. */
 #include "runtime/cpython/frames.h"
 #include "runtime/cpython/states.h"
+#include "runtime/native.h"
 
 #define LOCK_GIL "gil"
 #define INTERPRETER_FUNCTION "_PyEval_EvalFrameDefault"
 
-/* A thread enters few interpreters, and a pthread_cond_t is this long in glibc and musl. */
-enum { STATES_PER_THREAD_LIMIT = 64, CONDITION_SIZE = 48 };
+/* A thread enters few interpreters. */
+enum { STATES_PER_THREAD_LIMIT = 64 };
 
 struct cpython {
     struct target *target;
@@ -17,6 +16,7 @@ struct cpython {
     struct cpython_heap heap;
     struct cpython_states states;
     struct cpython_codes codes;
+    struct bytes thread_tables; /* the fact "cpython.threads" */
 };
 
 static const struct module *find_main_module(const struct snapshot *snapshot)
@@ -36,15 +36,13 @@ static const struct module *find_main_module(const struct snapshot *snapshot)
 static const struct module *find_interpreter_module(struct target *target)
 {
     const struct snapshot *snapshot = target->snapshot;
+    const struct module *likely = native_find_runtime(target, "libpython", INTERPRETER_FUNCTION);
+    if (likely) {
+        return likely;
+    }
     bool has_extensions = false;
     for (size_t i = 0; i < snapshot->modules.count; i++) {
-        const struct module *module = &snapshot->modules.items[i];
-        const char *name = module->path ? text_base_name(module->path) : "";
-        if (((module->flags & MODULE_MAIN) || text_starts_with(name, "libpython")) &&
-            target_exported_symbol(target, module, INTERPRETER_FUNCTION)) {
-            return module;
-        }
-        has_extensions |= strstr(name, ".cpython-3") != NULL;
+        has_extensions |= strstr(snapshot->modules.items[i].path, ".cpython-3") != NULL;
     }
     for (size_t i = 0; has_extensions && i < snapshot->modules.count; i++) {
         if (target_exported_symbol(target, &snapshot->modules.items[i], INTERPRETER_FUNCTION)) {
@@ -111,12 +109,6 @@ static void find_thread_tables(struct target *target, UNUSED const struct module
     }
 }
 
-static struct bytes thread_tables(struct cpython *python)
-{
-    return target_fact(python->target, python->module, "cpython.threads", find_thread_tables,
-                       python);
-}
-
 static void *detect(struct target *target, const struct module **module)
 {
     *module = find_interpreter_module(target);
@@ -129,13 +121,13 @@ static void *detect(struct target *target, const struct module **module)
     python->heap = (struct cpython_heap){target->memory, &python->layout};
     const char *problem = read_layout(python);
     if (problem) {
-        notices_add(target->notices, "no Python frames for %s: %s",
-                    (*module)->path ? (*module)->path : "the interpreter", problem);
+        native_frames_only(target, "Python", *module, problem);
         free(python);
         return NULL;
     }
     /* Both searches are long, so they are made ahead of the pause. */
-    thread_tables(python);
+    python->thread_tables =
+        target_fact(target, *module, "cpython.threads", find_thread_tables, python);
     cpython_states_list(&python->states, python->heap);
     return python;
 }
@@ -159,7 +151,7 @@ static const char *read_thread_name(struct cpython *python, const struct cpython
                                     struct arena *arena)
 {
     struct cpython_heap heap = python->heap;
-    struct cursor tables = cursor_over(thread_tables(python), LITTLE_ENDIAN_64);
+    struct cursor tables = cursor_over(python->thread_tables, LITTLE_ENDIAN_64);
     while (cursor_more(&tables)) {
         uint64_t interpreter = cursor_u64(&tables);
         uint64_t table = cursor_u64(&tables);
@@ -172,15 +164,6 @@ static const char *read_thread_name(struct cpython *python, const struct cpython
     return NULL;
 }
 
-static bool waits_on_condition(const struct thread *thread, uint64_t condition)
-{
-    /* The wait has a time limit, so a stop turns it into restart_syscall. */
-    return thread->syscall &&
-           (strcmp(thread->syscall, "futex") == 0 ||
-            strcmp(thread->syscall, "restart_syscall") == 0) &&
-           thread->syscall_arguments[0] - condition < CONDITION_SIZE;
-}
-
 static void describe_gil(struct cpython *python, const struct cpython_state *state,
                          const struct thread *thread, struct managed_thread *managed)
 {
@@ -190,11 +173,11 @@ static void describe_gil(struct cpython *python, const struct cpython_state *sta
                        ? python->states.runtime + layout->runtime.gil
                        : cpython_word(heap, state->interpreter + layout->interpreter.gil_pointer);
     uint64_t locked = gil + layout->gil.locked;
-    if (cpython_unsigned(heap, locked, sizeof(int32_t)) != 1) {
+    if (peek_unsigned(heap.memory, locked, sizeof(int32_t)) != 1) {
         return;
     }
     uint64_t holder = cpython_word(heap, gil + layout->gil.holder);
-    if (!waits_on_condition(thread, locked + CPYTHON_GIL_CONDITION_AFTER_LOCKED)) {
+    if (!native_waits_on_condition(thread, locked + CPYTHON_GIL_CONDITION_AFTER_LOCKED)) {
         managed->holds = holder == state->address ? LOCK_GIL : managed->holds;
         return;
     }
@@ -252,23 +235,6 @@ static struct cpython_state_range search_states(struct cpython *python, const st
     return range;
 }
 
-/* Each state's frames are in order, and calls may go back and forth between interpreters. */
-static void merge_frames(struct description *description, size_t first, size_t middle)
-{
-    struct managed_frame *frames = description->frames.items;
-    size_t count = middle - first;
-    if (count == 0 || middle == description->frames.count) {
-        return;
-    }
-    const struct managed_frame *earlier =
-        arena_copy(description->arena, frames + first, count * sizeof(*frames));
-    for (size_t taken = 0; taken < count; first++) {
-        bool later =
-            middle < description->frames.count && frames[middle].physical < earlier[taken].physical;
-        frames[first] = later ? frames[middle++] : earlier[taken++];
-    }
-}
-
 static void describe(void *state, const struct thread *thread, struct description *description)
 {
     struct cpython *python = state;
@@ -280,11 +246,8 @@ static void describe(void *state, const struct thread *thread, struct descriptio
             description->thread->end = END_BAD_MANAGED_FRAME;
         }
     }
-    size_t first = description->frames.count;
     for (size_t i = 0; i < min_u64(range.count, STATES_PER_THREAD_LIMIT); i++) {
-        size_t middle = description->frames.count;
         describe_state(python, &range.items[i], thread, description);
-        merge_frames(description, first, middle);
     }
 }
 

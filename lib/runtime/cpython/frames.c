@@ -1,5 +1,7 @@
 #include "runtime/cpython/frames.h"
 
+#include "runtime/native.h"
+
 #define KIND_PYTHON "python"
 
 enum { FRAME_LIMIT = 1024 * 1024, REFERENCE_TAG_BITS = 3 };
@@ -9,7 +11,7 @@ struct chain {
     struct cpython_heap heap;
     uint64_t frame;  /* zero at the end */
     uint64_t cframe; /* up to 3.12 */
-    uint64_t landmark, steps;
+    struct cycle_guard guard;
     bool broken;
 };
 
@@ -63,9 +65,8 @@ static bool chain_next(struct chain *chain, struct link *link)
         chain->cframe = previous_cframe(chain->heap, chain->cframe);
         probe.failed |= probe_word(&probe, chain->cframe + layout->cframe.frame) != chain->frame;
     }
-    /* Brent's test for a cycle. */
-    chain->broken = probe.failed || frame == chain->landmark || ++chain->steps > FRAME_LIMIT;
-    chain->landmark = chain->steps & (chain->steps - 1) ? chain->landmark : frame;
+    chain->broken =
+        probe.failed || cycle_guard_trips(&chain->guard, frame) || chain->guard.steps > FRAME_LIMIT;
     return !chain->broken;
 }
 
@@ -84,19 +85,6 @@ uint64_t cpython_frames_anchor(struct cpython_heap heap, uint64_t state)
     return 0;
 }
 
-/* The first frame from `start` on whose stack holds `anchor`, or the count of frames. */
-static size_t find_host(const struct stack *stack, size_t start, uint64_t anchor)
-{
-    for (size_t i = start; i + 1 < stack->count; i++) {
-        const struct frame *frame = &stack->frames[i];
-        /* Across a signal frame, sp may leap from one stack to another. */
-        if (!(frame->flags & FRAME_SIGNAL) && frame[0].sp <= anchor && anchor < frame[1].sp) {
-            return frame[1].flags & FRAME_AFTER_GAP ? i + 1 : i;
-        }
-    }
-    return stack->count;
-}
-
 /* Without a GIL, 3.14 gives each thread a copy of the bytecode. */
 static uint64_t find_bytecode(struct cpython_heap heap, uint64_t frame, uint64_t code)
 {
@@ -105,7 +93,8 @@ static uint64_t find_bytecode(struct cpython_heap heap, uint64_t frame, uint64_t
         return code + layout->code.bytecode;
     }
     uint64_t copies = cpython_word(heap, code + layout->code.bytecode_copies);
-    uint64_t index = cpython_unsigned(heap, frame + layout->frame.bytecode_copy, sizeof(int32_t));
+    uint64_t index =
+        peek_unsigned(heap.memory, frame + layout->frame.bytecode_copy, sizeof(int32_t));
     return cpython_word(heap, copies + CPYTHON_BYTECODE_COPIES_ENTRIES + index * CPYTHON_WORD);
 }
 
@@ -125,19 +114,14 @@ static bool append_frame(struct cpython_heap heap, struct cpython_codes *codes, 
         offset < (int64_t)code->first_traceable) {
         return true; /* not started, or a trampoline: Python hides it too */
     }
-    struct managed_frame frame = {
-        .flags = MANAGED_HOSTED,
-        .site = {.kind = KIND_PYTHON,
-                 .function = code->name,
-                 .file = code->file,
-                 .bytecode_offset = OFFSET_UNKNOWN,
-                 .native_offset = OFFSET_UNKNOWN},
-    };
+    struct managed_frame *frame = description_add(description, 0, KIND_PYTHON);
+    frame->flags = MANAGED_HOSTED;
+    frame->site.function = code->name;
+    frame->site.file = code->file;
     if (offset >= 0 && offset <= INT32_MAX &&
-        cpython_code_line(code, (uint64_t)offset, &frame.site.line)) {
-        frame.site.bytecode_offset = (int32_t)offset;
+        cpython_code_line(code, (uint64_t)offset, &frame->site.line)) {
+        frame->site.bytecode_offset = (int32_t)offset;
     }
-    VECTOR_PUSH(&description->frames, frame);
     return true;
 }
 
@@ -156,7 +140,7 @@ static bool append_chain(struct chain chain, struct cpython_codes *codes, const 
         }
         at_entry = link.anchor != 0;
         if (at_entry) {
-            host = find_host(stack, host, link.anchor);
+            host = native_frame_holding(stack, host, link.anchor);
             for (; placed < description->frames.count; placed++) {
                 description->frames.items[placed].physical = host;
             }

@@ -4,7 +4,6 @@
 
 enum {
     STRING_LENGTH_LIMIT = 4096,
-    KEY_LENGTH_LIMIT = 32,
     BYTES_SIZE_LIMIT = 16 * MIB,
     DICT_LOG2_SIZE_LIMIT = 24,
     DICT_SCAN_LIMIT = 64 * KIB,
@@ -15,14 +14,7 @@ enum {
 /* The bits of a string's state, from its kind up. */
 enum { STATE_KIND_MASK = 7, STATE_COMPACT = 1 << 3, STATE_ASCII = 1 << 4 };
 
-enum {
-    FIRST_SURROGATE = 0xd800,
-    LAST_SURROGATE = 0xdfff,
-    FIRST_ESCAPED_BYTE = 0xdc80,
-    LAST_ESCAPED_BYTE = 0xdcff,
-    LAST_CODE_POINT = 0x10ffff,
-    REPLACEMENT_CHARACTER = 0xfffd,
-};
+enum { FIRST_ESCAPED_BYTE = 0xdc80, LAST_ESCAPED_BYTE = 0xdcff, REPLACEMENT_CHARACTER = 0xfffd };
 
 static uint64_t type_flags(struct cpython_heap heap, uint64_t object)
 {
@@ -42,7 +34,7 @@ static bool find_characters(struct cpython_heap heap, uint64_t string, struct ch
         return false;
     }
     uint64_t state =
-        cpython_unsigned(heap, string + layout->string.state, 2) >> layout->string.kind_shift;
+        peek_unsigned(heap.memory, string + layout->string.state, 2) >> layout->string.kind_shift;
     found->count = cpython_word(heap, string + layout->string.length);
     found->width = state & STATE_KIND_MASK;
     if (!(state & STATE_COMPACT)) {
@@ -60,11 +52,8 @@ static void append_character(struct buffer *text, uint32_t character)
     if (character >= FIRST_ESCAPED_BYTE && character <= LAST_ESCAPED_BYTE) {
         /* How Python holds a byte of a file name that is not UTF-8. */
         buffer_append_char(text, (char)(character & UINT8_MAX));
-    } else if (character == 0 || character > LAST_CODE_POINT ||
-               (character >= FIRST_SURROGATE && character <= LAST_SURROGATE)) {
-        text_append_code_point(text, REPLACEMENT_CHARACTER);
     } else {
-        text_append_code_point(text, character);
+        text_append_code_point(text, character ? character : REPLACEMENT_CHARACTER);
     }
 }
 
@@ -92,13 +81,10 @@ const char *cpython_string(struct cpython_heap heap, uint64_t object, struct are
 
 static bool string_equals(struct cpython_heap heap, uint64_t string, const char *text)
 {
-    char raw[KEY_LENGTH_LIMIT];
     struct characters characters;
     size_t length = strlen(text);
-    return length <= sizeof(raw) && find_characters(heap, string, &characters) &&
-           characters.count == length && characters.width == 1 &&
-           memory_read(heap.memory, characters.address, raw, length) &&
-           memcmp(raw, text, length) == 0;
+    return find_characters(heap, string, &characters) && characters.count == length &&
+           characters.width == 1 && memory_equals(heap.memory, characters.address, text, length);
 }
 
 struct bytes cpython_bytes(struct cpython_heap heap, uint64_t object, struct arena *arena)
@@ -222,7 +208,7 @@ static uint64_t find_bare_values(struct cpython_heap heap, uint64_t object, uint
         return 0;
     }
     uint64_t values = object + cpython_word(heap, type + layout->type.basic_size);
-    return cpython_unsigned(heap, values + CPYTHON_VALUES_VALID, 1) ? values : 0;
+    return peek_unsigned(heap.memory, values + CPYTHON_VALUES_VALID, 1) ? values : 0;
 }
 
 uint64_t cpython_attribute(struct cpython_heap heap, uint64_t object, const char *name)

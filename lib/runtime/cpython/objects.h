@@ -1,24 +1,17 @@
 /* The few kinds of Python object that a walk reads. Every failure yields zero or NULL. */
 #pragma once
 
-#include "memory/memory.h"
 #include "runtime/cpython/layout.h"
+#include "runtime/peek.h"
 
 struct cpython_heap {
     struct memory *memory;
     const struct cpython_layout *layout;
 };
 
-static inline uint64_t cpython_unsigned(struct cpython_heap heap, uint64_t address, size_t size)
-{
-    uint64_t value;
-    memory_read_unsigned(heap.memory, address, size, &value);
-    return value;
-}
-
 static inline uint64_t cpython_word(struct cpython_heap heap, uint64_t address)
 {
-    return cpython_unsigned(heap, address, CPYTHON_WORD);
+    return peek_unsigned(heap.memory, address, CPYTHON_WORD);
 }
 
 static inline uint64_t cpython_type_of(struct cpython_heap heap, uint64_t object)

@@ -31,16 +31,15 @@ static bool list_interpreter(struct cpython_states *states, struct cpython_heap 
     const struct cpython_layout *layout = heap.layout;
     struct probe probe = {heap.memory, false};
     uint64_t address = probe_word(&probe, interpreter + layout->interpreter.threads);
-    /* Brent's test for a cycle. The back links would do, but they lag while a state is added. */
-    uint64_t landmark = 0;
-    for (size_t count = 1; address && address != landmark; count++) {
+    /* The back links would show a cycle too, but they lag while a state is added. */
+    struct cycle_guard guard = {0};
+    while (address && !cycle_guard_trips(&guard, address)) {
         uint64_t id = probe_word(&probe, address + layout->thread.native_id);
         if (probe_word(&probe, address + layout->thread.interpreter) != interpreter ||
             states->all.count == STATE_LIMIT) {
             return false;
         }
         VECTOR_PUSH(&states->all, (struct cpython_state){id, address, interpreter});
-        landmark = count & (count - 1) ? landmark : address;
         address = probe_word(&probe, address + layout->thread.next);
     }
     return !address && !probe.failed;

@@ -1,4 +1,4 @@
-#include "code.h"
+#include "runtime/hotspot/code.h"
 
 #include "base/text.h"
 
@@ -131,8 +131,7 @@ static bool read_blob(struct hotspot *vm, struct blob *blob)
     const struct hotspot_layout *layout = &vm->layout;
     struct probe probe = hotspot_probe(vm);
     memory_touch(vm->memory, blob->start, min_u64(layout->blob.header_size, HEADER_LIMIT));
-    blob->name = memory_read_string(
-        vm->memory, &vm->arena, probe_word(&probe, blob->start + layout->blob.name), NAME_LIMIT);
+    blob->name = peek_string(vm->memory, &vm->arena, blob->start + layout->blob.name, NAME_LIMIT);
     if (!blob->name) {
         return false;
     }

@@ -1,7 +1,7 @@
 /* The code cache: which blob a pc is in, and which bytecode a compiled pc stands for. */
 #pragma once
 
-#include "method.h"
+#include "runtime/hotspot/method.h"
 
 enum blob_kind {
     BLOB_STUB,

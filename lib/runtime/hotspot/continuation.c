@@ -1,6 +1,6 @@
-#include "continuation.h"
+#include "runtime/hotspot/continuation.h"
 
-#include "heap.h"
+#include "runtime/hotspot/heap.h"
 
 uint64_t hotspot_continuation_of(struct hotspot *vm, uint64_t thread)
 {

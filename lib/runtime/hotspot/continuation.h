@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "frame.h"
+#include "runtime/hotspot/frame.h"
 
 typedef void java_frame_visitor(void *context, const struct java_frame *frame);
 

@@ -1,12 +1,12 @@
-#include "describe.h"
+#include "runtime/hotspot/describe.h"
 
 #include "base/text.h"
-#include "continuation.h"
-#include "heap.h"
-#include "slots.h"
-#include "status.h"
-#include "stub_names.h"
-#include "threads.h"
+#include "runtime/hotspot/continuation.h"
+#include "runtime/hotspot/heap.h"
+#include "runtime/hotspot/slots.h"
+#include "runtime/hotspot/status.h"
+#include "runtime/hotspot/stub_names.h"
+#include "runtime/hotspot/threads.h"
 
 struct describer {
     struct hotspot *vm;
@@ -17,27 +17,18 @@ struct describer {
     bool yielding;         /* its frames are being copied to the heap */
 };
 
-static struct managed_frame *add_frame(struct describer *describer, const char *kind)
-{
-    struct managed_frame frame = {
-        .physical = describer->physical,
-        .site = {.kind = kind, .bytecode_offset = OFFSET_UNKNOWN, .native_offset = OFFSET_UNKNOWN},
-    };
-    VECTOR_PUSH(&describer->description->frames, frame);
-    return VECTOR_LAST(&describer->description->frames);
-}
-
 static void add_stub(struct describer *describer, const char *name)
 {
-    add_frame(describer, KIND_STUB)->site.function = name;
+    description_add(describer->description, describer->physical, KIND_STUB)->site.function = name;
 }
 
-static struct managed_frame *add_method(struct describer *describer, struct scope scope,
-                                        const char *tier, unsigned flags)
+static void add_method(struct describer *describer, struct scope scope, const char *tier,
+                       unsigned flags)
 {
     struct hotspot *vm = describer->vm;
     struct java_method *method = scope.method;
-    struct managed_frame *frame = add_frame(describer, "java");
+    struct managed_frame *frame =
+        description_add(describer->description, describer->physical, KIND_JAVA);
     frame->flags = flags;
     frame->site.tier = tier;
     if (hotspot_method_name(vm, describer->description->arena, method)) {
@@ -49,7 +40,6 @@ static struct managed_frame *add_method(struct describer *describer, struct scop
         frame->site.bytecode_offset = scope.index;
         frame->site.line = hotspot_method_line(vm, method, (uint32_t)scope.index);
     }
-    return frame;
 }
 
 static void add_compiled(struct describer *describer, const struct java_frame *frame)

@@ -1,4 +1,4 @@
-#include "frame.h"
+#include "runtime/hotspot/frame.h"
 
 uint64_t hotspot_slot(const struct hotspot *vm, uint64_t fp, int slot)
 {

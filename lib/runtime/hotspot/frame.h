@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "code.h"
+#include "runtime/hotspot/code.h"
+
+#define KIND_JAVA "java"
 
 /* These numbers are in streams, as the low byte of a frame's `detail`. */
 enum java_frame_type {

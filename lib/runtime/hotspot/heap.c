@@ -1,8 +1,8 @@
-#include "heap.h"
+#include "runtime/hotspot/heap.h"
 
 #include "base/text.h"
-#include "method.h"
-#include "zgc.h"
+#include "runtime/hotspot/method.h"
+#include "runtime/hotspot/zgc.h"
 
 enum { MARK_SIZE = 8, ARRAY_ITEMS = 4, DEPTH_LIMIT = 64, FIELD_LIMIT = 256 };
 
@@ -163,16 +163,14 @@ uint64_t hotspot_object_field(struct hotspot *vm, uint64_t object, enum java_fie
     if (!vm->globals.compressed_oops) {
         return wide_reference_at(vm, address);
     }
-    struct probe probe = {vm->memory, .failed = address == 0};
-    uint64_t narrow = probe_u32(&probe, address);
+    uint64_t narrow = address ? peek_unsigned(vm->memory, address, 4) : 0;
     return narrow ? vm->globals.oop_base + (narrow << vm->globals.oop_shift) : 0;
 }
 
 uint64_t hotspot_integer_field(struct hotspot *vm, uint64_t object, enum java_field field)
 {
     uint64_t address = hotspot_field(vm, object, field);
-    struct probe probe = {vm->memory, .failed = address == 0};
-    return probe_unsigned(&probe, address, fields[field].size);
+    return address ? peek_unsigned(vm->memory, address, fields[field].size) : 0;
 }
 
 /* The first items of a byte[] or a char[]. */
@@ -186,8 +184,7 @@ static struct bytes read_array(struct hotspot *vm, uint64_t array, size_t item_s
     if (vm->layout.release < FIRST_RELEASE_WITHOUT_PADDING) {
         items = align_up(items, WORD);
     }
-    struct probe probe = hotspot_probe(vm);
-    size_t size = min_u64(probe_u32(&probe, length) * item_size, SIZE_LIMIT);
+    size_t size = min_u64(peek_unsigned(vm->memory, length, LENGTH_SIZE) * item_size, SIZE_LIMIT);
     return memory_copy(vm->memory, &vm->arena, items, size);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "vm.h"
+#include "runtime/hotspot/vm.h"
 
 enum java_field {
     FIELD_THREAD_NAME,

@@ -1,20 +1,13 @@
 /* The HotSpot VM of OpenJDK, read from outside through the tables that libjvm exports. */
 #include "base/text.h"
-#include "describe.h"
-#include "walk.h"
+#include "runtime/hotspot/describe.h"
+#include "runtime/hotspot/walk.h"
+#include "runtime/native.h"
 
 struct state {
     struct hotspot vm;
     struct java_walk walk;
 };
-
-static bool is_hotspot(struct target *target, const struct module *module)
-{
-    /* A program may also link the VM into its executable. */
-    bool candidate =
-        (module->flags & MODULE_MAIN) || text_starts_with(text_base_name(module->path), "libjvm");
-    return candidate && target_exported_symbol(target, module, "gHotSpotVMStructs");
-}
 
 /* A VM loads libjava before it runs any Java code. Until then, its tables may be half made. */
 static bool has_started(const struct snapshot *snapshot, const struct module *vm_module)
@@ -39,12 +32,10 @@ static struct state *open_vm(struct target *target, const struct module *module)
     struct error error;
     bool known = vm.machine ? hotspot_layout_read(&vm.layout, target, module, &error)
                             : error_set(&error, "its frames on %s are unknown", target->arch->name);
-    if (!known && !has_started(target->snapshot, module)) {
-        return NULL;
-    }
     if (!known) {
-        notices_add(target->notices, "cannot read the JVM %s: %s; showing native frames only",
-                    module->path, error.message);
+        if (has_started(target->snapshot, module)) {
+            native_frames_only(target, "Java", module, error.message);
+        }
         return NULL;
     }
     vm.slots = vm.layout.release > LAST_RELEASE_WITHOUT_MIRROR_SLOT ? &vm.machine->slots
@@ -56,13 +47,8 @@ static struct state *open_vm(struct target *target, const struct module *module)
 
 static void *detect(struct target *target, const struct module **module)
 {
-    for (size_t i = 0; i < target->snapshot->modules.count; i++) {
-        if (is_hotspot(target, &target->snapshot->modules.items[i])) {
-            *module = &target->snapshot->modules.items[i];
-            return open_vm(target, *module);
-        }
-    }
-    return NULL;
+    *module = native_find_runtime(target, "libjvm", "gHotSpotVMStructs");
+    return *module ? open_vm(target, *module) : NULL;
 }
 
 static void release(void *state)

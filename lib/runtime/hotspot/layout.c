@@ -1,6 +1,6 @@
-#include "layout.h"
+#include "runtime/hotspot/layout.h"
 
-#include "tables.h"
+#include "runtime/hotspot/tables.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "machine.h"
+#include "runtime/hotspot/machine.h"
 
 enum { RAX = 0, RDX = 1, RCX = 2, RBX = 3, RDI = 5, R11 = 11, R12, R13, R14, R15 };
 
@@ -159,7 +159,7 @@ static bool fits(const char *pattern, const uint8_t *code, size_t size)
             return false;
         }
         unsigned digit = digits % 2 ? code[digits / 2] & 0xfU : code[digits / 2] >> 4U;
-        if (*pattern != '?' && *pattern != "0123456789abcdef"[digit]) {
+        if (*pattern != '?' && *pattern != HEX_DIGITS[digit]) {
             return false;
         }
         digits++;

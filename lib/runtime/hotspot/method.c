@@ -1,4 +1,4 @@
-#include "method.h"
+#include "runtime/hotspot/method.h"
 
 #include "base/text.h"
 
@@ -158,8 +158,7 @@ struct java_method *hotspot_method(struct hotspot *vm, uint64_t address)
 static const char *symbol_by_index_at(struct hotspot *vm, const struct java_method *method,
                                       uint64_t address)
 {
-    struct probe probe = hotspot_probe(vm);
-    return hotspot_pool_symbol(vm, method->pool, (uint32_t)probe_unsigned(&probe, address, 2));
+    return hotspot_pool_symbol(vm, method->pool, (uint32_t)peek_unsigned(vm->memory, address, 2));
 }
 
 bool hotspot_method_name(struct hotspot *vm, struct arena *arena, struct java_method *method)
@@ -184,12 +183,6 @@ bool hotspot_method_name(struct hotspot *vm, struct arena *arena, struct java_me
     return true;
 }
 
-static uint32_t read_signed5(struct hotspot *vm, struct probe *probe, uint64_t *address)
-{
-    uint32_t zigzag = hotspot_unsigned5(vm, probe, address);
-    return (zigzag >> 1) ^ (0U - (zigzag & 1));
-}
-
 /* The table follows the bytecodes: steps of index and line, packed in one byte when small. */
 static void read_lines(struct hotspot *vm, struct java_method *method)
 {
@@ -204,8 +197,10 @@ static void read_lines(struct hotspot *vm, struct java_method *method)
         if (step == END) {
             break;
         }
-        start.index += step == WIDE ? read_signed5(vm, &probe, &address) : step >> LINE_BITS;
-        start.line += step == WIDE ? read_signed5(vm, &probe, &address) : step & LINE_MASK;
+        start.index += step == WIDE ? zigzag_decode(hotspot_unsigned5(vm, &probe, &address))
+                                    : step >> LINE_BITS;
+        start.line += step == WIDE ? zigzag_decode(hotspot_unsigned5(vm, &probe, &address))
+                                   : step & LINE_MASK;
         VECTOR_PUSH(&lines, start);
     }
     method->line_count = probe.failed ? 0 : lines.count;

@@ -1,7 +1,7 @@
 /* Class metadata: symbols, methods and their line tables. Results last until the VM runs again. */
 #pragma once
 
-#include "vm.h"
+#include "runtime/hotspot/vm.h"
 
 struct java_method {
     uint64_t address, body, pool, holder;

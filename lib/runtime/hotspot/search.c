@@ -1,4 +1,4 @@
-#include "search.h"
+#include "runtime/hotspot/search.h"
 
 /* Enough for a stub that saves every vector register. */
 enum { SEARCH_SIZE = 4 * KIB };

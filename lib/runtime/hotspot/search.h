@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "frame.h"
+#include "runtime/hotspot/frame.h"
 
 struct search {
     const struct java_stack *stack;

@@ -1,4 +1,4 @@
-#include "slots.h"
+#include "runtime/hotspot/slots.h"
 
 enum { OPCODE_COUNT = 256, NAME_LIMIT = 64, CODELET_LIMIT = 4 * KIB, MONITOR_LIMIT = KIB };
 
@@ -19,8 +19,8 @@ static void find_opcodes(struct target *target, const struct module *module UNUS
     for (unsigned i = 0; i < CODELET_LIMIT && codelet < end && !probe.failed; i++) {
         uint32_t opcode = probe_u32(&probe, codelet + layout->interpreter.codelet_opcode);
         if (opcode < OPCODE_COUNT) {
-            uint64_t name = probe_word(&probe, codelet + layout->interpreter.codelet_name);
-            names[opcode] = memory_read_string(probe.memory, &vm->arena, name, NAME_LIMIT);
+            names[opcode] = peek_string(probe.memory, &vm->arena,
+                                        codelet + layout->interpreter.codelet_name, NAME_LIMIT);
         }
         codelet += probe_u32(&probe, codelet + layout->interpreter.codelet_size);
     }

@@ -1,7 +1,7 @@
 /* What `btruntime --slots` shows of an interpreted frame. */
 #pragma once
 
-#include "frame.h"
+#include "runtime/hotspot/frame.h"
 
 /* Sets the values of `described`, allocating in `arena`. */
 void hotspot_describe_slots(struct hotspot *vm, const struct java_frame *frame, struct arena *arena,

@@ -1,9 +1,9 @@
-#include "status.h"
+#include "runtime/hotspot/status.h"
 
-#include "heap.h"
-#include "method.h"
-#include "threads.h"
-#include "zgc.h"
+#include "runtime/hotspot/heap.h"
+#include "runtime/hotspot/method.h"
+#include "runtime/hotspot/threads.h"
+#include "runtime/hotspot/zgc.h"
 
 /* The bits of a thread's status are those of JVMTI. */
 enum {

@@ -1,5 +1,5 @@
 /* Stubs are written by hand, and most do not say how they use the stack. */
-#include "unsettled.h"
+#include "runtime/hotspot/unsettled.h"
 
 static bool try_native_caller(const struct search *search, struct java_frame caller)
 {

@@ -1,7 +1,7 @@
-#include "stub_names.h"
+#include "runtime/hotspot/stub_names.h"
 
 #include "base/text.h"
-#include "tables.h"
+#include "runtime/hotspot/tables.h"
 
 #define PREFIX "StubRoutines::_"
 

@@ -1,7 +1,7 @@
 /* Routines such as arraycopy share a few large blobs, whose names say little. */
 #pragma once
 
-#include "vm.h"
+#include "runtime/hotspot/vm.h"
 
 /* The routine that the call before `return_address` enters, if the VM lists it; or NULL. */
 const char *hotspot_routine_called(struct hotspot *vm, struct arena *arena,

@@ -1,7 +1,7 @@
-#include "tables.h"
+#include "runtime/hotspot/tables.h"
 
 #include "base/text.h"
-#include "layout.h"
+#include "runtime/hotspot/layout.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "threads.h"
+#include "runtime/hotspot/threads.h"
 
 enum { THREAD_LIMIT = 256 * KIB };
 

@@ -1,7 +1,7 @@
 /* The VM's list of threads, and which of the snapshot's threads each one is. */
 #pragma once
 
-#include "vm.h"
+#include "runtime/hotspot/vm.h"
 
 /* False for a thread that runs no Java code, such as a garbage collector's. */
 bool hotspot_thread_find(struct hotspot *vm, const struct thread *thread,

@@ -1,4 +1,4 @@
-#include "unsettled.h"
+#include "runtime/hotspot/unsettled.h"
 
 static enum frame_shape shape_of_method(const struct search *search)
 {

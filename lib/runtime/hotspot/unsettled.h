@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "search.h"
+#include "runtime/hotspot/search.h"
 
 /*
  * Identifies the frame from its pc, sp and fp, and finds its caller. Sets the frame's `type` even

@@ -1,4 +1,6 @@
-#include "vm.h"
+#include "runtime/hotspot/vm.h"
+
+#include "runtime/native.h"
 
 enum { SHIFT_MASK = 63 };
 
@@ -69,10 +71,7 @@ void hotspot_load_globals(struct hotspot *vm)
         vm->globals.started = true;
     }
     if (probe.failed) {
-        notices_add(
-            vm->target->notices,
-            "cannot read the JVM %s: its variables are not in memory; showing native frames only",
-            vm->module->path);
+        native_frames_only(vm->target, "Java", vm->module, "its variables are not in memory");
     }
     if (probe.failed || !vm->globals.interpreter.address) {
         vm->globals = (struct hotspot_globals){0};

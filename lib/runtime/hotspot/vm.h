@@ -1,8 +1,9 @@
 /* One HotSpot VM: its layout, and what has been read of it since it last ran. */
 #pragma once
 
-#include "layout.h"
-#include "machine.h"
+#include "runtime/hotspot/layout.h"
+#include "runtime/hotspot/machine.h"
+#include "runtime/peek.h"
 
 enum { CODE_HEAP_LIMIT = 8 };
 
@@ -64,9 +65,7 @@ static inline struct probe hotspot_probe(const struct hotspot *vm)
 /* Zero if it cannot be read. */
 static inline uint64_t hotspot_word(const struct hotspot *vm, uint64_t address)
 {
-    uint64_t value;
-    memory_read_word(vm->memory, address, &value);
-    return value;
+    return peek_unsigned(vm->memory, address, WORD);
 }
 
 /* Reads the next number of a stream in HotSpot's UNSIGNED5 encoding, and steps past it. */

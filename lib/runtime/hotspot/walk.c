@@ -1,7 +1,7 @@
-#include "walk.h"
+#include "runtime/hotspot/walk.h"
 
-#include "threads.h"
-#include "unsettled.h"
+#include "runtime/hotspot/threads.h"
+#include "runtime/hotspot/unsettled.h"
 
 static struct java_frame read_anchor(const struct java_walk *walk, uint64_t address)
 {
@@ -34,9 +34,9 @@ void hotspot_walk_begin(struct java_walk *walk, struct hotspot *vm, const struct
 static bool is_in_java(const struct java_walk *walk)
 {
     const struct hotspot_layout *layout = &walk->stack.vm->layout;
-    struct probe probe = hotspot_probe(walk->stack.vm);
     return walk->thread &&
-           probe_u32(&probe, walk->thread + layout->thread.state) == layout->thread.in_java;
+           peek_unsigned(walk->stack.vm->memory, walk->thread + layout->thread.state, 4) ==
+               layout->thread.in_java;
 }
 
 /* The anchor is exact where the registers are not: around a call out, code may move sp. */
@@ -81,8 +81,8 @@ static void leave_java(struct java_walk *walk, const struct java_frame *frame, s
                           hotspot_slot(vm, frame->fp, vm->machine->entry_saves[i].word));
         }
     } else if (layout->anchor.upcall_data != ABSENT) {
-        struct probe probe = hotspot_probe(vm);
-        uint64_t data = probe_u32(&probe, frame->blob->start + layout->anchor.upcall_data);
+        uint64_t data =
+            peek_unsigned(vm->memory, frame->blob->start + layout->anchor.upcall_data, 4);
         walk->anchor = read_anchor(walk, frame->sp + data + layout->anchor.in_upcall);
     }
 }
@@ -91,8 +91,7 @@ static bool step_settled(struct java_walk *walk, struct step *step, struct java_
                          struct java_frame *caller)
 {
     if (frame->type == JAVA_FRAME_BARRIER) {
-        /* The carrier's frames come after stack arguments and a ContinuationEntry, which hold no
-         * pc. */
+        /* Before the carrier's frames lie only arguments and a ContinuationEntry: no pc. */
         struct search search = {&walk->stack, step, frame, caller, CALL_OF_JAVA, VERDICT_UNKNOWN};
         return hotspot_try_upwards(&search, frame->sp + LINK_SIZE);
     }
@@ -134,7 +133,7 @@ static void label_frame(struct frame *frame, const struct java_frame *java)
 {
     bool is_method = java->type == JAVA_FRAME_INTERPRETED || java->type == JAVA_FRAME_COMPILED ||
                      java->type == JAVA_FRAME_NATIVE_WRAPPER;
-    frame->kind = is_method ? "java" : KIND_STUB;
+    frame->kind = is_method ? KIND_JAVA : KIND_STUB;
     frame->detail = (uint64_t)java->type | (java->approximate ? DETAIL_APPROXIMATE : 0) |
                     (uint64_t)java->index << DETAIL_INDEX_SHIFT;
     if (java->type == JAVA_FRAME_COMPILED) {

@@ -1,7 +1,7 @@
 /* HotSpot's part in unwinding one thread, and the hand-overs to and from native code. */
 #pragma once
 
-#include "frame.h"
+#include "runtime/hotspot/frame.h"
 
 struct java_walk {
     struct java_stack stack;

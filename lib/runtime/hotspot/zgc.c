@@ -1,4 +1,4 @@
-#include "zgc.h"
+#include "runtime/hotspot/zgc.h"
 
 enum { GRANULE_SHIFT = 21, PROBE_LIMIT = KIB };
 enum generation { YOUNG, OLD, GENERATION_COUNT };

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "vm.h"
+#include "runtime/hotspot/vm.h"
 
 /* Where the object is now. */
 uint64_t hotspot_zgc_resolve(struct hotspot *vm, uint64_t pointer);

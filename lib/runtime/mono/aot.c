@@ -32,8 +32,7 @@ struct scanner mono_aot_blob(struct mono *mono, const struct aot_module *module,
 
 static void load_methods(struct memory *memory, struct aot_module *module, uint64_t count)
 {
-    uint64_t array;
-    memory_read_word(memory, module->address + AOT_METHODS, &array);
+    uint64_t array = peek_word(memory, module->address + AOT_METHODS);
     VECTOR_RESERVE(&module->methods, count);
     bool sorted = true;
     for (uint64_t index = 0; index < count;) {
@@ -193,7 +192,6 @@ static bool read_record(struct mono *mono, struct scanner record, struct code *c
 bool mono_aot_find_code(struct mono *mono, const struct aot_module *module, uint64_t address,
                         struct code *code)
 {
-
     struct method_query query = {module, address};
     struct cursor fact =
         cursor_over(target_fact_at(mono->target, NULL, "mono.aot", address, find_method, &query),

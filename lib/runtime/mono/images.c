@@ -1,5 +1,4 @@
-/* Loaded assemblies: their metadata, their bytes where a core lacks them, and their symbol files.
- */
+/* Loaded assemblies: their metadata, their bytes where a core lacks them, their symbol files. */
 #include "runtime/mono/mono.h"
 
 #include <ctype.h>
@@ -8,11 +7,10 @@
 enum { PIECE_SIZE = 128, ID_TEXT_LIMIT = 40, LIST_NEXT = 8, ASSEMBLY_LIMIT = 16 * KIB };
 
 /* The runtime keeps the GUID as text, in capitals and with dashes. */
-static void read_id(struct probe *probe, uint64_t address, struct arena *arena, struct image *image)
+static void read_id(struct mono *mono, uint64_t address, struct image *image)
 {
-    uint64_t pointer = probe_word(probe, address + IMAGE_ID);
     const char *text =
-        pointer ? memory_read_string(probe->memory, arena, pointer, ID_TEXT_LIMIT) : NULL;
+        peek_string(mono->target->memory, &mono->passing.arena, address + IMAGE_ID, ID_TEXT_LIMIT);
     for (size_t length = 0; text && *text && length + 1 < sizeof(image->id); text++) {
         if (isxdigit((unsigned char)*text)) {
             image->id[length++] = (char)tolower((unsigned char)*text);
@@ -27,10 +25,10 @@ static struct extent read_contents(struct probe *probe, uint64_t address)
 }
 
 /* An assembly loaded from bytes or built at run time has a label in place of a path. */
-static const char *read_path(struct probe *probe, uint64_t address, struct arena *arena)
+static const char *read_path(struct mono *mono, uint64_t address)
 {
-    uint64_t pointer = probe_word(probe, address + IMAGE_PATH);
-    const char *path = pointer ? memory_read_string(probe->memory, arena, pointer, PATH_MAX) : NULL;
+    const char *path =
+        peek_string(mono->target->memory, &mono->arena, address + IMAGE_PATH, PATH_MAX);
     return path && path[0] == '/' ? path : NULL;
 }
 
@@ -40,10 +38,12 @@ struct image *mono_image_at(struct mono *mono, uint64_t address)
     struct probe probe = {.memory = mono->target->memory, .failed = address == 0};
     struct image **slot = (struct image **)map_slot(&mono->images_by_address, address);
     struct image found = {.contents = read_contents(&probe, address)};
-    read_id(&probe, address, &mono->passing.arena, &found);
+    if (!probe.failed) {
+        read_id(mono, address, &found);
+    }
     if (!*slot || (*slot)->contents.address != found.contents.address ||
         strcmp((*slot)->id, found.id) != 0) {
-        found.path = read_path(&probe, address, &mono->arena);
+        found.path = probe.failed ? NULL : read_path(mono, address);
         *slot = arena_copy(&mono->arena, &found, sizeof(found));
         VECTOR_PUSH(&mono->images, *slot);
     }
@@ -131,7 +131,6 @@ static enum memory_status read_with_files(struct memory *memory, uint64_t addres
     }
     for (size_t done = 0; done < size;) {
         struct piece_query query = {mono, align_down(address + done, PIECE_SIZE)};
-
         struct bytes piece =
             target_fact_at(mono->target, NULL, "mono.file", query.address, find_piece, &query);
         size_t offset = address + done - query.address;

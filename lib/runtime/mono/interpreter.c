@@ -4,6 +4,7 @@
  * chain is found from where the frames are stored: on the native stack, or in an array.
  */
 #include "runtime/mono/mono.h"
+#include "runtime/native.h"
 
 enum { FRAME_PARENT = 0, FRAME_METHOD = 8, METHOD_JIT_INFO = 168, METHOD_DOMAIN = 176 };
 
@@ -32,9 +33,7 @@ struct frame_walk {
 
 static uint64_t word_at(const struct frame_walk *walk, uint64_t address)
 {
-    uint64_t value;
-    memory_read_word(walk->mono->target->memory, address, &value);
-    return value;
+    return peek_word(walk->mono->target->memory, address);
 }
 
 /* False for a frame whose method is not ready to run, as while it is being translated. */
@@ -47,18 +46,6 @@ static bool read_frame_code(const struct frame_walk *walk, uint64_t frame, struc
            code->kind == CODE_INTERPRETED && code->owner == word_at(walk, method);
 }
 
-/* The physical frame that holds the address, from the last host on; the count if none does. */
-static size_t holder_of(const struct frame_walk *walk, uint64_t address)
-{
-    const struct stack *stack = walk->stack;
-    for (size_t i = walk->host; i + 1 < stack->count; i++) {
-        if (stack->frames[i].sp <= address && address < stack->frames[i + 1].sp) {
-            return i;
-        }
-    }
-    return stack->count;
-}
-
 /*
  * The physical frame that runs this one, or SIZE_MAX if it shares that of its parent. A frame on
  * the stack has its operands in its host. In an array, the first frame of a chain, or one called
@@ -67,13 +54,13 @@ static size_t holder_of(const struct frame_walk *walk, uint64_t address)
 static size_t host_of(const struct frame_walk *walk, uint64_t frame, uint64_t parent)
 {
     if (!walk->mono->build.layout->interpreter_has_array) {
-        return holder_of(walk, word_at(walk, frame + FRAME_OPERANDS));
+        return native_frame_holding(walk->stack, walk->host, word_at(walk, frame + FRAME_OPERANDS));
     }
     uint64_t variable = word_at(walk, parent ? parent + FRAME_CLAUSE : frame + FRAME_ENTRY);
     if (parent != 0 && variable == 0) {
         return SIZE_MAX;
     }
-    size_t caller = holder_of(walk, variable);
+    size_t caller = native_frame_holding(walk->stack, walk->host, variable);
     return caller > walk->host && caller < walk->stack->count ? caller - 1 : caller;
 }
 
@@ -193,9 +180,7 @@ static void find_on_stack(struct frame_walk *walk)
 void mono_find_interpreted(struct mono *mono, const struct mono_thread *thread,
                            const struct stack *stack, struct interpreted_frames *frames)
 {
-    uint64_t enabled;
-    if (!memory_read_unsigned(mono->target->memory, mono->interpreter_switch, 4, &enabled) ||
-        enabled == 0) {
+    if (!peek_unsigned(mono->target->memory, mono->interpreter_switch, 4)) {
         return;
     }
     struct frame_walk walk = {.mono = mono, .stack = stack, .frames = frames};

@@ -1,6 +1,8 @@
 #include "runtime/mono/layout.h"
 
 #include "base/text.h"
+#include "runtime/native.h"
+#include "runtime/peek.h"
 #include "target/elf_image.h"
 
 #include <ctype.h>
@@ -17,7 +19,6 @@ static const struct mono_layout layouts[] = {
         .thread_managed_id = 192,
         .thread_lock_id = 196,
         .interpreter_ip = 40,
-
     },
     {
         .release = "6.12.",
@@ -181,32 +182,11 @@ static void find_build(struct target *target, const struct module *module, UNUSE
     buffer_append(value, mismatch, strlen(mismatch) + 1);
 }
 
-static const struct module *find_runtime(struct target *target)
+static bool read_build(struct target *target, const struct module *module, struct mono_build *build,
+                       struct error *error)
 {
-    for (size_t i = 0; i < target->snapshot->modules.count; i++) {
-        const struct module *module = &target->snapshot->modules.items[i];
-        bool likely = (module->flags & MODULE_MAIN) ||
-                      text_starts_with(text_base_name(module->path), "libmono");
-        if (likely && target_exported_symbol(target, module, ROOT_GETTER) != 0) {
-            return module;
-        }
-    }
-    return NULL;
-}
-
-#define REFUSAL "cannot read Mono frames in %s: "
-#define OUTCOME "; showing native frames only"
-
-bool mono_build_detect(struct target *target, struct mono_build *build)
-{
-    const struct module *module = find_runtime(target);
-    if (!module) {
-        return false;
-    }
     if (strcmp(target->arch->name, "x86_64") != 0 || (module->flags & MODULE_MACHO)) {
-        notices_add(target->notices, REFUSAL "only Linux on x86_64 is supported" OUTCOME,
-                    module->path);
-        return false;
+        return error_set(error, "only Linux on x86_64 is supported");
     }
     struct cursor fact =
         cursor_over(target_fact(target, module, "mono.build", find_build, NULL), LITTLE_ENDIAN_64);
@@ -218,14 +198,22 @@ bool mono_build_detect(struct target *target, struct mono_build *build)
     const char *mismatch = cursor_string(&fact);
     build->layout = layout_of(version);
     if (!build->layout) {
-        notices_add(target->notices,
-                    REFUSAL "its version is %s, and btkit knows 6.8 and 6.12" OUTCOME, module->path,
-                    *version ? version : "unknown");
-    } else if (*mismatch) {
-        notices_add(target->notices, REFUSAL "%s does not match the layout known for %s" OUTCOME,
-                    module->path, mismatch, version);
+        return error_set(error, "its version is %s, and btkit knows 6.8 and 6.12",
+                         *version ? version : "unknown");
     }
-    return build->layout && !*mismatch;
+    return !*mismatch ||
+           error_set(error, "%s does not match the layout known for %s", mismatch, version);
+}
+
+bool mono_build_detect(struct target *target, struct mono_build *build)
+{
+    const struct module *module = native_find_runtime(target, "libmono", ROOT_GETTER);
+    struct error error;
+    if (module && !read_build(target, module, build, &error)) {
+        native_frames_only(target, "Mono", module, error.message);
+        return false;
+    }
+    return module != NULL;
 }
 
 typedef bool pointer_test(struct memory *memory, uint64_t pointer);
@@ -248,12 +236,9 @@ static bool is_unwind_cache(struct memory *memory, uint64_t pointer)
 
 static bool is_thread_table(struct memory *memory, uint64_t pointer)
 {
-    static const char expected[] = "Thread Table";
-    char label[sizeof(expected)];
-    uint64_t address;
-    return memory_read_word(memory, pointer + THREAD_TABLE_LABEL, &address) &&
-           memory_read(memory, address, label, sizeof(label)) &&
-           memcmp(label, expected, sizeof(label)) == 0;
+    static const char label[] = "Thread Table";
+    uint64_t address = peek_word(memory, pointer + THREAD_TABLE_LABEL);
+    return address && memory_equals(memory, address, label, sizeof(label));
 }
 
 /* Most words of a data segment are zero, small, or lead to the module's own code and strings. */
@@ -273,9 +258,8 @@ static uint64_t scan_statics(struct target *target, const struct module *module,
             segments[i].flags & MAPPING_WRITE ? min_u64(segments[i].size, DATA_LIMIT) : 0;
         for (uint64_t offset = 0; offset < size; offset += WORD) {
             uint64_t address = align_up(segments[i].address, WORD) + offset;
-            uint64_t word;
-            if (memory_read_word(target->unrecorded, address, &word) &&
-                is_heap_pointer(target->snapshot, word) && test(target->unrecorded, word)) {
+            uint64_t word = peek_word(target->unrecorded, address);
+            if (is_heap_pointer(target->snapshot, word) && test(target->unrecorded, word)) {
                 return address;
             }
         }

@@ -8,12 +8,7 @@ static const char *const tiers[] = {
     [CODE_TRAMPOLINE] = NULL,
 };
 
-static const struct managed_site unnamed_stub = {
-    .kind = KIND_STUB,
-    .function = "trampoline",
-    .bytecode_offset = OFFSET_UNKNOWN,
-    .native_offset = OFFSET_UNKNOWN,
-};
+#define UNNAMED_STUB "trampoline"
 
 static void *detect(struct target *target, const struct module **module)
 {
@@ -77,13 +72,10 @@ static void finish(void *state)
 
 static void name_trampoline(struct mono *mono, struct position *position)
 {
-    uint64_t address;
-    memory_read_word(mono->target->memory, position->code.owner + TRAMPOLINE_NAME, &address);
-    const char *name =
-        address ? memory_read_string(mono->target->memory, position->arena, address, NAME_LIMIT)
-                : NULL;
-    position->site = unnamed_stub;
-    position->site.function = name ? name : unnamed_stub.function;
+    const char *name = peek_string(mono->target->memory, position->arena,
+                                   position->code.owner + TRAMPOLINE_NAME, NAME_LIMIT);
+    position->site = UNKNOWN_SITE(KIND_STUB);
+    position->site.function = name ? name : UNNAMED_STUB;
 }
 
 static void name_method(struct mono *mono, struct position *position)
@@ -148,26 +140,23 @@ static const struct managed_site *site_of(struct mono *mono, struct position *po
 static void describe_compiled(struct mono *mono, const struct frame *physical, size_t index,
                               struct description *description)
 {
-    struct managed_frame frame = {.physical = index, .site = unnamed_stub};
     struct position *position = mono_position_at(mono, frame_lookup_address(physical));
     if (position) {
-        frame.site = *site_of(mono, position);
+        struct managed_frame *frame = description_add(description, index, KIND_MONO);
+        frame->site = *site_of(mono, position);
         if (description->options.variables && mono->target->snapshot->has_values) {
-            mono_describe_variables(mono, position, physical, description->arena, &frame);
+            mono_describe_variables(mono, position, physical, description->arena, frame);
         }
-    }
-    if (position || strcmp(physical->kind, KIND_STUB) == 0) {
-        VECTOR_PUSH(&description->frames, frame);
+    } else if (strcmp(physical->kind, KIND_STUB) == 0) {
+        description_add(description, index, KIND_STUB)->site.function = UNNAMED_STUB;
     }
 }
 
 /* The innermost method is then a wrapper named after Monitor or the runtime's mono_monitor_*. */
 static void describe_wait(struct mono *mono, const struct thread *thread,
-                          struct description *description)
+                          const struct managed_frame *innermost, struct description *description)
 {
-    const struct managed_frame *innermost =
-        description->frames.count > 0 ? description->frames.items : NULL;
-    if (innermost && innermost->site.function && strcasestr(innermost->site.function, "monitor") &&
+    if (innermost->site.function && strcasestr(innermost->site.function, "monitor") &&
         innermost->physical + 1 < thread->stack.count) {
         mono_describe_monitor(mono, thread, thread->stack.frames[innermost->physical + 1].sp,
                               description);
@@ -184,20 +173,22 @@ static void describe(void *state, const struct thread *thread, struct descriptio
         mono_describe_thread(mono, &found, description);
         mono_find_interpreted(mono, &found, stack, &interpreted);
     }
+    size_t first = description->frames.count;
     size_t next = 0;
     for (size_t i = 0; i <= stack->count; i++) {
-        for (; next < interpreted.count && interpreted.items[next].host == i; next++) {
-            struct managed_site site = *site_of(mono, interpreted.items[next].position);
-            VECTOR_PUSH(
-                &description->frames,
-                (struct managed_frame){.physical = i, .flags = MANAGED_HOSTED, .site = site});
+        for (; next < interpreted.count && interpreted.items[next].host <= i; next++) {
+            struct managed_frame *frame = description_add(description, i, KIND_MONO);
+            frame->flags = MANAGED_HOSTED;
+            frame->site = *site_of(mono, interpreted.items[next].position);
         }
         if (i < stack->count && stack->frames[i].detail == mono->build.module->start) {
             describe_compiled(mono, &stack->frames[i], i, description);
         }
     }
     VECTOR_DEINIT(&interpreted);
-    describe_wait(mono, thread, description);
+    if (first < description->frames.count) {
+        describe_wait(mono, thread, &description->frames.items[first], description);
+    }
 }
 
 const struct runtime runtime_mono = {

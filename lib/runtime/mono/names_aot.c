@@ -255,8 +255,7 @@ static struct scanner find_extra_reference(struct mono *mono, const struct code 
 /* The object of an instance or a wrapper, if the runtime itself has asked for that code. */
 static uint64_t find_loaded(struct mono *mono, const struct code *code)
 {
-    uint64_t table;
-    memory_read_word(mono->target->memory, code->aot->address + AOT_EXTRA_METHODS, &table);
+    uint64_t table = peek_word(mono->target->memory, code->aot->address + AOT_EXTRA_METHODS);
     return mono_hash_lookup(mono->target->memory, table, code->aot_index);
 }
 

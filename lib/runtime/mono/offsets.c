@@ -1,5 +1,4 @@
-/* From an offset in compiled code to the offset in IL, by the finest table that the runtime kept.
- */
+/* From an offset in compiled code to the one in IL, by the finest table that the runtime kept. */
 #include "runtime/mono/mono.h"
 
 enum { DEBUG_ENTRY_CODE = 0, DEBUG_ENTRY_DATA = 12, TABLE_LIMIT = 4 * MIB };
@@ -11,12 +10,6 @@ static int32_t valid_offset(uint32_t offset)
 {
     const uint32_t method_exit = 0xffffff;
     return offset < method_exit ? (int32_t)offset : OFFSET_UNKNOWN;
-}
-
-static uint32_t read_difference(struct scanner *points)
-{
-    uint32_t zigzag = scanner_uleb128(points);
-    return (zigzag >> 1) ^ (0 - (zigzag & 1));
 }
 
 /* Every method has these, with no flag to the runtime. */
@@ -31,8 +24,8 @@ static int32_t search_sequence_points(const struct code *code, uint32_t wanted)
     uint32_t il = 0;
     uint32_t native = 0;
     while (scanner_left(&points) > 0) {
-        il += read_difference(&points);
-        native += read_difference(&points);
+        il += zigzag_decode(scanner_uleb128(&points));
+        native += zigzag_decode(scanner_uleb128(&points));
         uint32_t flags = code->points_have_extras ? scanner_uleb128(&points) : 0;
         uint32_t successors = code->points_have_extras ? scanner_uleb128(&points) : 0;
         while (successors-- > 0 && !scanner_failed(&points)) {

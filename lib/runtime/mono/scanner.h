@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "memory/memory.h"
+#include "runtime/peek.h"
 
 struct scanner {
     struct probe probe;

@@ -128,11 +128,9 @@ void mono_describe_thread(struct mono *mono, const struct mono_thread *thread,
                           struct description *description)
 {
     struct probe probe = {.memory = mono->target->memory};
-    uint64_t address = probe_word(&probe, thread->object + THREAD_NAME);
     uint32_t state = probe_u32(&probe, thread->object + mono->build.layout->thread_state);
-    const char *name =
-        address ? memory_read_string(probe.memory, description->arena, address, THREAD_NAME_LIMIT)
-                : NULL;
+    const char *name = peek_string(probe.memory, description->arena, thread->object + THREAD_NAME,
+                                   THREAD_NAME_LIMIT);
     if (name && *name) {
         description->thread->name = name;
     }

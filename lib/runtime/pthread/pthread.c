@@ -4,6 +4,7 @@
  * call, the struct around the word, and the functions on the stack.
  */
 #include "base/text.h"
+#include "runtime/native.h"
 #include "runtime/runtime.h"
 
 /* From the kernel's interface, which is the same on every architecture. */
@@ -42,9 +43,7 @@ struct mutex {
 
 static struct futex_wait read_wait(const struct thread *thread)
 {
-    /* A stop turns a wait with a time limit into restart_syscall, with the same arguments. */
-    if (!thread->syscall || !(text_starts_with(thread->syscall, "futex") ||
-                              strcmp(thread->syscall, "restart_syscall") == 0)) {
+    if (!native_is_in_futex(thread)) {
         return (struct futex_wait){0};
     }
     uint32_t operation = (uint32_t)thread->syscall_arguments[FUTEX_OPERATION];
@@ -120,7 +119,7 @@ static enum verdict judge_function(const char *name, struct futex_wait wait)
 
 static bool is_c_library(const struct module *module)
 {
-    const char *name = module->path ? text_base_name(module->path) : "";
+    const char *name = text_base_name(module->path);
     return text_starts_with(name, "libc.so") || text_starts_with(name, "libc-2.") ||
            text_starts_with(name, "libpthread");
 }

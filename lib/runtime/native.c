@@ -1,0 +1,51 @@
+#include "runtime/native.h"
+
+#include "base/text.h"
+
+/* In glibc and in musl. */
+enum { CONDITION_SIZE = 48 };
+
+const struct module *native_find_runtime(struct target *target, const char *prefix,
+                                         const char *symbol)
+{
+    for (size_t i = 0; i < target->snapshot->modules.count; i++) {
+        const struct module *module = &target->snapshot->modules.items[i];
+        bool likely =
+            (module->flags & MODULE_MAIN) || text_starts_with(text_base_name(module->path), prefix);
+        if (likely && target_exported_symbol(target, module, symbol)) {
+            return module;
+        }
+    }
+    return NULL;
+}
+
+void native_frames_only(struct target *target, const char *language, const struct module *module,
+                        const char *reason)
+{
+    notices_add(target->notices, "cannot read %s frames in %s: %s; showing native frames only",
+                language, module->path, reason);
+}
+
+size_t native_frame_holding(const struct stack *stack, size_t start, uint64_t address)
+{
+    for (size_t i = start; i + 1 < stack->count; i++) {
+        const struct frame *frame = &stack->frames[i];
+        /* Across a signal frame, sp may leap from one stack to another. */
+        if (!(frame->flags & FRAME_SIGNAL) && frame[0].sp <= address && address < frame[1].sp) {
+            return frame[1].flags & FRAME_AFTER_GAP ? i + 1 : i;
+        }
+    }
+    return stack->count;
+}
+
+bool native_is_in_futex(const struct thread *thread)
+{
+    /* A stop turns a wait with a time limit into restart_syscall, with the same arguments. */
+    return thread->syscall && (text_starts_with(thread->syscall, "futex") ||
+                               strcmp(thread->syscall, "restart_syscall") == 0);
+}
+
+bool native_waits_on_condition(const struct thread *thread, uint64_t condition)
+{
+    return native_is_in_futex(thread) && thread->syscall_arguments[0] - condition < CONDITION_SIZE;
+}

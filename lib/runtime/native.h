@@ -1,0 +1,19 @@
+/* What the runtimes ask of the native process that they run in. */
+#pragma once
+
+#include "target/target.h"
+
+/* The executable, or a library whose name starts with `prefix`, that exports `symbol`; or NULL. */
+const struct module *native_find_runtime(struct target *target, const char *prefix,
+                                         const char *symbol);
+/* Says why the frames of `language`, whose runtime is in `module`, will be missing. */
+void native_frames_only(struct target *target, const char *language, const struct module *module,
+                        const char *reason);
+
+/* The first frame from `start` on whose stack holds `address`, or the count of frames. */
+size_t native_frame_holding(const struct stack *stack, size_t start, uint64_t address);
+
+/* Whether the thread's system call has the arguments of futex. */
+bool native_is_in_futex(const struct thread *thread);
+/* Whether the thread sleeps on the pthread_cond_t at `condition`. */
+bool native_waits_on_condition(const struct thread *thread, uint64_t condition);
