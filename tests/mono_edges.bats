@@ -157,6 +157,8 @@ waits_are_known() {
             use_mono "$version"
             start_parked "$mode" "$BUILT/Edges.exe" deadlock
             wait_until waits_are_known
+            # The first stop has turned the wait that has a time limit into another system call.
+            wait_until all_asleep "$PID"
             btsnap -p "$PID" | btunwind | btruntime >deadlock.bt
             run -3 btrender --fail-on deadlock deadlock.bt
             stop_target "$PID"

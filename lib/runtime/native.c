@@ -47,5 +47,6 @@ bool native_is_in_futex(const struct thread *thread)
 
 bool native_waits_on_condition(const struct thread *thread, uint64_t condition)
 {
-    return native_is_in_futex(thread) && thread->syscall_arguments[0] - condition < CONDITION_SIZE;
+    return condition != 0 && native_is_in_futex(thread) &&
+           thread->syscall_arguments[0] - condition < CONDITION_SIZE;
 }

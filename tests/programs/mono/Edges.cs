@@ -144,15 +144,18 @@ public class Edges {
     {
         object first = new Edges(), second = new int[1];
         var holding = new Barrier(2);
-        Action<string, object, object> start = (name, held, wanted) => new Thread(() => {
+        Action<string, object, object, bool> start = (name, held, wanted, timed) => new Thread(() => {
             lock (held) {
                 holding.SignalAndWait();
-                lock (wanted) {
-                }
+                if (timed)
+                    Monitor.TryEnter(wanted, int.MaxValue);
+                else
+                    lock (wanted) {
+                    }
             }
         }) { Name = name }.Start();
-        start("left", first, second);
-        start("right", second, first);
+        start("left", first, second, false);
+        start("right", second, first, true);
         Park();
     }
 
