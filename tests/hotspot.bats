@@ -3,6 +3,7 @@
 
 load helpers/common
 load helpers/hotspot
+load helpers/live
 
 setup_file() {
     compile_java_programs
@@ -124,4 +125,15 @@ check_slots() {
     assert_regex "$(<errors)" '^btsnap: cannot read Java frames in [^ ]*/libjvm.so: its tables lack nmethod::_orig_pc_offset; showing native frames only$'
     assert_equal "$(jq '[.threads[].frames[] | select(.kind != "native")] | length' out.json)" 0
     assert_regex "$(functions_of sleeper .)" pthread_cond_timedwait
+}
+
+@test "many waiters with one owner do not each cost a reading of all the threads" {
+    require strace
+    use_jdk 25
+    start_java -XX:+UseSerialGC Convoy 400
+    traced btsnap -p "$PID" --rolling -o java.bt
+    assert [ "$(wc -l <strace.log)" -lt $((400 * 300)) ]
+    to_json <java.bt >out.json
+    assert_equal "$(of_thread waiter '.waits_for | "\(.kind) \(.owner_name)"' | sort | uniq -c | xargs)" \
+        "200 lock main 200 monitor main"
 }

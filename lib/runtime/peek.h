@@ -33,6 +33,20 @@ static inline uint32_t zigzag_decode(uint32_t value)
     return (value >> 1) ^ (0U - (value & 1));
 }
 
+/*
+ * Where each search of a list ended, by its key. Many threads wait for few locks, and a search that
+ * starts where the last one for that lock ended is over at once. Any value is a valid hint.
+ */
+struct search_hints {
+    uint32_t places[256];
+};
+
+static inline uint32_t *search_hint(struct search_hints *hints, uint64_t key)
+{
+    uint64_t hash = bytes_hash((struct bytes){(const uint8_t *)&key, sizeof(key)});
+    return &hints->places[hash % COUNT_OF(hints->places)];
+}
+
 /* Brent's test for a cycle in a linked list, which needs no memory. Start with zero. */
 struct cycle_guard {
     uint64_t landmark, steps;

@@ -27,7 +27,7 @@ compile_java_programs() {
     local home
     home=$(jdk_home 17)
     [[ -n $home ]] || return 0
-    "$home/bin/javac" -nowarn --release 8 -d "$CLASSES" "$JAVA_PROGRAMS"/{Blocked,Spin,Jni,Busy,Churn}.java
+    "$home/bin/javac" -nowarn --release 8 -d "$CLASSES" "$JAVA_PROGRAMS"/{Blocked,Spin,Jni,Busy,Churn,Convoy}.java
     cc -O2 -g -shared -fPIC -I"$home/include" -I"$home/include/linux" -o "$CLASSES/libjni.so" \
         "$JAVA_PROGRAMS/jni.c"
     home=$(jdk_home 21)

@@ -71,41 +71,31 @@ static const char *label_of(struct hotspot *vm, struct arena *arena, uint64_t ob
                : name;
 }
 
-typedef bool thread_test(struct hotspot *vm, uint64_t thread, uint64_t key);
-
-static struct java_thread *first_thread(struct hotspot *vm, thread_test *test, uint64_t key)
+/* The JavaThread itself, or a lock record on its stack. */
+static bool has_address(UNUSED struct hotspot *vm, const struct java_thread *thread,
+                        uint64_t address)
 {
-    for (size_t i = 0; i < vm->threads.count; i++) {
-        if (test(vm, vm->threads.items[i].address, key)) {
-            return &vm->threads.items[i];
-        }
+    return address == thread->address ||
+           (address >= thread->stack_start && address < thread->stack_end);
+}
+
+/* That of the virtual thread that it carries, or its own. */
+static bool has_id(struct hotspot *vm, const struct java_thread *thread, uint64_t id)
+{
+    if (hotspot_word(vm, thread->address + vm->layout.thread.owner_id) == id) {
+        return true;
     }
-    return NULL;
-}
-
-static bool is_at(struct hotspot *vm UNUSED, uint64_t thread, uint64_t address)
-{
-    return thread == address;
-}
-
-static bool locks_with_id(struct hotspot *vm, uint64_t thread, uint64_t id)
-{
-    return hotspot_word(vm, thread + vm->layout.thread.owner_id) == id;
-}
-
-static bool has_id(struct hotspot *vm, uint64_t thread, uint64_t id)
-{
-    uint64_t object = hotspot_root(vm, thread + vm->layout.thread.object);
+    uint64_t object = hotspot_root(vm, thread->address + vm->layout.thread.object);
     return hotspot_integer_field(vm, object, FIELD_THREAD_ID) == id;
 }
 
-static bool has_on_lock_stack(struct hotspot *vm, uint64_t thread, uint64_t object)
+static bool has_on_lock_stack(struct hotspot *vm, const struct java_thread *thread, uint64_t object)
 {
     enum { CAPACITY = 8 };
     const struct hotspot_layout *layout = &vm->layout;
     struct probe probe = hotspot_probe(vm);
-    uint64_t stack = thread + layout->thread.lock_stack;
-    uint64_t top = thread + probe_u32(&probe, stack + layout->monitor.lock_stack_top);
+    uint64_t stack = thread->address + layout->thread.lock_stack;
+    uint64_t top = thread->address + probe_u32(&probe, stack + layout->monitor.lock_stack_top);
     uint64_t entry = stack + layout->monitor.lock_stack_base;
     for (unsigned i = 0; i < CAPACITY && entry < top; i++, entry += WORD) {
         uint64_t locked = probe_word(&probe, entry);
@@ -116,7 +106,7 @@ static bool has_on_lock_stack(struct hotspot *vm, uint64_t thread, uint64_t obje
     return false;
 }
 
-static void set_owner(struct hotspot *vm, struct arena *arena, struct java_thread *owner,
+static void set_owner(struct hotspot *vm, struct arena *arena, const struct java_thread *owner,
                       struct lock_wait *wait)
 {
     wait->owner = hotspot_thread_tid(vm, owner);
@@ -128,6 +118,21 @@ static void set_owner(struct hotspot *vm, struct arena *arena, struct java_threa
     }
 }
 
+/* It took the lock before the object had a monitor, and has not noticed. */
+static const struct java_thread *find_anonymous_owner(struct hotspot *vm, uint64_t monitor,
+                                                      uint64_t object)
+{
+    const struct hotspot_layout *layout = &vm->layout;
+    uint64_t record = layout->monitor.stack_locker != ABSENT
+                          ? hotspot_word(vm, monitor + layout->monitor.stack_locker)
+                          : 0;
+    const struct java_thread *thread =
+        record ? hotspot_thread_search(vm, has_address, record) : NULL;
+    return thread || layout->thread.lock_stack == ABSENT
+               ? thread
+               : hotspot_thread_search(vm, has_on_lock_stack, object);
+}
+
 static void find_monitor_owner(struct hotspot *vm, struct arena *arena, uint64_t monitor,
                                struct lock_wait *wait)
 {
@@ -137,24 +142,14 @@ static void find_monitor_owner(struct hotspot *vm, struct arena *arena, uint64_t
     if (owner == NO_OWNER || owner == DEFLATING) {
         return;
     }
-    hotspot_threads_load(vm);
-    struct java_thread *thread = NULL;
+    const struct java_thread *thread;
     if (owner == ANONYMOUS) {
-        /* The owner took the lock before it had a monitor, and has not noticed. */
-        if (layout->monitor.stack_locker != ABSENT) {
-            thread = hotspot_thread_with_stack(
-                vm, hotspot_word(vm, monitor + layout->monitor.stack_locker));
-        }
-        if (!thread && layout->thread.lock_stack != ABSENT) {
-            thread = first_thread(vm, has_on_lock_stack, wait->address);
-        }
+        thread = find_anonymous_owner(vm, monitor, wait->address);
     } else if (layout->thread.owner_id != ABSENT) {
-        thread = first_thread(vm, locks_with_id, owner);
-        thread = thread ? thread : first_thread(vm, has_id, owner);
+        thread = hotspot_thread_search(vm, has_id, owner);
         wait->owner_name = thread ? NULL : virtual_label(arena, owner, NULL);
     } else {
-        thread = hotspot_thread_with_stack(vm, owner);
-        thread = thread ? thread : first_thread(vm, is_at, owner);
+        thread = hotspot_thread_search(vm, has_address, owner);
     }
     if (thread) {
         set_owner(vm, arena, thread, wait);
@@ -167,10 +162,10 @@ static void find_lock_owner(struct hotspot *vm, struct arena *arena, struct lock
     if (!owner) {
         return;
     }
-    hotspot_threads_load(vm);
     uint64_t carrier = hotspot_object_field(vm, owner, FIELD_VIRTUAL_CARRIER);
     uint64_t address = hotspot_integer_field(vm, carrier ? carrier : owner, FIELD_THREAD_NATIVE);
-    struct java_thread *thread = first_thread(vm, is_at, address);
+    const struct java_thread *thread =
+        address ? hotspot_thread_search(vm, has_address, address) : NULL;
     if (thread) {
         set_owner(vm, arena, thread, wait);
     } else {

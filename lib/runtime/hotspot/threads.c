@@ -46,21 +46,25 @@ static void read_list(struct hotspot *vm)
     }
 }
 
-struct java_thread *hotspot_thread_with_stack(struct hotspot *vm, uint64_t address)
-{
-    size_t below = count_at_or_below(vm->threads.items, vm->threads.count,
-                                     sizeof(struct java_thread), address);
-    return below > 0 && address < vm->threads.items[below - 1].stack_end
-               ? &vm->threads.items[below - 1]
-               : NULL;
-}
-
 static struct java_thread *match_by_stack(struct hotspot *vm, const struct thread *thread)
 {
-    return hotspot_thread_with_stack(vm, registers_get(&thread->registers, vm->target->arch->sp));
+    uint64_t sp = registers_get(&thread->registers, vm->target->arch->sp);
+    size_t below =
+        count_at_or_below(vm->threads.items, vm->threads.count, sizeof(struct java_thread), sp);
+    return below > 0 && sp < vm->threads.items[below - 1].stack_end ? &vm->threads.items[below - 1]
+                                                                    : NULL;
 }
 
-void hotspot_threads_load(struct hotspot *vm)
+/* Reading the list costs a page for each thread, so an old entry is used while this holds. */
+static bool is_current(struct hotspot *vm, const struct java_thread *listed)
+{
+    struct java_thread now;
+    return vm->threads_are_fresh ||
+           (read_thread(vm, listed->address, &now) && now.os_id == listed->os_id &&
+            now.stack_end == listed->stack_end);
+}
+
+static void refresh_list(struct hotspot *vm)
 {
     if (vm->threads_are_fresh) {
         return;
@@ -96,12 +100,11 @@ static struct java_thread *match_by_id(struct hotspot *vm, const struct thread *
 bool hotspot_thread_find(struct hotspot *vm, const struct thread *thread, struct java_thread *found)
 {
     struct java_thread *match = match_by_stack(vm, thread);
-    if (!vm->threads_are_fresh && match && match->tid == thread->tid &&
-        read_thread(vm, match->address, found) && found->os_id == match->os_id &&
-        found->stack_end == match->stack_end) {
+    if (match && match->tid == thread->tid && is_current(vm, match)) {
+        *found = *match;
         return true;
     }
-    hotspot_threads_load(vm);
+    refresh_list(vm);
     match = match_by_stack(vm, thread);
     match = match ? match : match_by_id(vm, thread);
     if (match) {
@@ -111,7 +114,24 @@ bool hotspot_thread_find(struct hotspot *vm, const struct thread *thread, struct
     return match != NULL;
 }
 
-int64_t hotspot_thread_tid(struct hotspot *vm, struct java_thread *thread)
+const struct java_thread *hotspot_thread_search(struct hotspot *vm, thread_test *test, uint64_t key)
+{
+    uint32_t *hint = search_hint(&vm->thread_hints, key);
+    const struct java_thread *likely = *hint < vm->threads.count ? &vm->threads.items[*hint] : NULL;
+    if (likely && is_current(vm, likely) && test(vm, likely, key)) {
+        return likely;
+    }
+    refresh_list(vm);
+    for (uint32_t i = 0; i < vm->threads.count; i++) {
+        if (test(vm, &vm->threads.items[i], key)) {
+            *hint = i;
+            return &vm->threads.items[i];
+        }
+    }
+    return NULL;
+}
+
+int64_t hotspot_thread_tid(struct hotspot *vm, const struct java_thread *thread)
 {
     if (!thread->tid && vm->ids_agree) {
         const struct thread *listed =

@@ -7,9 +7,10 @@
 bool hotspot_thread_find(struct hotspot *vm, const struct thread *thread,
                          struct java_thread *found);
 
-/* Brings `vm->threads` up to date. */
-void hotspot_threads_load(struct hotspot *vm);
-/* In `vm->threads`, or NULL. */
-struct java_thread *hotspot_thread_with_stack(struct hotspot *vm, uint64_t address);
+typedef bool thread_test(struct hotspot *vm, const struct java_thread *thread, uint64_t key);
+
+/* The thread that passes the test, or NULL. Valid until the next call of either function. */
+const struct java_thread *hotspot_thread_search(struct hotspot *vm, thread_test *test,
+                                                uint64_t key);
 /* The thread's id in the snapshot, or zero if it is not there. */
-int64_t hotspot_thread_tid(struct hotspot *vm, struct java_thread *thread);
+int64_t hotspot_thread_tid(struct hotspot *vm, const struct java_thread *thread);

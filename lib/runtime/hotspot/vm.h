@@ -44,6 +44,7 @@ struct hotspot {
     /* Sorted by stack. Kept while the VM runs: an entry is checked before it is used. */
     VECTOR(struct java_thread) threads;
     bool threads_are_fresh, ids_agree;
+    struct search_hints thread_hints;
 
     /* Dropped whenever the VM has run, since code and classes can be unloaded. */
     struct arena arena;

@@ -78,7 +78,7 @@ struct mono_thread {
 };
 
 struct thread_entry {
-    uint64_t pointer, object;
+    uint64_t pointer, slot;
 };
 
 struct mono {
@@ -104,8 +104,10 @@ struct mono {
     struct map images_by_address;
     VECTOR(struct image *) images;
 
+    /* By thread pointer. Kept while the target runs: an entry is checked before it is used. */
+    VECTOR(struct thread_entry) threads;
     bool threads_current;
-    VECTOR(struct thread_entry) threads; /* by thread pointer */
+    struct search_hints owner_hints;
 
     /* The walk at hand. */
     const struct thread *thread;

@@ -22,37 +22,69 @@ static const char *const state_names[] = {
     "WaitSleepJoin", "Suspended",        "AbortRequested", "Aborted",
 };
 
-static uint64_t info_of(const struct mono *mono, struct probe *probe, uint64_t object)
-{
-    return probe_word(probe, object + mono->build.layout->thread_info);
-}
+/* The runtime's table, from each pthread_t, which is the thread pointer, to a thread object. */
+struct thread_table {
+    uint64_t keys, values, size;
+};
 
-/* The table maps each pthread_t, which is the thread pointer, to a thread object. */
-static void index_threads(struct mono *mono)
+static struct thread_table read_table(const struct mono *mono)
 {
     struct probe probe = {.memory = mono->target->memory, .failed = mono->thread_table == 0};
     uint64_t table = probe_word(&probe, mono->thread_table);
     uint64_t keys = probe_word(&probe, table + THREAD_TABLE_KEYS);
     uint64_t values = probe_word(&probe, table + THREAD_TABLE_VALUES);
     uint64_t size = min_u64(probe_u32(&probe, table + THREAD_TABLE_SIZE), THREAD_SLOT_LIMIT);
+    return (struct thread_table){keys, values, size};
+}
+
+/* Returns whether the index may have changed. */
+static bool refresh_index(struct mono *mono)
+{
+    if (mono->threads_current) {
+        return false;
+    }
+    struct thread_table table = read_table(mono);
+    struct probe probe = {.memory = mono->target->memory};
     mono->threads.count = 0;
-    for (uint64_t i = 0; i < size && !probe.failed; i++) {
-        uint64_t key = probe_word(&probe, keys + i * WORD);
-        uint64_t object = key ? probe_word(&probe, values + i * WORD) : 0;
-        if (object != 0) {
-            VECTOR_PUSH(&mono->threads, (struct thread_entry){key, object});
+    for (uint64_t slot = 0; slot < table.size && !probe.failed; slot++) {
+        uint64_t key = probe_word(&probe, table.keys + slot * WORD);
+        if (key != 0) {
+            VECTOR_PUSH(&mono->threads, (struct thread_entry){key, slot});
         }
     }
     VECTOR_SORT(&mono->threads, compare_leading_u64);
     mono->threads_current = true;
+    return true;
 }
 
-static bool has_stack_around(struct mono *mono, uint64_t object, uint64_t sp)
+/* Zero if the entry is out of date. */
+static uint64_t object_of(const struct mono *mono, const struct thread_entry *entry)
 {
-    struct probe probe = {.memory = mono->target->memory};
-    uint64_t info = info_of(mono, &probe, object);
-    return info != 0 && probe_word(&probe, info + THREAD_INFO_STACK_START) <= sp &&
-           sp < probe_word(&probe, info + THREAD_INFO_STACK_END);
+    struct memory *memory = mono->target->memory;
+    struct thread_table table = read_table(mono);
+    bool listed = entry->slot < table.size &&
+                  peek_word(memory, table.keys + entry->slot * WORD) == entry->pointer;
+    return listed ? peek_word(memory, table.values + entry->slot * WORD) : 0;
+}
+
+static uint64_t info_of(const struct mono *mono, uint64_t object)
+{
+    return object ? peek_word(mono->target->memory, object + mono->build.layout->thread_info) : 0;
+}
+
+static struct extent stack_of(const struct mono *mono, uint64_t object)
+{
+    uint64_t info = info_of(mono, object);
+    struct probe probe = {.memory = mono->target->memory, .failed = info == 0};
+    uint64_t start = probe_word(&probe, info + THREAD_INFO_STACK_START);
+    uint64_t end = probe_word(&probe, info + THREAD_INFO_STACK_END);
+    return (struct extent){start, end > start ? end - start : 0};
+}
+
+/* A thread that was not stopped has no thread pointer, and is known by its stack. */
+static bool runs_on(const struct mono *mono, const struct thread *thread, struct extent stack)
+{
+    return registers_get(&thread->registers, mono->target->arch->sp) - stack.address < stack.size;
 }
 
 static uint64_t find_object(struct mono *mono, const struct thread *thread)
@@ -62,17 +94,14 @@ static uint64_t find_object(struct mono *mono, const struct thread *thread)
     if (thread->thread_pointer != 0) {
         size_t below = count_at_or_below(entries, count, sizeof(*entries), thread->thread_pointer);
         bool found = below > 0 && entries[below - 1].pointer == thread->thread_pointer;
-        return found ? entries[below - 1].object : 0;
+        return found ? object_of(mono, &entries[below - 1]) : 0;
     }
-    /*
-     * A thread that was not stopped is known by its stack. Its pthread_t lies at the top of that,
-     * unless it is the main thread, so start with the next one up.
-     */
+    /* A pthread_t lies at the top of its stack, but for the main thread's: start above sp. */
     uint64_t sp = registers_get(&thread->registers, mono->target->arch->sp);
     size_t first = count_at_or_below(entries, count, sizeof(*entries), sp);
     for (size_t i = 0; sp != 0 && i < count; i++) {
-        uint64_t object = entries[(first + i) % count].object;
-        if (has_stack_around(mono, object, sp)) {
+        uint64_t object = object_of(mono, &entries[(first + i) % count]);
+        if (runs_on(mono, thread, stack_of(mono, object))) {
             return object;
         }
     }
@@ -82,32 +111,50 @@ static uint64_t find_object(struct mono *mono, const struct thread *thread)
 bool mono_find_thread(struct mono *mono, const struct thread *thread, struct mono_thread *found)
 {
     mono_update(mono);
-    if (!mono->threads_current) {
-        index_threads(mono);
+    uint64_t object = find_object(mono, thread);
+    if (object == 0 && refresh_index(mono)) {
+        object = find_object(mono, thread);
     }
-    *found = (struct mono_thread){.object = find_object(mono, thread)};
-    struct probe probe = {.memory = mono->target->memory, .failed = found->object == 0};
-    uint64_t info = info_of(mono, &probe, found->object);
-    found->jit_data = info ? probe_word(&probe, info + THREAD_INFO_JIT_DATA) : 0;
-    return found->object != 0;
+    uint64_t info = info_of(mono, object);
+    *found = (struct mono_thread){
+        object, info ? peek_word(mono->target->memory, info + THREAD_INFO_JIT_DATA) : 0};
+    return object != 0;
+}
+
+static const struct thread_entry *find_numbered(struct mono *mono, uint32_t number)
+{
+    uint32_t *hint = search_hint(&mono->owner_hints, number);
+    for (size_t i = 0; i < mono->threads.count; i++) {
+        size_t place = (*hint + i) % mono->threads.count;
+        uint64_t object = object_of(mono, &mono->threads.items[place]);
+        uint64_t field = object + mono->build.layout->thread_lock_id;
+        if (object != 0 && peek_unsigned(mono->target->memory, field, 4) == number) {
+            *hint = (uint32_t)place;
+            return &mono->threads.items[place];
+        }
+    }
+    return NULL;
 }
 
 int64_t mono_thread_numbered(struct mono *mono, uint32_t number)
 {
+    if (number == 0) {
+        return 0;
+    }
+    const struct thread_entry *entry = find_numbered(mono, number);
+    if (!entry && refresh_index(mono)) {
+        entry = find_numbered(mono, number);
+    }
+    if (!entry) {
+        return 0;
+    }
     const struct snapshot *snapshot = mono->target->snapshot;
-    struct probe probe = {.memory = mono->target->memory, .failed = number == 0};
-    for (size_t i = 0; i < mono->threads.count && !probe.failed; i++) {
-        const struct thread_entry *entry = &mono->threads.items[i];
-        if (probe_u32(&probe, entry->object + mono->build.layout->thread_lock_id) != number) {
-            continue;
-        }
-        for (size_t j = 0; j < snapshot->threads.count; j++) {
-            const struct thread *thread = &snapshot->threads.items[j];
-            uint64_t sp = registers_get(&thread->registers, mono->target->arch->sp);
-            if (thread->thread_pointer != 0 ? thread->thread_pointer == entry->pointer
-                                            : has_stack_around(mono, entry->object, sp)) {
-                return thread->tid;
-            }
+    struct extent stack = stack_of(mono, object_of(mono, entry));
+    for (size_t i = 0; i < snapshot->threads.count; i++) {
+        const struct thread *thread = &snapshot->threads.items[i];
+        if (thread->thread_pointer != 0 ? thread->thread_pointer == entry->pointer
+                                        : runs_on(mono, thread, stack)) {
+            return thread->tid;
         }
     }
     return 0;
