@@ -108,8 +108,8 @@ static void take_frames_in_order(struct runtime_set *set, struct thread *thread)
     for (size_t i = 0; i < count; i++) {
         managed->frames[places[frames[i].physical]++] = frames[i];
     }
-    managed->count = min_u64(count, UNWIND_FRAME_LIMIT);
-    managed->end = count > UNWIND_FRAME_LIMIT ? END_MAX_FRAMES : managed->end;
+    managed->count = min_u64(count, STACK_FRAME_LIMIT);
+    managed->end = count > STACK_FRAME_LIMIT ? END_MAX_FRAMES : managed->end;
 }
 
 void runtime_set_describe(struct runtime_set *set, struct thread *thread,

@@ -52,6 +52,7 @@ static bool chain_next(struct chain *chain, struct link *link)
     const struct cpython_layout *layout = chain->heap.layout;
     struct probe probe = {chain->heap.memory, false};
     uint64_t frame = chain->frame;
+    cpython_touch(chain->heap, frame, layout->frame.owner + 1); /* its variables follow */
     *link =
         (struct link){frame, 0, (uint8_t)probe_unsigned(&probe, frame + layout->frame.owner, 1)};
     chain->frame = probe_word(&probe, frame + layout->frame.previous);

@@ -25,6 +25,7 @@ static uint64_t type_flags(struct cpython_heap heap, uint64_t object)
 struct characters {
     uint64_t address, count;
     unsigned width;
+    bool is_ascii;
 };
 
 static bool find_characters(struct cpython_heap heap, uint64_t string, struct characters *found)
@@ -33,13 +34,15 @@ static bool find_characters(struct cpython_heap heap, uint64_t string, struct ch
     if (!(type_flags(heap, string) & CPYTHON_TYPE_STRING)) {
         return false;
     }
+    cpython_touch(heap, string, layout->string.ascii_data);
     uint64_t state =
         peek_unsigned(heap.memory, string + layout->string.state, 2) >> layout->string.kind_shift;
     found->count = cpython_word(heap, string + layout->string.length);
     found->width = state & STATE_KIND_MASK;
+    found->is_ascii = state & STATE_ASCII;
     if (!(state & STATE_COMPACT)) {
         found->address = cpython_word(heap, string + layout->string.wide_data);
-    } else if (state & STATE_ASCII) {
+    } else if (found->is_ascii) {
         found->address = string + layout->string.ascii_data;
     } else {
         found->address = string + layout->string.wide_data;
@@ -68,6 +71,9 @@ const char *cpython_string(struct cpython_heap heap, uint64_t object, struct are
     struct cursor cursor = memory_cursor(heap.memory, characters.address, raw, size);
     if (cursor.failed) {
         return NULL;
+    }
+    if (characters.is_ascii && size == characters.count && !memchr(raw, '\0', size)) {
+        return arena_text(arena, raw, size);
     }
     CLEANUP(buffer_deinit) struct buffer text = {0};
     while (cursor_more(&cursor)) {

@@ -4,6 +4,8 @@
 #include "runtime/cpython/layout.h"
 #include "runtime/peek.h"
 
+enum { CPYTHON_HEADER_LIMIT = 256 };
+
 struct cpython_heap {
     struct memory *memory;
     const struct cpython_layout *layout;
@@ -12,6 +14,15 @@ struct cpython_heap {
 static inline uint64_t cpython_word(struct cpython_heap heap, uint64_t address)
 {
     return peek_unsigned(heap.memory, address, CPYTHON_WORD);
+}
+
+/*
+ * Fields that are read one by one would each be a range of the stream, and a range costs every
+ * program more than the few pointers between them.
+ */
+static inline void cpython_touch(struct cpython_heap heap, uint64_t address, uint64_t size)
+{
+    memory_touch(heap.memory, address, min_u64(size, CPYTHON_HEADER_LIMIT));
 }
 
 static inline uint64_t cpython_type_of(struct cpython_heap heap, uint64_t object)

@@ -98,6 +98,7 @@ static struct cpython_state_range find_range(const struct cpython_states *states
 static bool is_still_listed(struct cpython_heap heap, const struct cpython_state *state)
 {
     const struct cpython_layout *layout = heap.layout;
+    cpython_touch(heap, state->address, layout->thread.native_id);
     uint64_t previous = cpython_word(heap, state->address + layout->thread.previous);
     uint64_t linked = previous ? cpython_word(heap, previous + layout->thread.next)
                                : first_state(heap, state->interpreter);

@@ -1,6 +1,7 @@
 /* The HotSpot VM of OpenJDK, read from outside through the tables that libjvm exports. */
 #include "base/text.h"
 #include "runtime/hotspot/describe.h"
+#include "runtime/hotspot/slots.h"
 #include "runtime/hotspot/walk.h"
 #include "runtime/native.h"
 
@@ -62,6 +63,14 @@ static void refresh(void *state)
     hotspot_forget(&((struct state *)state)->vm);
 }
 
+static void finish(void *state)
+{
+    struct hotspot *vm = &((struct state *)state)->vm;
+    if (vm->has_interpreted) {
+        hotspot_opcode_names(vm);
+    }
+}
+
 static void begin_thread(void *opaque, const struct thread *thread)
 {
     struct state *state = opaque;
@@ -93,6 +102,7 @@ const struct runtime runtime_hotspot = {
     .detect = detect,
     .release = release,
     .refresh = refresh,
+    .finish = finish,
     .unwind = {.begin_thread = begin_thread,
                .step = step_frame,
                .resume = resume,

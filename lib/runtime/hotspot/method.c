@@ -32,14 +32,12 @@ const char *hotspot_symbol(struct hotspot *vm, uint64_t address)
 {
     void **cached = map_slot(&vm->symbols, address);
     if (!*cached) {
-        struct probe probe = hotspot_probe(vm);
-        size_t size = probe_unsigned(&probe, address + vm->layout.symbol.length, 2);
-        struct bytes text =
-            memory_copy(vm->memory, &vm->arena, address + vm->layout.symbol.text, size);
-        if (size == 0 || !text.data || memchr(text.data, '\0', size)) {
-            return NULL;
+        uint8_t text[UINT16_MAX];
+        size_t size = peek_unsigned(vm->memory, address + vm->layout.symbol.length, 2);
+        if (size > 0 && memory_read(vm->memory, address + vm->layout.symbol.text, text, size) &&
+            !memchr(text, '\0', size)) {
+            *cached = from_modified_utf8(vm, text, size);
         }
-        *cached = from_modified_utf8(vm, text.data, size);
     }
     return *cached;
 }

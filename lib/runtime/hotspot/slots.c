@@ -30,7 +30,7 @@ static void find_opcodes(struct target *target, const struct module *module UNUS
     }
 }
 
-static struct bytes opcode_names(struct hotspot *vm)
+struct bytes hotspot_opcode_names(struct hotspot *vm)
 {
     return target_fact(vm->target, vm->module, "hotspot.opcodes", find_opcodes, vm);
 }
@@ -41,7 +41,7 @@ static const char *opcode_at(struct hotspot *vm, struct arena *arena, uint64_t a
     if (!memory_read(vm->memory, address, &opcode, 1)) {
         return NULL;
     }
-    struct cursor names = cursor_over(opcode_names(vm), LITTLE_ENDIAN_64);
+    struct cursor names = cursor_over(hotspot_opcode_names(vm), LITTLE_ENDIAN_64);
     const char *name = "";
     for (unsigned i = 0; i <= opcode; i++) {
         name = cursor_string(&names);
@@ -62,7 +62,7 @@ void hotspot_describe_slots(struct hotspot *vm, const struct java_frame *frame, 
     if (target_is_capturing(vm->target)) {
         /* The slots are in the stack copy, and spelling them out would lengthen the pause. */
         memory_touch(vm->memory, method->code + frame->index, method->is_native ? 0 : 1);
-        opcode_names(vm);
+        vm->has_interpreted = true;
         return;
     }
     VECTOR(struct managed_value) values = {0};

@@ -40,6 +40,7 @@ struct hotspot {
     const struct hotspot_machine *machine;
     const struct interpreter_slots *slots;
     struct hotspot_globals globals;
+    bool has_interpreted; /* a capture has seen such a frame, so the interpreter is complete */
 
     /* Sorted by stack. Kept while the VM runs: an entry is checked before it is used. */
     VECTOR(struct java_thread) threads;

@@ -82,7 +82,7 @@ static uint64_t add_chain(struct frame_walk *walk, uint64_t frame)
     size_t hosted = frames->count;
     size_t first = frames->count;
     uint64_t last = 0;
-    while (frame != 0 && frames->count < UNWIND_FRAME_LIMIT) {
+    while (frame != 0 && frames->count < STACK_FRAME_LIMIT) {
         void **seen = map_slot(&walk->seen, frame);
         if (*seen) {
             break;
