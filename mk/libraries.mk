@@ -3,11 +3,10 @@
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config lowdown
 # Linked.
-BUILD_PACKAGES += libmsgpack-dev libiberty-dev libxxhash-dev libdwarf-dev libmimalloc-dev \
-	libyajl-dev libnanopb-dev
+BUILD_PACKAGES += libmsgpack-dev libiberty-dev libxxhash-dev libyajl-dev libnanopb-dev
 # Loaded on demand, so only their headers are used here.
-BUILD_PACKAGES += libelf-dev libdeflate-dev libzstd-dev liblzma-dev libarchive-dev libzydis-dev \
-	libdebuginfod-dev
+BUILD_PACKAGES += libelf-dev libdwarf-dev libdeflate-dev libzstd-dev liblzma-dev libarchive-dev \
+	libzydis-dev libdebuginfod-dev
 
 # msgpack-c 6 renamed its package and library, and Debian 12's libdwarf has no pkg-config file.
 MSGPACK = $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
@@ -15,11 +14,4 @@ LIBDWARF_INCLUDES = $(shell $(PKG_CONFIG) --cflags libdwarf 2>/dev/null || echo 
 
 LIBRARY_CPPFLAGS = $(shell $(PKG_CONFIG) --cflags $(MSGPACK) 2>/dev/null) \
 	$(LIBDWARF_INCLUDES:-I%=-isystem %)
-LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MSGPACK)) \
-	$(shell $(PKG_CONFIG) --libs libdwarf 2>/dev/null || echo -ldwarf) \
-	-liberty -lyajl -lprotobuf-nanopb -pthread -lm
-
-# libdwarf allocates every entry, attribute and row singly, and mimalloc takes a fifth off its time.
-# Sanitizers bring their own allocator; `make ALLOCATOR=` does without.
-ALLOCATOR ?= $(if $(findstring -fsanitize,$(CFLAGS)),,-lmimalloc)
-$(BUILD)/bin/btsym: private LIBRARIES += $(ALLOCATOR)
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MSGPACK)) -liberty -lyajl -lprotobuf-nanopb -pthread -lm

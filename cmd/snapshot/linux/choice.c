@@ -20,6 +20,11 @@ static bool needs_all_registers(const struct process *process)
            snapshot_has_managed_frames(&process->capture.snapshot);
 }
 
+bool choice_leaves_out(const struct process *process, const struct task *task)
+{
+    return process->capture.run->options->running_only && task->call.blocked;
+}
+
 bool choice_prefers_stop(const struct process *process, const struct task *task)
 {
     if (!task->call.blocked) {

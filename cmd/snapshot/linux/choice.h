@@ -3,6 +3,9 @@
 
 #include "process.h"
 
+/* Whether the options leave it out of the snapshot. */
+bool choice_leaves_out(const struct process *process, const struct task *task);
+
 /* Before anything else has been tried. */
 bool choice_prefers_stop(const struct process *process, const struct task *task);
 /* After a walk without a stop: whether that fell short, and a stop may be tried. */

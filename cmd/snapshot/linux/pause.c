@@ -1,36 +1,18 @@
 #include "pause.h"
 
 #include "choice.h"
+#include "survey.h"
 #include "tracer.h"
+#include "transfer.h"
 #include "visit.h"
 
 /* Threads that were left unstopped can wake, or start others, without end. */
 enum { SETTLE_ROUNDS = 16 };
 /* A thread that gets no processor in this time is read later, while the others run. */
 enum { PAUSE_PATIENCE = 500 * NANOSECONDS_PER_MILLISECOND };
-/* For watching threads that may be in a transfer: in a pause or a tick, and with no hurry. */
-enum {
-    SHORT_WATCH = 20 * NANOSECONDS_PER_MILLISECOND,
-    LONG_WATCH = 250 * NANOSECONDS_PER_MILLISECOND,
-};
-
-#define FOR_EACH_TASK(task, process)                                                               \
-    for (struct task * (task) = NULL, **next = (process)->tasks.items;                             \
-         next && next < (process)->tasks.items + (process)->tasks.count && ((task) = *next);       \
-         next++)
-
 static bool run_tracer(struct process *process, tracer_work *work, struct error *error)
 {
     return tracer_run(process->pid, work, process, error);
-}
-
-static void survey_unseen(struct process *process)
-{
-    FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_UNSEEN) {
-            visit_survey(process, task);
-        }
-    }
 }
 
 /* Returns whether every thread was known already. */
@@ -43,8 +25,10 @@ static bool adopt_newborn(struct process *process)
         /* The listing skips threads when others exit under it. */
         return process_count_threads(process) == process->listing.count;
     }
+    struct survey survey;
+    survey_begin(&survey, process);
     process_read_mappings(process);
-    survey_unseen(process);
+    survey_finish(&survey);
     return false;
 }
 
@@ -80,13 +64,35 @@ static void stop_unseen(struct process *process)
     }
 }
 
-/* Returns whether all had been copied, and none has run since. */
+/* For a thread that will not be stopped, the pause then has only to copy the stack. */
+static void sight_before_pause(struct process *process)
+{
+    FOR_EACH_TASK (task, process) {
+        if (task->phase == TASK_UNSEEN && task->call.blocked &&
+            !choice_prefers_stop(process, task)) {
+            visit_sight(process, task);
+        }
+        if (task->phase == TASK_SIGHTED && !task->call.blocked) {
+            task->phase = TASK_UNSEEN;
+        }
+    }
+}
+
+static bool has_kept_still(struct process *process, struct task *task)
+{
+    if (task->phase == TASK_SIGHTED) {
+        return visit_copy_sighted(process, task);
+    }
+    return task->phase != TASK_BLOCKED &&
+           (task->phase != TASK_COPIED || !task->switches || task_is_still(task));
+}
+
+/* Returns whether all had been seen before this call, and none has run since. */
 static bool copy_blocked(struct process *process)
 {
     bool still = true;
     FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_BLOCKED ||
-            (task->phase == TASK_COPIED && task->switches && !task_is_still(task))) {
+        if (!has_kept_still(process, task)) {
             visit_blocked(process, task);
             still = false;
         }
@@ -193,9 +199,9 @@ static bool finish_unseen(struct process *process, struct error *error)
 
 bool pause_all_threads(struct process *process, struct error *error)
 {
-    process->watch_time_left = SHORT_WATCH;
-    survey_unseen(process);
-    process->watch_time_left = SHORT_WATCH;
+    process->watch_time_left = TRANSFER_SHORT_WATCH;
+    sight_before_pause(process);
+    process->watch_time_left = TRANSFER_SHORT_WATCH;
     if (process->crash) {
         hold_all(process);
     } else if (!run_tracer(process, hold_all, error)) {
@@ -216,17 +222,16 @@ bool pause_all_threads(struct process *process, struct error *error)
             task->stuck = task->seized = false;
         }
     }
-    process->watch_time_left = LONG_WATCH;
+    process->watch_time_left = TRANSFER_LONG_WATCH;
     return finish_unseen(process, error);
 }
 
 bool pause_each_thread(struct process *process, struct error *error)
 {
-    process->watch_time_left = SHORT_WATCH;
-    survey_unseen(process);
     adopt_newborn(process);
     process_publish_tasks(process);
-    process->watch_time_left = process->capture.run->options->sampling ? SHORT_WATCH : LONG_WATCH;
+    process->watch_time_left =
+        process->capture.run->options->sampling ? TRANSFER_SHORT_WATCH : TRANSFER_LONG_WATCH;
     if (!finish_unseen(process, error)) {
         return false;
     }

@@ -1,4 +1,4 @@
-/* Two ways to bring every thread that is TASK_UNSEEN into the snapshot. */
+/* Two ways to bring every thread that is TASK_UNSEEN, and surveyed, into the snapshot. */
 #pragma once
 
 #include "process.h"

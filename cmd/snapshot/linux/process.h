@@ -40,6 +40,12 @@ struct process {
     uint64_t time_on_stuck;   /* spent waiting for threads that did not stop */
 };
 
+/* The loop must not add or remove tasks. */
+#define FOR_EACH_TASK(task, process)                                                               \
+    for (struct task * (task) = NULL, **next = (process)->tasks.items;                             \
+         next && next < (process)->tasks.items + (process)->tasks.count && ((task) = *next);       \
+         next++)
+
 /* `id` is any of its threads. On failure returns NULL, and sets `result` and `error`. */
 struct process *process_open(struct run *run, pid_t id, enum live_result *result,
                              struct error *error);
@@ -49,6 +55,11 @@ enum live_result process_failure(struct process *process, pid_t tid, struct erro
 /* False once it has exited or called exec. */
 bool process_is_same_program(struct process *process);
 
+/* Makes a living thread the `reader`. False if there is none. */
+bool process_choose_reader(struct process *process);
+/* The `read` of its `memory`. */
+enum memory_status process_read_memory(struct memory *memory, uint64_t address, void *buffer,
+                                       size_t size);
 /* Reads as much as it can from the start, with no check for devices, and returns the size. */
 size_t process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
@@ -61,6 +72,8 @@ bool process_can_afford_mappings(const struct process *process);
 /* Whether they may have changed, and are due to be read again. Going by `stat`. */
 bool process_mappings_are_due(const struct process *process);
 
+/* How many more files tasks may keep open. Shared by all processes, as the limit is. */
+atomic_long *process_spare_descriptors(void);
 /* Adds the wanted threads that are not yet listed, and returns whether there were any. */
 bool process_find_tasks(struct process *process);
 void process_drop_gone_tasks(struct process *process);

@@ -2,6 +2,8 @@
 
 #include "maps.h"
 #include "pause.h"
+#include "survey.h"
+#include "transfer.h"
 
 /* A snapshot starts again if the program, or its set of libraries, changes under it. */
 enum { ATTEMPTS = 50, ATTEMPTS_FOR_MODULES = 4, ATTEMPTS_FOR_REFUSAL = 7 };
@@ -69,17 +71,19 @@ static bool begin(struct process *process, const struct subject *subject)
     process->crash = subject->crash;
     process->refused = 0;
     process->time_on_stuck = 0;
+    process->watch_time_left = TRANSFER_SHORT_WATCH;
     fill_header(process, subject);
-    if (!capture->snapshot.delta) {
-        if (!process_read_layout(process)) {
-            return false;
-        }
+    FOR_EACH_TASK (task, process) {
+        reset_task(process, task);
+    }
+    struct survey survey;
+    survey_begin(&survey, process);
+    bool has_layout = capture->snapshot.delta || process_read_layout(process);
+    if (has_layout) {
         capture_prepare(capture);
     }
-    for (size_t index = 0; index < process->tasks.count; index++) {
-        reset_task(process, process->tasks.items[index]);
-    }
-    return true;
+    survey_finish(&survey);
+    return has_layout;
 }
 
 /* Finds a stack that was cut short by code that is newer than the mappings. */

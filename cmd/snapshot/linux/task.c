@@ -30,31 +30,46 @@ void task_free(struct task *task)
     free(task);
 }
 
-/* A file that is kept open is read several times as fast, which shortens the pause. */
-static bool read_text(struct task *task, enum task_file file, char text[TEXT_SIZE])
+void task_make_room(struct task *task, struct arena *arena, size_t size)
+{
+    if (size > task->copy_capacity) {
+        task->copy = arena_allocate(arena, size);
+        task->copy_capacity = size;
+    }
+}
+
+static int open_file(const struct task *task, enum task_file file)
 {
     static const char *const names[] = {[TASK_CALL] = "syscall",
                                         [TASK_SCHEDULE] = "schedstat",
                                         [TASK_STAT] = "stat",
                                         [TASK_NAME] = "comm"};
-    bool kept = file < TASK_KEPT_FILES && task->files[file] >= 0;
-    int descriptor;
-    if (kept) {
-        descriptor = task->files[file];
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "%d/%s", task->tid, names[file]);
+    return openat(task->folder->directory, path, O_RDONLY | O_CLOEXEC);
+}
+
+/* A file that is kept open is read several times as fast, which shortens the pause. */
+static void keep_or_close(struct task *task, enum task_file file, int descriptor)
+{
+    if (file < TASK_KEPT_FILES && 0 < *task->folder->spare_descriptors) {
+        --*task->folder->spare_descriptors;
+        task->files[file] = descriptor;
     } else {
-        char path[PROC_PATH_SIZE];
-        snprintf(path, sizeof(path), "%d/%s", task->tid, names[file]);
-        descriptor = openat(task->folder->directory, path, O_RDONLY | O_CLOEXEC);
+        close(descriptor);
     }
+}
+
+static bool read_text(struct task *task, enum task_file file, char text[TEXT_SIZE])
+{
+    bool kept = file < TASK_KEPT_FILES && task->files[file] >= 0;
+    int descriptor = kept ? task->files[file] : open_file(task, file);
     if (descriptor < 0) {
         return false;
     }
     ssize_t size = pread(descriptor, text, TEXT_SIZE - 1, 0);
-    if (!kept && file<TASK_KEPT_FILES && * task->folder->spare_descriptors> 0) {
-        --*task->folder->spare_descriptors;
-        task->files[file] = descriptor;
-    } else if (!kept) {
-        close(descriptor);
+    if (!kept) {
+        keep_or_close(task, file, descriptor);
     }
     text[size > 0 ? size : 0] = '\0';
     return size > 0;
@@ -189,59 +204,4 @@ void task_use_call(struct task *task, const struct arch *arch)
             }
         }
     }
-}
-
-/* Of the `size` bytes from sp up; zero if the copy lacks them. */
-static uint64_t hash_stack(const struct task *task, uint64_t sp, uint64_t size)
-{
-    uint64_t offset = sp - task->copy_address;
-    if (offset > task->copy_size || size > task->copy_size - offset) {
-        return 0;
-    }
-    return bytes_hash((struct bytes){task->copy + offset, size});
-}
-
-void task_remember(struct task *task)
-{
-    const struct thread *thread = &task->thread;
-    task->memory = (struct task_memory){0};
-    if (!thread->syscall || thread->stack.count == 0) {
-        return;
-    }
-    /* Above the outermost frame lies thread-local storage, which the kernel writes to. */
-    uint64_t sp = thread->stack.frames[0].sp;
-    uint64_t outermost = thread->stack.frames[thread->stack.count - 1].sp;
-    uint64_t size = min_u64(outermost - sp, task->copy_address + task->copy_size - sp);
-    uint64_t hash = hash_stack(task, sp, size);
-    if (hash != 0) {
-        task->memory = (struct task_memory){thread->registers, thread->syscall, size, hash};
-    }
-}
-
-bool task_is_where_it_was(const struct task *task, const struct arch *arch)
-{
-    /* Some kernels move pc back onto the call's instruction before the stop. */
-    enum { LONGEST_CALL_INSTRUCTION = 4 };
-    const struct registers *registers = &task->memory.registers;
-    return task->memory.stack_size > 0 && task->call.blocked &&
-           task->call.sp == registers_get(registers, arch->sp) &&
-           task->call.pc - registers_get(registers, arch->pc) <= LONGEST_CALL_INSTRUCTION;
-}
-
-void task_recall(struct task *task, const struct arch *arch)
-{
-    const struct task_memory *memory = &task->memory;
-    task->remembered = task_is_where_it_was(task, arch) &&
-                       hash_stack(task, task->call.sp, memory->stack_size) == memory->stack_hash;
-    if (!task->remembered) {
-        return;
-    }
-    for (unsigned slot = 0; slot < arch->register_count; slot++) {
-        bool preserved = (arch->callee_saved & REGISTER_BIT(slot)) || slot == arch->link;
-        if (preserved && registers_has(&memory->registers, slot) &&
-            !registers_has(&task->thread.registers, slot)) {
-            registers_set(&task->thread.registers, slot, memory->registers.values[slot]);
-        }
-    }
-    task->thread.syscall = memory->syscall;
 }

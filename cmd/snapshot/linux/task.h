@@ -4,6 +4,8 @@
 #include "calls.h"
 #include "tracee.h"
 
+#include <stdatomic.h>
+
 enum task_file {
     TASK_CALL,
     TASK_SCHEDULE,
@@ -15,6 +17,7 @@ enum task_file {
 enum task_phase {
     TASK_UNSEEN,      /* nothing of it is in this snapshot yet */
     TASK_BLOCKED,     /* to be read without a stop */
+    TASK_SIGHTED,     /* the same, and it has its call and its count of switches */
     TASK_INTERRUPTED, /* told to stop */
     TASK_STOPPED,
     TASK_COPIED,  /* it has registers and a stack copy, or never will */
@@ -38,7 +41,7 @@ struct task_schedule {
 /* The directory that a process's tasks share, and how many more files they may keep open. */
 struct task_folder {
     int directory;
-    size_t *spare_descriptors;
+    atomic_long *spare_descriptors;
 };
 
 struct task {
@@ -72,6 +75,8 @@ struct task {
 
 struct task *task_new(const struct task_folder *folder, pid_t tid);
 void task_free(struct task *task);
+/* For a stack copy of `size` bytes. */
+void task_make_room(struct task *task, struct arena *arena, size_t size);
 
 /* These three return false, and set TASK_GONE, if the thread has exited. */
 bool task_read_stat(struct task *task);

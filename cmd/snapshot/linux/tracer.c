@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -125,8 +124,6 @@ bool tracer_host(void (*body)(void *), void *argument, struct error *error)
 {
     struct tracer tracer = {.body = body, .argument = argument};
     block_signals(&tracer.usual_mask);
-    /* A second heap would be set up inside the pause. */
-    mallopt(M_ARENA_MAX, 1);
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, run_tracer, &tracer);
     if (!failure) {

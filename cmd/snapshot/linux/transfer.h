@@ -6,6 +6,12 @@
 
 #include "task.h"
 
+/* The time for watching all threads: in a pause or a tick, and with no hurry. */
+enum {
+    TRANSFER_SHORT_WATCH = 20 * NANOSECONDS_PER_MILLISECOND,
+    TRANSFER_LONG_WATCH = 250 * NANOSECONDS_PER_MILLISECOND,
+};
+
 /* Raises `suspicion` if the last read of its call showed one. */
 void transfer_note(struct task *task, const struct arch *arch);
 /* The first look at a running thread: raises `suspicion` if it seems to move data in bulk. */

@@ -14,19 +14,9 @@ enum {
     SPIN_TIME = 30 * 1000,
     COPY_ATTEMPTS = 100,
     WALK_ATTEMPTS = 4,
-    /* For the stack of a running thread, whose sp is not yet known. */
-    ROOM_GUESS = 16 * KIB,
 };
 
 #define NOTE_RESTLESS "not stopped, and never still for long enough to be read"
-
-static void make_room(struct process *process, struct task *task, size_t size)
-{
-    if (size > task->copy_capacity) {
-        task->copy = arena_allocate(&process->copies, size);
-        task->copy_capacity = size;
-    }
-}
 
 bool visit_read_call(struct process *process, struct task *task)
 {
@@ -34,50 +24,6 @@ bool visit_read_call(struct process *process, struct task *task)
                     !process->crash && !transfer_watch(task, &process->watch_time_left);
     transfer_note(task, process->arch);
     return task->phase != TASK_GONE;
-}
-
-static bool is_unwanted(const struct process *process, const struct task *task)
-{
-    return process->capture.run->options->running_only && task->call.blocked;
-}
-
-/* Its state is not worth reading: a stop shows job control, and a freezer takes the main thread. */
-static bool is_plainly_asleep(const struct process *process, struct task *task)
-{
-    task->stat.state = 'S';
-    return task->call.blocked && (process->stat.state == 'S' || process->stat.state == 'R') &&
-           task_stop_effect(task, process->arch) == STOP_HARMLESS;
-}
-
-void visit_survey(struct process *process, struct task *task)
-{
-    if (process->capture.run->options->running_only) {
-        task->switches = task_read_schedule(task).switches;
-    }
-    if (!task_read_call(task) ||
-        !(is_plainly_asleep(process, task) ? task_assume_asleep : task_read_stat)(task)) {
-        return;
-    }
-    transfer_note(task, process->arch);
-    if (is_unwanted(process, task)) {
-        task->phase = TASK_SKIPPED;
-        return;
-    }
-    if (!task->surveyed) {
-        task->surveyed = true;
-        task->thread.inner_tid = process->own_pid_namespace ? task_read_inner_tid(task) : 0;
-        if (!task->call.blocked && task->suspicion == 0 && !process->crash) {
-            transfer_look_for(task, process->arch, &process->watch_time_left);
-        }
-    }
-    /* Touching the room now keeps its page faults out of the pause. */
-    task_use_call(task, process->arch);
-    size_t size = task->call.blocked ? capture_stack_extent(&process->capture, &task->thread).size
-                                     : ROOM_GUESS;
-    make_room(process, task, size);
-    for (size_t offset = 0; offset < size; offset += MEMORY_PAGE_SIZE) {
-        task->copy[offset] = 0;
-    }
 }
 
 /* A thread, its stack or its code may be newer than the mappings. */
@@ -98,7 +44,7 @@ static void copy_stack(struct process *process, struct task *task)
 {
     cover_with_mappings(process, task);
     struct extent extent = capture_stack_extent(&process->capture, &task->thread);
-    make_room(process, task, extent.size);
+    task_make_room(task, &process->copies, extent.size);
     task->copy_address = extent.address;
     task->copy_size =
         extent.size ? process_read(process, extent.address, task->copy, extent.size) : 0;
@@ -114,34 +60,46 @@ static const char *state_of(const struct task *task)
     return fell_asleep ? proc_state_name('S') : proc_state_name(task->stat.state);
 }
 
-void visit_blocked(struct process *process, struct task *task)
+void visit_sight(struct process *process, struct task *task)
 {
     task->was_stopped = task->remembered = false;
-    for (unsigned attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
-        task->switches = task_read_schedule(task).switches;
-        if (!visit_read_call(process, task)) {
-            return;
-        }
-        if (is_unwanted(process, task) && task->suspicion == 0) {
-            task->phase = TASK_SKIPPED;
-            return;
-        }
-        if (choice_prefers_stop(process, task)) {
-            task->phase = TASK_UNSEEN;
-            return;
-        }
+    task->switches = task_read_schedule(task).switches;
+    if (!visit_read_call(process, task)) {
+        return;
+    }
+    if (choice_leaves_out(process, task) && task->suspicion == 0) {
+        task->phase = TASK_SKIPPED;
+    } else if (choice_prefers_stop(process, task)) {
+        task->phase = TASK_UNSEEN;
+    } else {
         task->seen_time = monotonic_nanoseconds();
         task_use_call(task, process->arch);
         task->thread.state = state_of(task);
         task->thread.note = choice_note(process, task);
-        task->phase = TASK_COPIED;
-        copy_stack(process, task);
-        if (!task->call.blocked) {
-            task->switches = 0;
-            return;
-        }
-        if (task_is_still(task)) {
-            task_recall(task, process->arch);
+        task->phase = TASK_SIGHTED;
+    }
+}
+
+bool visit_copy_sighted(struct process *process, struct task *task)
+{
+    task->phase = TASK_COPIED;
+    copy_stack(process, task);
+    if (!task->call.blocked) {
+        task->switches = 0;
+        return true;
+    }
+    if (!task_is_still(task)) {
+        return false;
+    }
+    task_recall(task, process->arch);
+    return true;
+}
+
+void visit_blocked(struct process *process, struct task *task)
+{
+    for (unsigned attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
+        visit_sight(process, task);
+        if (task->phase != TASK_SIGHTED || visit_copy_sighted(process, task)) {
             return;
         }
     }

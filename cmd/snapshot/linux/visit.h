@@ -6,15 +6,16 @@
 
 #include "process.h"
 
-/* Reads its state and call, and sets room aside for its stack, while the process runs. */
-void visit_survey(struct process *process, struct task *task);
-
 /* Reads its call for the choice of stopping it. False if it has exited. */
 bool visit_read_call(struct process *process, struct task *task);
 /*
- * Copies a blocked thread's stack with no stop, and proves that it did not run meanwhile. Leaves it
- * TASK_COPIED, TASK_GONE, or TASK_UNSEEN if it has moved on to where a stop is better.
+ * Takes what /proc shows of a thread that is not to be stopped. Leaves it TASK_SIGHTED,
+ * TASK_SKIPPED, TASK_GONE, or TASK_UNSEEN if it has moved on to where a stop is better.
  */
+void visit_sight(struct process *process, struct task *task);
+/* Copies its stack and leaves it TASK_COPIED. False if it has run since, which voids both steps. */
+bool visit_copy_sighted(struct process *process, struct task *task);
+/* Both steps, until the thread keeps still for them. */
 void visit_blocked(struct process *process, struct task *task);
 
 /* Leaves it TASK_INTERRUPTED, TASK_GONE, or TASK_SKIPPED with `process->refused` set. */
