@@ -202,8 +202,10 @@ bool capture_write(struct capture *capture, struct error *error)
     }
     runtime_set_finish(&capture->runtimes);
     fingerprints_finish(capture);
-    if (!capture->run->options->full) {
-        environment_erase(&capture->environment, &capture->recorder.block_list);
+    const struct range_list *blocks = &capture->recorder.block_list;
+    for (size_t i = 0; i < blocks->count && !capture->run->options->full; i++) {
+        environment_erase(&capture->environment, blocks->items[i], &snapshot->mappings,
+                          snapshot->arch->encoding);
     }
 
     snapshot->sequence = capture->run->snapshots_written++;

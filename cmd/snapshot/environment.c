@@ -1,44 +1,112 @@
 #include "environment.h"
 
-enum { SIZE_LIMIT = 2 * MIB, WORD = sizeof(uint64_t) };
+enum {
+    SIZE_LIMIT = 2 * MIB,
+    BITS = 64,
+    /* Every run holds a pair of bytes at a multiple of this. */
+    STRIDE = ENVIRONMENT_RUN - 1,
+};
 
-/* Two zero bytes in a row are not text, and nearly every other word on a stack ends with them. */
-static bool may_be_text(const uint8_t *word)
+static uint64_t run_at(const uint8_t *bytes)
 {
-    return (word[WORD - 1] | word[WORD - 2]) != 0 && (word[0] | word[1]) != 0;
+    return decode_unsigned(bytes, sizeof(uint32_t), false) << 8 | bytes[sizeof(uint32_t)];
+}
+
+static size_t pair_at(const uint8_t *bytes)
+{
+    return decode_unsigned(bytes, sizeof(uint16_t), false);
 }
 
 void environment_read(struct environment *environment, struct memory *memory, uint64_t start,
                       uint64_t end)
 {
-    map_clear(&environment->words);
     size_t size = end > start ? min_u64(end - start, SIZE_LIMIT) : 0;
-    uint8_t *text = allocate_zeroed(size, 1);
+    AUTO_FREE uint8_t *text = allocate_zeroed(size, 1);
     size = memory_read_prefix(memory, start, text, size);
-    for (size_t offset = 0; offset + WORD <= size; offset++) {
-        if (!memmem(text + offset, WORD, "\0", 2)) {
-            *map_slot(&environment->words, decode_unsigned(text + offset, WORD, false)) =
+    environment_deinit(environment);
+    map_reserve(&environment->runs, size);
+    /* Two zero bytes in a row are not text, and most numbers have them. */
+    size_t text_start = 0;
+    for (size_t offset = 0; offset + 1 < size; offset++) {
+        size_t pair = pair_at(text + offset);
+        if (pair == 0) {
+            text_start = offset + 1;
+            continue;
+        }
+        environment->pairs[pair / BITS] |= UINT64_C(1) << pair % BITS;
+        if (offset + 2 - text_start >= ENVIRONMENT_RUN) {
+            *map_slot(&environment->runs, run_at(text + offset + 2 - ENVIRONMENT_RUN)) =
                 environment;
         }
     }
-    free(text);
 }
 
 void environment_deinit(struct environment *environment)
 {
-    map_deinit(&environment->words);
+    map_deinit(&environment->runs);
+    *environment = (struct environment){0};
 }
 
-void environment_erase(const struct environment *environment, const struct range_list *blocks)
+/* Offsets into a block. */
+struct span {
+    size_t start, end;
+};
+
+struct spans {
+    struct span *items;
+    size_t count, capacity;
+};
+
+/* Adds the runs that hold the pair at `offset`. */
+static void add_runs_around(const struct environment *environment, struct range block,
+                            size_t offset, struct spans *spans)
 {
-    for (size_t i = 0; i < blocks->count; i++) {
-        struct range block = blocks->items[i];
-        uint8_t *data = without_const(block.data);
-        for (uint64_t offset = -block.address % WORD; offset + WORD <= block.size; offset += WORD) {
-            if (may_be_text(data + offset) &&
-                map_get(&environment->words, decode_unsigned(data + offset, WORD, false))) {
-                memset(data + offset, 0, WORD);
-            }
+    for (size_t start = offset - min_u64(offset, STRIDE - 1);
+         start <= offset && start + ENVIRONMENT_RUN <= block.size; start++) {
+        if (!map_get(&environment->runs, run_at(block.data + start))) {
+            continue;
+        }
+        if (spans->count > 0 && VECTOR_LAST(spans)->end >= start) {
+            VECTOR_LAST(spans)->end = start + ENVIRONMENT_RUN;
+        } else {
+            VECTOR_PUSH(spans, (struct span){start, start + ENVIRONMENT_RUN});
         }
     }
+}
+
+/* A run that reaches into a pointer does so by chance, and a walk may need the pointer. */
+static void erase_span(struct range block, struct span span, const struct mappings *mappings,
+                       struct encoding encoding)
+{
+    struct memory memory =
+        memory_of_bytes(block.address, (struct bytes){block.data, block.size}, encoding);
+    for (size_t offset = span.start; offset < span.end;) {
+        uint64_t word_address = align_down(block.address + offset, encoding.word_size);
+        size_t end = min_u64(word_address + encoding.word_size - block.address, span.end);
+        uint64_t word;
+        bool wholly_text =
+            end - offset == encoding.word_size && offset > span.start && end < span.end;
+        if (wholly_text || !memory_read_word(&memory, word_address, &word) ||
+            !mappings_find(mappings, word)) {
+            memset(without_const(block.data + offset), 0, end - offset);
+        }
+        offset = end;
+    }
+}
+
+void environment_erase(const struct environment *environment, struct range block,
+                       const struct mappings *mappings, struct encoding encoding)
+{
+    /* All are found before any is erased, since runs overlap. */
+    struct spans spans = {0};
+    for (size_t offset = 0; offset + 1 < block.size; offset += STRIDE) {
+        size_t pair = pair_at(block.data + offset);
+        if (environment->pairs[pair / BITS] >> pair % BITS & 1) {
+            add_runs_around(environment, block, offset, &spans);
+        }
+    }
+    for (size_t i = 0; i < spans.count; i++) {
+        erase_span(block, spans.items[i], mappings, encoding);
+    }
+    VECTOR_DEINIT(&spans);
 }

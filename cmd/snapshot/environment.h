@@ -1,19 +1,26 @@
 /*
- * Leaving the environment out takes more than stopping short of it. String functions load it into
- * vector registers, and lazy binding and signal frames then spill those onto any thread's stack.
+ * Leaving the environment out takes more than stopping short of it. Programs copy its values onto
+ * their stacks. String functions load it into vector registers, and lazy binding and signal frames
+ * then spill those onto any thread's stack.
  */
 #pragma once
 
+#include "memory/mapping.h"
 #include "memory/recorder.h"
 
-/* Every run of eight bytes in the arguments and the environment. Zero is a valid empty value. */
+/* A shorter run would be met by chance, in the numbers on a stack. */
+enum { ENVIRONMENT_RUN = 5 };
+
+/* The arguments and the environment. Zero is a valid empty value. */
 struct environment {
-    struct map words;
+    struct map runs;                       /* every ENVIRONMENT_RUN bytes in a row */
+    uint64_t pairs[(UINT16_MAX + 1) / 64]; /* a bit for every two, which spares most look-ups */
 };
 
 void environment_read(struct environment *environment, struct memory *memory, uint64_t start,
                       uint64_t end);
 void environment_deinit(struct environment *environment);
 
-/* Zeroes each aligned word of the blocks that is such a run. No address or count can be one. */
-void environment_erase(const struct environment *environment, const struct range_list *blocks);
+/* Zeroes each such run in the block, except in a word that points into `mappings`. */
+void environment_erase(const struct environment *environment, struct range block,
+                       const struct mappings *mappings, struct encoding encoding);
