@@ -59,6 +59,16 @@ void runtime_set_deinit(struct runtime_set *set)
     VECTOR_DEINIT(&set->places);
 }
 
+bool runtime_set_unwinds(const struct runtime_set *set)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        if (set->instances.items[i].runtime->unwind.step) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void runtime_set_refresh(struct runtime_set *set)
 {
     for (size_t i = 0; i < set->instances.count; i++) {

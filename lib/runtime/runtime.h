@@ -71,6 +71,8 @@ struct runtime_set {
 /* Detects them and lists them in the snapshot. `unwinder` gets their hooks, unless it is NULL. */
 void runtime_set_init(struct runtime_set *set, struct target *target, struct unwinder *unwinder);
 void runtime_set_deinit(struct runtime_set *set);
+/* Whether unwinding may read more than stacks and modules. */
+bool runtime_set_unwinds(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);
 void runtime_set_observe(struct runtime_set *set, const struct thread *thread);
 void runtime_set_finish(struct runtime_set *set);
