@@ -11,7 +11,7 @@ seed() {
     exec {output}< <(exec "${@:2}")
     pid=$!
     read -r -u "$output" _
-    btsnap -p "$pid" >"$corpus/$1.bt" || echo "no seed from $1" >&2
+    btsnap -p "$pid" -n 3 -r 100 >"$corpus/$1.bt" || echo "no seed from $1" >&2
     kill -KILL "$pid"
     exec {output}<&-
 }
@@ -23,3 +23,4 @@ for python in /usr/bin/python3 "$BTKIT_TOOLS"/python-3.*/bin/python3; do
 done
 cc -D_GNU_SOURCE -O2 -pthread "$programs/pthread/waits.c" -o waits
 seed mutexes ./waits kinds
+seed busy /usr/bin/python3 -B "$programs/cpython/scenarios.py" busy

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Snapshots of compiled, precompiled and interpreted frames, and of variables.
+# Snapshots of compiled, precompiled and interpreted frames, of variables and of locks.
 set -euo pipefail
 programs=$(cd "$(dirname "$0")/../../programs/mono" && pwd)
 corpus=$1
@@ -15,10 +15,11 @@ capture() {
     [[ -s $corpus/$1 ]]
 }
 
-for name in Scenes Variables; do
+for name in Scenes Variables Edges; do
     mcs -debug -unsafe "-out:$name.exe" "$programs/$name.cs"
 done
 capture scenes mono Scenes.exe
+capture locks mono Edges.exe deadlock
 capture variables mono --debug=mdb-optimizations Variables.exe
 capture interpreted mono --debug --interpreter Variables.exe
 if [[ -x $BTKIT_TOOLS/mono-6.12/bin/mono ]]; then
