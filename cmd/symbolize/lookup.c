@@ -34,10 +34,7 @@ static bool match_symbol(void *context, const struct object_symbol *symbol)
 static bool append_addresses(struct symbol_files files, const char *name, struct buffer *text)
 {
     struct name_search search = {.name = name};
-    files.loaded->format->each_symbol(files.loaded, match_symbol, &search);
-    if (files.debug && files.debug != files.loaded) {
-        files.debug->format->each_symbol(files.debug, match_symbol, &search);
-    }
+    symbol_files_each_symbol(&files, match_symbol, &search);
     VECTOR_SORT(&search.addresses, compare_leading_u64);
     for (size_t i = 0; i < search.addresses.count; i++) {
         if (i == 0 || search.addresses.items[i] != search.addresses.items[i - 1]) {

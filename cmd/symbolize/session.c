@@ -41,7 +41,7 @@ struct symbolizer *session_symbolizer(struct session *session, const struct snap
     uint32_t number =
         interner_add(&session->file_sets, (struct bytes){(const uint8_t *)&files, sizeof(files)});
     if (number == session->symbolizers.count) {
-        struct symbolizer *symbolizer = symbolizer_new(&session->options, snapshot, module);
+        struct symbolizer *symbolizer = symbolizer_new(&session->options, snapshot, module, files);
         VECTOR_PUSH(&session->symbolizers, symbolizer);
     }
     return session->symbolizers.items[number];

@@ -102,7 +102,7 @@ static bool read_section(struct object *object, const char *name, struct object_
         section->inflated = inflate_section(file, section);
     }
     *result = (struct object_section){section->header.sh_addr,
-                                      compressed ? section->inflated : section->stored};
+                                      compressed ? section->inflated : section->stored, compressed};
     return result->contents.data != NULL;
 }
 

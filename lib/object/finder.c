@@ -109,8 +109,8 @@ static const char *refuse_module(struct search *search, struct object *object)
         !fingerprint_matches(module->fingerprint, object)) {
         return ANOTHER_BUILD;
     }
-    bool only_debug_information = object->format->has_section(object, ".debug_info") &&
-                                  !object->format->has_section(object, ".text");
+    bool only_debug_information =
+        object_has_dwarf(object) && !object->format->has_section(object, ".text");
     return only_debug_information ? "it holds no code" : NULL;
 }
 

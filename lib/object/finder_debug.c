@@ -18,11 +18,6 @@ struct wanted_debug {
     bool needs_dwarf;
 };
 
-static bool has_dwarf(struct object *object)
-{
-    return object->format->has_section(object, ".debug_info");
-}
-
 static bool is_same_build(const struct wanted_debug *wanted, struct object *object)
 {
     uint32_t checksum = 0;
@@ -38,14 +33,14 @@ static bool is_same_build(const struct wanted_debug *wanted, struct object *obje
 static const char *refuse_debug(struct search *search, struct object *object)
 {
     const struct wanted_debug *wanted = search->wanted;
-    if (!has_dwarf(object) && !object->format->has_section(object, ".symtab")) {
+    if (!object_has_dwarf(object) && !object->format->has_section(object, ".symtab")) {
         return NO_DEBUG_INFORMATION;
     }
     if (!is_same_build(wanted, object)) {
         return ANOTHER_BUILD;
     }
-    search->passed_over_symbols |= !has_dwarf(object);
-    return wanted->needs_dwarf && !has_dwarf(object) ? NO_DEBUG_INFORMATION : NULL;
+    search->passed_over_symbols |= !object_has_dwarf(object);
+    return wanted->needs_dwarf && !object_has_dwarf(object) ? NO_DEBUG_INFORMATION : NULL;
 }
 
 static struct cursor section_cursor(struct object *object, const char *name)
@@ -149,7 +144,7 @@ struct object *finder_open_debug(struct finder *finder, const struct snapshot *s
         return entry->debug;
     }
     entry->sought_debug = true;
-    if (loaded && has_dwarf(loaded)) {
+    if (loaded && object_has_dwarf(loaded)) {
         entry->debug = loaded;
         return loaded;
     }

@@ -31,7 +31,7 @@ static bool is_same_file(const char *left_path, const char *right_path)
     struct stat left;
     struct stat right;
     return stat(left_path, &left) == 0 && stat(right_path, &right) == 0 &&
-           left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+           file_is_same(&left, &right);
 }
 
 /* NULL if the process sees the same files as we do. */

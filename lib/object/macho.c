@@ -51,7 +51,7 @@ static bool find_section(struct object *object, const char *name, struct object_
         return false;
     }
     struct cursor contents = file_part(object, section.file_offset, section.size);
-    *found = (struct object_section){section.address, contents.bytes};
+    *found = (struct object_section){.address = section.address, .contents = contents.bytes};
     return !contents.failed;
 }
 

@@ -10,7 +10,8 @@
 
 struct object_section {
     uint64_t address;
-    struct bytes contents; /* inflated; valid until the object is closed */
+    struct bytes contents; /* valid until the object is closed */
+    bool inflated;
 };
 
 struct object_segment {
@@ -74,6 +75,11 @@ struct object *object_open(const char *path, const struct arch *arch, struct err
 struct object *object_open_bytes(struct bytes contents, const char *name, const struct arch *arch,
                                  struct error *error);
 void object_close(struct object *object);
+
+static inline bool object_has_dwarf(struct object *object)
+{
+    return object->format->has_section(object, ".debug_info");
+}
 
 /* The file's bytes from `address` to the end of its segment, or none. */
 struct bytes object_bytes_at(const struct object *object, uint64_t address);

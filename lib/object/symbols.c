@@ -2,18 +2,13 @@
 
 #include <string.h>
 
-static bool add_function(void *context, const struct object_symbol *symbol)
+bool function_table_add(void *context, const struct object_symbol *symbol)
 {
     struct function_table *table = context;
     if (symbol->flags & SYMBOL_CODE) {
         VECTOR_PUSH(&table->symbols, *symbol);
     }
     return true;
-}
-
-void function_table_add(struct function_table *table, struct object *object)
-{
-    object->format->each_symbol(object, add_function, table);
 }
 
 /* Lower for the name that a programmer would know: read, not __GI___libc_read. */
@@ -82,7 +77,7 @@ bool symbols_find_function(struct object *object, uint64_t address, struct objec
 {
     if (!object->functions) {
         object->functions = ARENA_NEW(&object->arena, struct function_table, 1);
-        function_table_add(object->functions, object);
+        object->format->each_symbol(object, function_table_add, object->functions);
         function_table_finish(object->functions);
     }
     uint32_t index = boundaries_find(&object->functions->boundaries, address);

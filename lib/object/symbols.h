@@ -10,9 +10,9 @@ struct function_table {
     struct boundaries boundaries; /* values index `symbols` */
 };
 
-/* Borrows the names. */
-void function_table_add(struct function_table *table, struct object *object);
-/* Call once, after the last object has been added. */
+/* A symbol_visitor, whose context is the table. It borrows the names. */
+bool function_table_add(void *context, const struct object_symbol *symbol);
+/* Call once, after the last symbol has been added. */
 void function_table_finish(struct function_table *table);
 void function_table_deinit(struct function_table *table);
 

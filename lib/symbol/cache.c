@@ -109,15 +109,17 @@ void cache_close(struct cache *cache)
         file_unmap(&cache->file);
     }
     free(cache->path);
-    VECTOR_DEINIT(&cache->slots);
+    map_deinit(&cache->slots);
 }
 
 static struct cache_slot *slot_at(struct cache *cache, size_t slot)
 {
-    while (cache->slots.count <= slot) {
-        VECTOR_PUSH(&cache->slots, (struct cache_slot){0});
+    void **known = map_slot(&cache->slots, slot);
+    if (!*known) {
+        *known = ARENA_NEW(&cache->slots.entries, struct cache_slot, 1);
+        cache->slot_count = max_u64(cache->slot_count, slot + 1);
     }
-    return &cache->slots.items[slot];
+    return *known;
 }
 
 struct bytes cache_get(struct cache *cache, size_t slot)
@@ -220,7 +222,7 @@ bool cache_save(struct cache *cache, struct error *error)
         return true;
     }
     cache->changed = false;
-    struct file_header header = {cache->key, max_u64(cache->slots.count, entry_count(cache))};
+    struct file_header header = {cache->key, max_u64(cache->slot_count, entry_count(cache))};
     AUTO_FREE struct file_entry *entries = allocate_zeroed(header.entry_count, sizeof(*entries));
     AUTO_FREE struct iovec *pieces = allocate_zeroed(header.entry_count + 2, sizeof(*pieces));
     pieces[0] = (struct iovec){&header, sizeof(header)};
@@ -229,7 +231,7 @@ bool cache_save(struct cache *cache, struct error *error)
     uint64_t size = pieces[0].iov_len + pieces[1].iov_len;
     for (size_t i = 0; i < header.entry_count; i++) {
         struct bytes table = cache_get(cache, i);
-        if (cache->slots.items[i].lasting) {
+        if (slot_at(cache, i)->lasting) {
             entries[i] = (struct file_entry){size, table.size, hash_table(cache, i, table)};
             pieces[piece_count++] = (struct iovec){without_const(table.data), table.size};
             size += table.size;

@@ -11,7 +11,8 @@ struct cache {
     uint64_t key;
     char *path; /* NULL when nothing is kept */
     struct bytes file;
-    VECTOR(struct cache_slot) slots;
+    struct map slots; /* those that have been used */
+    size_t slot_count;
     bool changed;
 };
 

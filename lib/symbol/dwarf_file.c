@@ -23,7 +23,7 @@ struct loading {
     struct dwarf_file *file;
     const char *suffix;
     enum dwarf_section first, end;
-    bool damaged;
+    bool damaged, inflated;
 };
 
 static void *load_sections(void *context)
@@ -36,6 +36,7 @@ static void *load_sections(void *context)
         snprintf(name, sizeof(name), "%s%s", dwarf_section_names[i], loading->suffix);
         if (object->format->section(object, name, &section)) {
             loading->file->sections[i] = section.contents;
+            loading->inflated |= section.inflated;
         } else {
             loading->damaged |= object->format->has_section(object, name);
         }
@@ -56,6 +57,14 @@ struct cursor dwarf_file_cursor(const struct dwarf_file *file, enum dwarf_sectio
     return cursor_at(cursor_over(file->sections[section], file->object->encoding), offset);
 }
 
+struct extent dwarf_file_unit(const struct dwarf_file *file, size_t number)
+{
+    uint64_t end = file->sections[SECTION_INFO].size;
+    uint64_t start = number < file->units.count ? file->units.items[number] : end;
+    end = number + 1 < file->units.count ? file->units.items[number + 1] : end;
+    return (struct extent){start, end - start};
+}
+
 static bool list_units(struct dwarf_file *file)
 {
     struct cursor section = dwarf_file_cursor(file, SECTION_INFO, 0);
@@ -73,8 +82,8 @@ bool dwarf_file_load(struct dwarf_file *file, struct object *object, const char 
 {
     *file = (struct dwarf_file){.object = object};
     /* One section outweighs all the others, so they are inflated beside it. */
-    struct loading largest = {file, suffix, SECTION_INFO, SECTION_INFO + 1, false};
-    struct loading others = {file, suffix, SECTION_INFO + 1, SECTION_COUNT, false};
+    struct loading largest = {file, suffix, SECTION_INFO, SECTION_INFO + 1, false, false};
+    struct loading others = {file, suffix, SECTION_INFO + 1, SECTION_COUNT, false, false};
     pthread_t thread;
     bool threaded = object->contents.size >= THREAD_WORTHY_SIZE &&
                     pthread_create(&thread, NULL, load_sections, &others) == 0;
@@ -85,6 +94,7 @@ bool dwarf_file_load(struct dwarf_file *file, struct object *object, const char 
     } else {
         load_sections(&others);
     }
+    file->inflated = largest.inflated;
     return listed && !largest.damaged && !others.damaged;
 }
 

@@ -24,6 +24,7 @@ struct dwarf_file {
     struct bytes sections[SECTION_COUNT];
     VECTOR(uint64_t) units;        /* their offsets in SECTION_INFO */
     struct dwarf_file *supplement; /* what dwz moved out, or NULL */
+    bool inflated;                 /* SECTION_INFO was compressed */
     struct map open_units;         /* by offset: those that other units referred to */
 };
 
@@ -39,6 +40,9 @@ bool dwarf_file_from_package(struct dwarf_file *file, const struct dwarf_file *p
 struct cursor dwarf_read_contribution(struct cursor *section, uint8_t *offset_size);
 struct cursor dwarf_file_cursor(const struct dwarf_file *file, enum dwarf_section section,
                                 uint64_t offset);
+
+/* Where a unit lies in SECTION_INFO. Empty if there is no such unit. */
+struct extent dwarf_file_unit(const struct dwarf_file *file, size_t number);
 
 /* Linkers leave the code that they dropped at address 0 or 1, or at the very top. */
 bool dwarf_file_has_code_at(const struct dwarf_file *file, uint64_t address);

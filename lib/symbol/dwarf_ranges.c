@@ -14,8 +14,8 @@ static uint64_t indexed_address(const struct dwarf_unit *unit, uint64_t index)
     const struct dwarf_unit *skeleton = unit->skeleton;
     struct cursor addresses = dwarf_file_cursor(skeleton->file, SECTION_ADDRESSES,
                                                 skeleton->attributes[AT_ADDRESS_BASE].number +
-                                                    index * unit->address_size);
-    return cursor_unsigned(&addresses, unit->address_size);
+                                                    index * unit->format.address_size);
+    return cursor_unsigned(&addresses, unit->format.address_size);
 }
 
 static uint64_t address_of(const struct dwarf_unit *unit, struct value value)
@@ -53,7 +53,7 @@ static void read_range_list(struct range_reader *reader, struct cursor list)
             set_base(reader, indexed_address(unit, cursor_uleb128(&list)));
             break;
         case DW_RLE_base_address:
-            set_base(reader, cursor_unsigned(&list, unit->address_size));
+            set_base(reader, cursor_unsigned(&list, unit->format.address_size));
             break;
         case DW_RLE_startx_endx:
             start = indexed_address(unit, cursor_uleb128(&list));
@@ -68,11 +68,11 @@ static void read_range_list(struct range_reader *reader, struct cursor list)
             add_offsets(reader, start, cursor_uleb128(&list));
             break;
         case DW_RLE_start_end:
-            start = cursor_unsigned(&list, unit->address_size);
-            add_range(reader, start, cursor_unsigned(&list, unit->address_size));
+            start = cursor_unsigned(&list, unit->format.address_size);
+            add_range(reader, start, cursor_unsigned(&list, unit->format.address_size));
             break;
         case DW_RLE_start_length:
-            start = cursor_unsigned(&list, unit->address_size);
+            start = cursor_unsigned(&list, unit->format.address_size);
             add_range(reader, start, start + cursor_uleb128(&list));
             break;
         default:
@@ -84,7 +84,7 @@ static void read_range_list(struct range_reader *reader, struct cursor list)
 /* Before DWARF 5: pairs of offsets, of which one with all bits set announces a new base. */
 static void read_range_pairs(struct range_reader *reader, struct cursor list)
 {
-    size_t size = reader->unit->address_size;
+    size_t size = reader->unit->format.address_size;
     while (cursor_more(&list)) {
         uint64_t start = cursor_unsigned(&list, size);
         uint64_t end = cursor_unsigned(&list, size);
@@ -112,16 +112,16 @@ void dwarf_unit_add_ranges(const struct dwarf_unit *unit, const struct value *at
         uint64_t low = address_of(unit, attributes[AT_LOW_PC]);
         bool absolute = high.form == DW_FORM_addr || high.form == DW_FORM_addrx;
         add_range(&reader, low, absolute ? address_of(unit, high) : low + high.number);
-    } else if (unit->version < 5) {
+    } else if (unit->format.version < 5) {
         uint64_t base = unit == skeleton ? 0 : skeleton->attributes[AT_SPLIT_RANGES_BASE].number;
         read_range_pairs(&reader,
                          dwarf_file_cursor(skeleton->file, SECTION_RANGES, base + ranges.number));
     } else {
         if (ranges.form == DW_FORM_rnglistx) {
             uint64_t base = unit->attributes[AT_RANGE_LISTS_BASE].number;
-            struct cursor offsets = dwarf_file_cursor(unit->file, SECTION_RANGE_LISTS,
-                                                      base + ranges.number * unit->offset_size);
-            ranges.number = base + cursor_unsigned(&offsets, unit->offset_size);
+            struct cursor offsets = dwarf_file_cursor(
+                unit->file, SECTION_RANGE_LISTS, base + ranges.number * unit->format.offset_size);
+            ranges.number = base + cursor_unsigned(&offsets, unit->format.offset_size);
         }
         read_range_list(&reader, dwarf_file_cursor(unit->file, SECTION_RANGE_LISTS, ranges.number));
     }

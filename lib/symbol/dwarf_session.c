@@ -38,8 +38,13 @@ bool libdwarf_load(struct error *error)
 
 static struct bytes shown_section(const struct dwarf_session *session, section_number number)
 {
-    return number > 0 && number < SHOWN_SECTION_COUNT ? session->sections[number - 1]
-                                                      : (struct bytes){0};
+    if (number == 0 || number >= SHOWN_SECTION_COUNT) {
+        return (struct bytes){0};
+    }
+    /* libdwarf reads nothing before the unit's own abbreviations, so nothing need be there. */
+    uint64_t before = number - 1 == SECTION_ABBREVIATIONS ? session->abbreviations_offset : 0;
+    struct bytes bytes = session->sections[number - 1];
+    return before ? (struct bytes){bytes.data - before, bytes.size + before} : bytes;
 }
 
 static int describe_section(void *session, section_number number, section_description *description,

@@ -15,13 +15,10 @@
 
 #define LIBDWARF_FUNCTIONS(X)                                                                      \
     X(dwarf_attrlist)                                                                              \
-    X(dwarf_child)                                                                                 \
     X(dwarf_dealloc)                                                                               \
     X(dwarf_dealloc_attribute)                                                                     \
     X(dwarf_dealloc_die)                                                                           \
     X(dwarf_dealloc_error)                                                                         \
-    X(dwarf_die_abbrev_children_flag)                                                              \
-    X(dwarf_die_abbrev_code)                                                                       \
     X(dwarf_formaddr)                                                                              \
     X(dwarf_formsdata)                                                                             \
     X(dwarf_formstring)                                                                            \
@@ -29,26 +26,21 @@
     X(dwarf_get_debug_addr_index)                                                                  \
     X(dwarf_get_debug_str_index)                                                                   \
     X(dwarf_global_formref)                                                                        \
-    X(dwarf_hasattr)                                                                               \
     X(dwarf_line_srcfileno)                                                                        \
     X(dwarf_lineaddr)                                                                              \
     X(dwarf_lineno)                                                                                \
     X(dwarf_lineoff_b)                                                                             \
-    X(dwarf_next_cu_header_d)                                                                      \
     X(dwarf_object_finish)                                                                         \
     X(dwarf_object_init_b)                                                                         \
     X(dwarf_offdie_b)                                                                              \
     X(dwarf_prologue_end_etc)                                                                      \
     X(dwarf_set_de_alloc_flag)                                                                     \
-    X(dwarf_siblingof_b)                                                                           \
     X(dwarf_srclines_b)                                                                            \
     X(dwarf_srclines_dealloc_b)                                                                    \
     X(dwarf_srclines_files_data_b)                                                                 \
     X(dwarf_srclines_files_indexes)                                                                \
     X(dwarf_srclines_from_linecontext)                                                             \
     X(dwarf_srclines_include_dir_data)                                                             \
-    X(dwarf_tag)                                                                                   \
-    X(dwarf_whatattr)                                                                              \
     X(dwarf_whatform)
 
 #define LIBDWARF_MEMBER(function) LIBRARY_MEMBER(function);
@@ -65,6 +57,7 @@ struct dwarf_session {
     bool damaged;
     struct encoding encoding;
     struct bytes sections[SECTION_COUNT];
+    uint64_t abbreviations_offset; /* where libdwarf is to find that section's bytes */
 #ifdef DW_LIBDWARF_VERSION
     Dwarf_Obj_Access_Interface_a access;
 #else

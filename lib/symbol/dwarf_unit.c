@@ -1,54 +1,7 @@
 #include "symbol/dwarf_unit.h"
 
-static enum attribute attribute_of(Dwarf_Half code)
-{
-    switch (code) {
-    case DW_AT_name:
-        return AT_NAME;
-    case DW_AT_linkage_name:
-    case DW_AT_MIPS_linkage_name:
-        return AT_LINKAGE_NAME;
-    case DW_AT_abstract_origin:
-    case DW_AT_specification:
-        return AT_ORIGIN;
-    case DW_AT_low_pc:
-        return AT_LOW_PC;
-    case DW_AT_high_pc:
-        return AT_HIGH_PC;
-    case DW_AT_ranges:
-        return AT_RANGES;
-    case DW_AT_call_file:
-        return AT_CALL_FILE;
-    case DW_AT_call_line:
-        return AT_CALL_LINE;
-    case DW_AT_call_column:
-        return AT_CALL_COLUMN;
-    case DW_AT_GNU_discriminator:
-        return AT_DISCRIMINATOR;
-    case DW_AT_language:
-        return AT_LANGUAGE;
-    case DW_AT_comp_dir:
-        return AT_DIRECTORY;
-    case DW_AT_stmt_list:
-        return AT_LINE_PROGRAM;
-    case DW_AT_dwo_name:
-    case DW_AT_GNU_dwo_name:
-        return AT_SPLIT_NAME;
-    case DW_AT_GNU_dwo_id:
-        return AT_SPLIT_ID;
-    case DW_AT_addr_base:
-    case DW_AT_GNU_addr_base:
-        return AT_ADDRESS_BASE;
-    case DW_AT_str_offsets_base:
-        return AT_STRING_OFFSETS_BASE;
-    case DW_AT_rnglists_base:
-        return AT_RANGE_LISTS_BASE;
-    case DW_AT_GNU_ranges_base:
-        return AT_SPLIT_RANGES_BASE;
-    default:
-        return ROOT_ATTRIBUTE_COUNT;
-    }
-}
+/* After their lengths. */
+enum { STRING_OFFSETS_HEADER_SIZE = 4, RANGE_LISTS_HEADER_SIZE = 8 };
 
 /* Forms that differ only in their width become one. */
 static int read_value(Dwarf_Attribute attribute, struct value *value, Dwarf_Error *error)
@@ -86,8 +39,6 @@ static int read_value(Dwarf_Attribute attribute, struct value *value, Dwarf_Erro
         break;
     case DW_FORM_ref_addr:
     case DW_FORM_GNU_ref_alt:
-    case DW_FORM_ref_sup4:
-    case DW_FORM_ref_sup8:
     case DW_FORM_GNU_strp_alt:
     case DW_FORM_strp_sup:
     case DW_FORM_sec_offset:
@@ -107,75 +58,135 @@ static int read_value(Dwarf_Attribute attribute, struct value *value, Dwarf_Erro
     return result;
 }
 
-void dwarf_unit_read_entry(struct dwarf_unit *unit, Dwarf_Die entry, struct value *attributes,
+static void read_attributes(struct dwarf_unit *unit, const struct abbreviation *abbreviation,
+                            Dwarf_Attribute *list, struct value *attributes, size_t count)
+{
+    struct dwarf_session *session = &unit->session;
+    const uint8_t *shown = unit->abbreviations.shown_attributes.items + abbreviation->first_shown;
+    for (size_t i = 0; i < abbreviation->shown_count; i++) {
+        struct value value = {0};
+        bool is_third_byte = shown[i] == AT_THIRD_BYTE && shown[i - 1] < count;
+        if ((shown[i] >= count && !is_third_byte) ||
+            !dwarf_ok(session, read_value(list[i], &value, &session->error))) {
+            continue;
+        }
+        if (is_third_byte) {
+            uint64_t *index = &attributes[shown[i - 1]].number;
+            *index = session->encoding.big_endian ? *index << 8 | value.number
+                                                  : *index | value.number << 16;
+        } else {
+            attributes[shown[i]] = value;
+        }
+    }
+}
+
+void dwarf_unit_read_entry(struct dwarf_unit *unit, struct entry entry, struct value *attributes,
                            size_t count)
 {
     struct dwarf_session *session = &unit->session;
+    Dwarf_Die die = NULL;
     Dwarf_Attribute *list = NULL;
     Dwarf_Signed length = 0;
     memset(attributes, 0, count * sizeof(*attributes));
-    if (!dwarf_ok(session, libdwarf.dwarf_attrlist(entry, &list, &length, &session->error))) {
+    if (!entry.abbreviation || entry.abbreviation->shown_count == 0 ||
+        !dwarf_ok(session, libdwarf.dwarf_offdie_b(session->debug, entry.offset, true, &die,
+                                                   &session->error))) {
         return;
     }
-    for (Dwarf_Signed i = 0; i < length; i++) {
-        Dwarf_Half code = 0;
-        struct value value = {0};
-        dwarf_ok(session, libdwarf.dwarf_whatattr(list[i], &code, &session->error));
-        enum attribute attribute = attribute_of(code);
-        if (attribute < count && dwarf_ok(session, read_value(list[i], &value, &session->error))) {
-            attributes[attribute] = value;
+    if (dwarf_ok(session, libdwarf.dwarf_attrlist(die, &list, &length, &session->error))) {
+        if (length == entry.abbreviation->shown_count) {
+            read_attributes(unit, entry.abbreviation, list, attributes, count);
+        } else {
+            session->damaged = true;
         }
-        libdwarf.dwarf_dealloc_attribute(list[i]);
+        for (Dwarf_Signed i = 0; i < length; i++) {
+            libdwarf.dwarf_dealloc_attribute(list[i]);
+        }
+        libdwarf.dwarf_dealloc(session->debug, list, DW_DLA_LIST);
     }
-    libdwarf.dwarf_dealloc(session->debug, list, DW_DLA_LIST);
+    libdwarf.dwarf_dealloc_die(die);
+}
+
+struct entry dwarf_unit_entry_at(struct dwarf_unit *unit, uint64_t offset)
+{
+    struct cursor entries = cursor_at(unit->entries, offset);
+    struct entry entry = abbreviations_next_entry(&unit->abbreviations, &entries);
+    unit->session.damaged |= entries.failed;
+    return entry;
+}
+
+/* Returns the offset of the unit's abbreviations. */
+static uint64_t read_header(struct dwarf_unit *unit, uint64_t offset)
+{
+    struct unit_format *format = &unit->format;
+    struct cursor start = dwarf_file_cursor(unit->file, SECTION_INFO, offset);
+    struct cursor end = start;
+    struct cursor header = dwarf_read_contribution(&end, &format->offset_size);
+    format->version = cursor_u16(&header);
+    uint8_t type = format->version >= 5 ? cursor_u8(&header) : DW_UT_compile;
+    format->address_size = format->version >= 5 ? cursor_u8(&header) : 0;
+    uint64_t abbreviations = cursor_unsigned(&header, format->offset_size);
+    format->address_size = format->version >= 5 ? format->address_size : cursor_u8(&header);
+    if (type == DW_UT_skeleton || type == DW_UT_split_compile) {
+        unit->split_id = cursor_u64(&header);
+    } else if (type == DW_UT_type || type == DW_UT_split_type) {
+        cursor_skip(&header, sizeof(Dwarf_Sig8) + format->offset_size);
+    }
+    unit->entries = cursor_slice(&start, end.offset - start.offset);
+    cursor_seek(&unit->entries, unit->entries.bytes.size - cursor_left(&header));
+    return abbreviations;
+}
+
+static bool open_unit(struct dwarf_unit *unit, uint64_t offset, bool only_root)
+{
+    struct dwarf_session *session = &unit->session;
+    struct dwarf_file *file = unit->file;
+    uint64_t abbreviations = read_header(unit, offset);
+    struct cursor root = unit->entries;
+    abbreviations_init(&unit->abbreviations,
+                       dwarf_file_cursor(file, SECTION_ABBREVIATIONS, abbreviations), unit->format,
+                       only_root ? cursor_uleb128(&root) : 0);
+    session->encoding = file->object->encoding;
+    memcpy(session->sections, file->sections, sizeof(session->sections));
+    session->sections[SECTION_INFO] = unit->entries.bytes;
+    session->sections[SECTION_ABBREVIATIONS] = buffer_bytes(&unit->abbreviations.shown);
+    session->sections[SECTION_ADDRESSES] = unit->skeleton->file->sections[SECTION_ADDRESSES];
+    session->abbreviations_offset = abbreviations;
+    struct entry entry = dwarf_unit_entry_at(unit, unit->entries.offset);
+    if (!entry.abbreviation || !dwarf_session_begin(session)) {
+        return false;
+    }
+    dwarf_unit_read_entry(unit, entry, unit->attributes, ROOT_ATTRIBUTE_COUNT);
+    if (unit->attributes[AT_SPLIT_ID].form) {
+        unit->split_id = unit->attributes[AT_SPLIT_ID].number;
+    }
+    if (unit->skeleton != unit && unit->format.version >= 5) {
+        /* A split unit's tables start right after their headers. */
+        uint64_t length_size = unit->format.offset_size == 8 ? 12 : 4;
+        unit->attributes[AT_STRING_OFFSETS_BASE].number = length_size + STRING_OFFSETS_HEADER_SIZE;
+        unit->attributes[AT_RANGE_LISTS_BASE].number = length_size + RANGE_LISTS_HEADER_SIZE;
+    }
+    unit->is_open = true;
+    return true;
 }
 
 bool dwarf_unit_open(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t offset,
                      const struct dwarf_unit *skeleton)
 {
     *unit = (struct dwarf_unit){.file = file, .skeleton = skeleton ? skeleton : unit};
-    struct dwarf_session *session = &unit->session;
-    struct cursor start = dwarf_file_cursor(file, SECTION_INFO, offset);
-    struct cursor end = start;
-    dwarf_read_contribution(&end, &unit->offset_size);
-    session->encoding = file->object->encoding;
-    memcpy(session->sections, file->sections, sizeof(session->sections));
-    session->sections[SECTION_INFO] = cursor_bytes(&start, end.offset - start.offset);
-    session->sections[SECTION_ADDRESSES] = unit->skeleton->file->sections[SECTION_ADDRESSES];
+    return open_unit(unit, offset, false);
+}
 
-    Dwarf_Half address_size = 0;
-    Dwarf_Half type = 0;
-    Dwarf_Sig8 id = {0};
-    Dwarf_Unsigned next = 0;
-    if (!dwarf_session_begin(session) ||
-        !dwarf_ok(session, libdwarf.dwarf_next_cu_header_d(
-                               session->debug, true, NULL, &unit->version, NULL, &address_size,
-                               NULL, NULL, &id, NULL, &next, &type, &session->error)) ||
-        !dwarf_ok(session, libdwarf.dwarf_siblingof_b(session->debug, NULL, true, &unit->root,
-                                                      &session->error))) {
-        return false;
-    }
-    unit->address_size = (uint8_t)address_size;
-    dwarf_unit_read_entry(unit, unit->root, unit->attributes, ROOT_ATTRIBUTE_COUNT);
-    unit->split_id = unit->attributes[AT_SPLIT_ID].form
-                         ? unit->attributes[AT_SPLIT_ID].number
-                         : decode_unsigned(&id, sizeof(id), session->encoding.big_endian);
-    if (skeleton && unit->version >= 5) {
-        /* A split unit's tables start right after their headers. */
-        uint64_t length_size = unit->offset_size == 8 ? 12 : 4;
-        unit->attributes[AT_STRING_OFFSETS_BASE].number = length_size + 4;
-        unit->attributes[AT_RANGE_LISTS_BASE].number = length_size + 8;
-    }
-    return true;
+bool dwarf_unit_open_root(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t offset)
+{
+    *unit = (struct dwarf_unit){.file = file, .skeleton = unit};
+    return open_unit(unit, offset, true);
 }
 
 void dwarf_unit_close(struct dwarf_unit *unit)
 {
-    if (unit->root) {
-        libdwarf.dwarf_dealloc_die(unit->root);
-    }
-    unit->root = NULL;
     dwarf_session_end(&unit->session);
+    abbreviations_deinit(&unit->abbreviations);
 }
 
 static const char *string_at(const struct dwarf_file *file, uint64_t offset)
@@ -198,8 +209,8 @@ const char *dwarf_unit_string(const struct dwarf_unit *unit, struct value value)
     }
     struct cursor offsets = dwarf_file_cursor(unit->file, SECTION_STRING_OFFSETS,
                                               unit->attributes[AT_STRING_OFFSETS_BASE].number +
-                                                  value.number * unit->offset_size);
-    uint64_t offset = cursor_unsigned(&offsets, unit->offset_size);
+                                                  value.number * unit->format.offset_size);
+    uint64_t offset = cursor_unsigned(&offsets, unit->format.offset_size);
     return offsets.failed ? NULL : string_at(unit->file, offset);
 }
 
@@ -210,6 +221,7 @@ struct dwarf_unit *dwarf_unit_follow(struct dwarf_unit *unit, struct value refer
         *offset = reference.number;
         return unit;
     }
+    /* A reference to a supplement comes in several forms, and even as a constant. */
     struct dwarf_file *file =
         reference.form == DW_FORM_ref_addr ? unit->file : unit->file->supplement;
     size_t below = reference.form && file ? count_at_or_below(file->units.items, file->units.count,
@@ -227,5 +239,5 @@ struct dwarf_unit *dwarf_unit_follow(struct dwarf_unit *unit, struct value refer
     }
     struct dwarf_unit *other = *slot;
     *offset = reference.number - start;
-    return other->root ? other : NULL;
+    return other->is_open ? other : NULL;
 }

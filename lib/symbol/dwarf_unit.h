@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "symbol/abbreviations.h"
 #include "symbol/dwarf_session.h"
 
 /* An attribute's value, before it is looked up in any other section. `form` is zero if absent. */
@@ -14,50 +15,29 @@ struct value {
     const char *string;
 };
 
-enum attribute {
-    AT_NAME,
-    AT_LINKAGE_NAME,
-    AT_ORIGIN, /* the abstract origin, or the specification */
-    AT_LOW_PC,
-    AT_HIGH_PC,
-    AT_RANGES,
-    AT_CALL_FILE,
-    AT_CALL_LINE,
-    AT_CALL_COLUMN,
-    AT_DISCRIMINATOR,
-    ENTRY_ATTRIBUTE_COUNT,
-    /* Of a unit's root entry only. */
-    AT_LANGUAGE = ENTRY_ATTRIBUTE_COUNT,
-    AT_DIRECTORY,
-    AT_LINE_PROGRAM,
-    AT_SPLIT_NAME,
-    AT_SPLIT_ID,
-    AT_ADDRESS_BASE,
-    AT_STRING_OFFSETS_BASE,
-    AT_RANGE_LISTS_BASE,
-    AT_SPLIT_RANGES_BASE,
-    ROOT_ATTRIBUTE_COUNT,
-};
-
 struct dwarf_unit {
     struct dwarf_session session;
     struct dwarf_file *file;
     const struct dwarf_unit *skeleton; /* of a split unit, else the unit itself */
-    Dwarf_Die root;
+    struct unit_format format;
+    struct abbreviations abbreviations;
+    struct cursor entries; /* over the unit, at its root entry */
     struct value attributes[ROOT_ATTRIBUTE_COUNT];
-    uint16_t version;
-    uint8_t address_size, offset_size;
     uint64_t split_id;
+    bool is_open;
 };
 
 /* `skeleton` is NULL but for a split unit. Close the unit even if this fails. */
 bool dwarf_unit_open(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t offset,
                      const struct dwarf_unit *skeleton);
+/* Likewise, but no entry other than the root can be read. */
+bool dwarf_unit_open_root(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t offset);
 void dwarf_unit_close(struct dwarf_unit *unit);
 
 /* Fills in the first `count` attributes. */
-void dwarf_unit_read_entry(struct dwarf_unit *unit, Dwarf_Die entry, struct value *attributes,
+void dwarf_unit_read_entry(struct dwarf_unit *unit, struct entry entry, struct value *attributes,
                            size_t count);
+struct entry dwarf_unit_entry_at(struct dwarf_unit *unit, uint64_t offset);
 /* NULL if absent. */
 const char *dwarf_unit_string(const struct dwarf_unit *unit, struct value value);
 /* The unit that a reference leads to, and the offset within it. NULL if it leads nowhere. */

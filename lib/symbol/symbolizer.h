@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "object/finder.h"
 #include "symbol/answer.h"
+#include "symbol/symbol_files.h"
 
 struct symbolizer_options {
     struct finder *finder;
@@ -18,7 +18,8 @@ struct symbolizer;
 
 /* Copies the module, and what the finder needs of the snapshot. Works even with no file found. */
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options,
-                                  const struct snapshot *snapshot, const struct module *module);
+                                  const struct snapshot *snapshot, const struct module *module,
+                                  struct symbol_files files);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Builds what these addresses need, in parallel. Call it before looking them up. */
@@ -35,11 +36,3 @@ void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t address, struct a
 
 /* The .dwo file that was read for an address, or NULL. */
 const char *symbolizer_split_file(struct symbolizer *symbolizer, uint64_t address, uint64_t *id);
-
-/* Each is NULL if the module has none, or it was not found. */
-struct symbol_files {
-    struct object *loaded, *debug, *supplement, *package;
-};
-
-struct symbol_files symbol_files_find(struct finder *finder, const struct snapshot *snapshot,
-                                      const struct module *module);

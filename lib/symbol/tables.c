@@ -52,35 +52,39 @@ static const char *text_at(const struct buffer *text, uint32_t string)
     return present ? text->items + string : NULL;
 }
 
+/* It holds from `start` to the next one's. */
 struct stored_symbol {
-    uint64_t address;
+    uint64_t start, address;
     uint32_t name;
     uint32_t file : 31, aliased : 1;
 };
 
 struct stored_symbols {
-    struct boundaries boundaries;
     VECTOR(struct stored_symbol) symbols;
     struct buffer text;
 };
 
-void symbol_table_write(struct buffer *table, const struct function_table *functions)
+void symbol_table_write(struct buffer *table, const struct function_table *functions, size_t first,
+                        size_t count)
 {
-    struct stored_symbols stored = {.boundaries = functions->boundaries};
+    struct stored_symbols stored = {0};
     const char *last_file = NULL;
     uint32_t last_string = STRING_NONE;
-    for (size_t i = 0; i < functions->symbols.count; i++) {
-        const struct object_symbol *symbol = &functions->symbols.items[i];
-        if (symbol->file && symbol->file != last_file) {
-            last_file = symbol->file;
+    for (size_t i = first; i < min_u64(first + count, functions->boundaries.count); i++) {
+        struct boundary boundary = functions->boundaries.items[i];
+        struct object_symbol symbol = boundary.value == SPAN_NONE
+                                          ? (struct object_symbol){0}
+                                          : functions->symbols.items[boundary.value];
+        if (symbol.file && symbol.file != last_file) {
+            last_file = symbol.file;
             last_string = table_text_add(&stored.text, last_file);
         }
-        struct stored_symbol entry = {symbol->address, table_text_add(&stored.text, symbol->name),
-                                      (symbol->file ? last_string : STRING_NONE) & INT32_MAX,
-                                      (symbol->flags & SYMBOL_ALIASED) != 0};
+        struct stored_symbol entry = {boundary.start, symbol.address,
+                                      table_text_add(&stored.text, symbol.name),
+                                      (symbol.file ? last_string : STRING_NONE) & INT32_MAX,
+                                      (symbol.flags & SYMBOL_ALIASED) != 0};
         VECTOR_PUSH(&stored.symbols, entry);
     }
-    WRITE_VECTOR(table, &stored.boundaries);
     WRITE_VECTOR(table, &stored.symbols);
     WRITE_VECTOR(table, &stored.text);
     VECTOR_DEINIT(&stored.symbols);
@@ -90,14 +94,14 @@ void symbol_table_write(struct buffer *table, const struct function_table *funct
 bool symbol_table_find(struct bytes table, uint64_t address, struct object_symbol *symbol)
 {
     struct stored_symbols stored;
-    READ_VECTOR(&table, &stored.boundaries);
     READ_VECTOR(&table, &stored.symbols);
     READ_VECTOR(&table, &stored.text);
-    uint32_t index = boundaries_find(&stored.boundaries, address);
-    if (index >= stored.symbols.count) {
+    size_t below = count_at_or_below(stored.symbols.items, stored.symbols.count,
+                                     sizeof(struct stored_symbol), address);
+    if (below == 0) {
         return false;
     }
-    const struct stored_symbol *found = &stored.symbols.items[index];
+    const struct stored_symbol *found = &stored.symbols.items[below - 1];
     *symbol = (struct object_symbol){.address = found->address,
                                      .name = text_at(&stored.text, found->name),
                                      .file = text_at(&stored.text, found->file),
@@ -107,21 +111,27 @@ bool symbol_table_find(struct bytes table, uint64_t address, struct object_symbo
 
 void directory_write(struct buffer *table, const struct directory *directory)
 {
-    WRITE_VECTOR(table, &directory->units);
+    uint32_t count = (uint32_t)directory->count;
+    write_part(table, &count, sizeof(count));
     WRITE_VECTOR(table, &directory->boundaries);
 }
 
 struct directory directory_read(struct bytes table)
 {
     struct directory directory = {0};
-    READ_VECTOR(&table, &directory.units);
-    READ_VECTOR(&table, &directory.boundaries);
+    size_t present = 0;
+    const uint32_t *count = read_part(&table, sizeof(*count), &present);
+    if (present == 1) {
+        directory.count = *count;
+        READ_VECTOR(&table, &directory.boundaries);
+    }
     return directory;
 }
 
 void unit_table_write(struct buffer *table, const struct unit_table *unit)
 {
     write_part(table, &unit->summary, sizeof(unit->summary));
+    WRITE_VECTOR(table, &unit->only);
     WRITE_VECTOR(table, &unit->rows);
     WRITE_VECTOR(table, &unit->starts);
     WRITE_VECTOR(table, &unit->scopes);
@@ -135,6 +145,7 @@ struct unit_table unit_table_read(struct bytes table)
     const struct unit_summary *summary = read_part(&table, sizeof(*summary), &count);
     if (count == 1) {
         unit.summary = *summary;
+        READ_VECTOR(&table, &unit.only);
         READ_VECTOR(&table, &unit.rows);
         READ_VECTOR(&table, &unit.starts);
         READ_VECTOR(&table, &unit.scopes);

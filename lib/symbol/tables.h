@@ -11,14 +11,15 @@
 enum { STRING_NONE = 0 };
 uint32_t table_text_add(struct buffer *text, const char *string);
 
-/* A module's functions, from its symbol tables. */
-void symbol_table_write(struct buffer *table, const struct function_table *functions);
+/* A module's functions, from its symbol tables: at most `count` boundaries, from `first` on. */
+void symbol_table_write(struct buffer *table, const struct function_table *functions, size_t first,
+                        size_t count);
 /* Fills in all but the size. */
 bool symbol_table_find(struct bytes table, uint64_t address, struct object_symbol *symbol);
 
-/* Which unit describes each address. */
+/* Which of `count` tables describes each address. */
 struct directory {
-    VECTOR(uint64_t) units; /* their offsets in .debug_info */
+    size_t count;
     struct boundaries boundaries;
 };
 
@@ -59,9 +60,23 @@ struct unit_summary {
     uint32_t flags;
 };
 
+/* Sorted. */
+struct addresses {
+    uint64_t *items;
+    size_t count, capacity;
+};
+
+static inline bool addresses_any_within(const struct addresses *addresses, uint64_t start,
+                                        uint64_t end)
+{
+    size_t below = count_at_or_below(addresses->items, addresses->count, sizeof(uint64_t), end - 1);
+    return start < end && below > 0 && addresses->items[below - 1] >= start;
+}
+
 /* The functions, inlined calls and lines of one unit. */
 struct unit_table {
     struct unit_summary summary;
+    struct addresses only; /* if there are any, the table is right for these alone */
     VECTOR(struct row) rows;
     VECTOR(struct scope_start) starts;
     VECTOR(struct scope) scopes;

@@ -95,12 +95,12 @@ static void unit_builder_deinit(struct unit_builder *builder)
     VECTOR_DEINIT(&builder->spans);
 }
 
-void unit_builder_write_table(const struct dwarf_source *source, uint64_t offset,
-                              struct buffer *table)
+void unit_builder_write_table(const struct dwarf_source *source, uint32_t number,
+                              struct addresses only, struct buffer *table)
 {
-    CLEANUP(unit_builder_deinit) struct unit_builder builder = {0};
+    CLEANUP(unit_builder_deinit) struct unit_builder builder = {.table.only = only};
     CLEANUP(dwarf_unit_close) struct dwarf_unit unit;
-    if (dwarf_unit_open(&unit, source->file, offset, NULL)) {
+    if (dwarf_unit_open(&unit, source->file, dwarf_file_unit(source->file, number).address, NULL)) {
         unit_builder_add_lines(&builder, &unit);
         const char *split_name = dwarf_unit_string(&unit, unit.attributes[AT_SPLIT_NAME]);
         if (split_name) {
@@ -116,13 +116,13 @@ void unit_builder_write_table(const struct dwarf_source *source, uint64_t offset
     unit_table_write(table, &builder.table);
 }
 
-void unit_builder_write_spans(const struct dwarf_source *source, uint64_t offset, uint32_t value,
+void unit_builder_write_spans(const struct dwarf_source *source, uint32_t number,
                               struct buffer *spans)
 {
     CLEANUP(unit_builder_deinit) struct unit_builder builder = {0};
     CLEANUP(dwarf_unit_close) struct dwarf_unit unit;
-    if (dwarf_unit_open(&unit, source->file, offset, NULL)) {
-        dwarf_unit_add_ranges(&unit, unit.attributes, value, &builder.spans);
+    if (dwarf_unit_open_root(&unit, source->file, dwarf_file_unit(source->file, number).address)) {
+        dwarf_unit_add_ranges(&unit, unit.attributes, number, &builder.spans);
         buffer_append(spans, builder.spans.items, builder.spans.count * sizeof(struct span));
     }
 }

@@ -1,22 +1,12 @@
 /* A unit's functions and inlined calls, from a walk that skips whatever cannot hold code. */
 #include "symbol/unit_builder.h"
 
-enum { REFERENCE_LIMIT = 16, NESTING_LIMIT = 2048, ABBREVIATION_LIMIT = 4096 };
+enum { REFERENCE_LIMIT = 16, NESTING_LIMIT = 2048 };
 
-/* What an entry is to the walk. It follows from the abbreviation, so it is worked out once. */
-enum role {
-    ROLE_UNKNOWN,
-    ROLE_NONE,
-    ROLE_CONTAINER,
-    ROLE_TYPE,
-    ROLE_ABSTRACT_FUNCTION, /* has no code itself, but the methods of its local classes may */
-    ROLE_FUNCTION,
-    ROLE_INLINED_CALL,
-};
-
+/* What the entries of one list of children lie in. */
 struct level {
-    Dwarf_Die entry;
     uint32_t scope;
+    uint32_t first_span, span_count; /* of the function */
     bool in_function;
 };
 
@@ -24,60 +14,10 @@ struct walk {
     struct unit_builder *builder;
     struct dwarf_unit *unit;
     bool types_hold_code;
-    uint8_t roles[ABBREVIATION_LIMIT];
-    struct map names; /* by the reference that led to them */
+    struct map names;    /* by the reference that led to them */
+    struct spans ranges; /* of the current entry */
     VECTOR(struct level) levels;
 };
-
-static bool has_attribute(struct dwarf_session *session, Dwarf_Die entry, Dwarf_Half attribute)
-{
-    Dwarf_Bool present = 0;
-    return dwarf_ok(session, libdwarf.dwarf_hasattr(entry, attribute, &present, &session->error)) &&
-           present;
-}
-
-static enum role classify(struct dwarf_session *session, Dwarf_Die entry)
-{
-    Dwarf_Half tag = 0;
-    dwarf_ok(session, libdwarf.dwarf_tag(entry, &tag, &session->error));
-    switch (tag) {
-    case DW_TAG_subprogram:
-        if (has_attribute(session, entry, DW_AT_low_pc) ||
-            has_attribute(session, entry, DW_AT_ranges)) {
-            return ROLE_FUNCTION;
-        }
-        return has_attribute(session, entry, DW_AT_declaration) ? ROLE_NONE
-                                                                : ROLE_ABSTRACT_FUNCTION;
-    case DW_TAG_inlined_subroutine:
-        return ROLE_INLINED_CALL;
-    case DW_TAG_namespace:
-    case DW_TAG_module:
-    case DW_TAG_lexical_block:
-    case DW_TAG_try_block:
-    case DW_TAG_catch_block:
-        return ROLE_CONTAINER;
-    case DW_TAG_structure_type:
-    case DW_TAG_class_type:
-    case DW_TAG_union_type:
-    case DW_TAG_enumeration_type:
-    case DW_TAG_interface_type:
-        return ROLE_TYPE;
-    default:
-        return ROLE_NONE;
-    }
-}
-
-static enum role role_of(struct walk *walk, Dwarf_Die entry)
-{
-    uint64_t code = (uint64_t)libdwarf.dwarf_die_abbrev_code(entry);
-    if (code >= ABBREVIATION_LIMIT) {
-        return classify(&walk->unit->session, entry);
-    }
-    if (walk->roles[code] == ROLE_UNKNOWN) {
-        walk->roles[code] = (uint8_t)classify(&walk->unit->session, entry);
-    }
-    return walk->roles[code];
-}
 
 /* The linkage name, wherever along the references it is; failing that, the first plain name. */
 static const char *find_name(struct dwarf_unit *unit, const struct value *first)
@@ -92,15 +32,12 @@ static const char *find_name(struct dwarf_unit *unit, const struct value *first)
         }
         plain = plain ? plain : dwarf_unit_string(unit, attributes[AT_NAME]);
         uint64_t offset = 0;
-        Dwarf_Die entry = NULL;
         unit = dwarf_unit_follow(unit, attributes[AT_ORIGIN], &offset);
-        if (!unit ||
-            !dwarf_ok(&unit->session, libdwarf.dwarf_offdie_b(unit->session.debug, offset, true,
-                                                              &entry, &unit->session.error))) {
+        if (!unit) {
             break;
         }
-        dwarf_unit_read_entry(unit, entry, attributes, COUNT_OF(attributes));
-        libdwarf.dwarf_dealloc_die(entry);
+        dwarf_unit_read_entry(unit, dwarf_unit_entry_at(unit, offset), attributes,
+                              COUNT_OF(attributes));
     }
     return plain;
 }
@@ -120,18 +57,17 @@ static uint32_t add_name(struct walk *walk, const struct value *attributes)
     return *(uint32_t *)*slot;
 }
 
-/* Returns its number, or SPAN_NONE if neither it nor what it was inlined into has any code. */
-static uint32_t add_scope(struct walk *walk, Dwarf_Die entry, uint32_t parent)
+static void read_entry(struct walk *walk, struct entry entry, struct value *attributes)
+{
+    walk->ranges.count = 0;
+    dwarf_unit_read_entry(walk->unit, entry, attributes, ENTRY_ATTRIBUTE_COUNT);
+    dwarf_unit_add_ranges(walk->unit, attributes, (uint32_t)walk->builder->table.scopes.count,
+                          &walk->ranges);
+}
+
+static uint32_t add_scope(struct walk *walk, const struct value *attributes, uint32_t parent)
 {
     struct unit_builder *builder = walk->builder;
-    struct value attributes[ENTRY_ATTRIBUTE_COUNT];
-    uint32_t number = (uint32_t)builder->table.scopes.count;
-    size_t spans_before = builder->spans.count;
-    dwarf_unit_read_entry(walk->unit, entry, attributes, COUNT_OF(attributes));
-    dwarf_unit_add_ranges(walk->unit, attributes, number, &builder->spans);
-    if (builder->spans.count == spans_before && parent == SPAN_NONE) {
-        return SPAN_NONE;
-    }
     struct scope scope = {
         .name = add_name(walk, attributes),
         .parent = parent,
@@ -141,63 +77,75 @@ static uint32_t add_scope(struct walk *walk, Dwarf_Die entry, uint32_t parent)
             attributes[AT_DISCRIMINATOR].number),
     };
     VECTOR_PUSH(&builder->table.scopes, scope);
-    return number;
+    return (uint32_t)builder->table.scopes.count - 1;
+}
+
+static bool has_wanted_code(const struct walk *walk)
+{
+    const struct addresses *only = &walk->builder->table.only;
+    for (size_t i = 0; i < walk->ranges.count; i++) {
+        struct span range = walk->ranges.items[i];
+        if (only->count == 0 || addresses_any_within(only, range.start, range.end)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct level add_function(struct walk *walk, struct entry entry)
+{
+    struct spans *spans = &walk->builder->spans;
+    struct value attributes[ENTRY_ATTRIBUTE_COUNT];
+    read_entry(walk, entry, attributes);
+    struct level inner = {SPAN_NONE, (uint32_t)spans->count, (uint32_t)walk->ranges.count, true};
+    if (has_wanted_code(walk)) {
+        inner.scope = add_scope(walk, attributes, SPAN_NONE);
+        for (size_t i = 0; i < walk->ranges.count; i++) {
+            VECTOR_PUSH(spans, walk->ranges.items[i]);
+        }
+    }
+    return inner;
+}
+
+/* It counts only within its function, so that no answer depends on which others were read. */
+static uint32_t add_inlined_call(struct walk *walk, struct entry entry, struct level outer)
+{
+    struct spans *spans = &walk->builder->spans;
+    struct value attributes[ENTRY_ATTRIBUTE_COUNT];
+    read_entry(walk, entry, attributes);
+    for (size_t i = 0; i < walk->ranges.count; i++) {
+        for (size_t j = 0; j < outer.span_count; j++) {
+            struct span span = walk->ranges.items[i];
+            span.start = max_u64(span.start, spans->items[outer.first_span + j].start);
+            span.end = min_u64(span.end, spans->items[outer.first_span + j].end);
+            if (span.start < span.end) {
+                VECTOR_PUSH(spans, span);
+            }
+        }
+    }
+    return add_scope(walk, attributes, outer.scope);
 }
 
 /* Updates `inner`, a copy of the entry's level, for its children. False to skip them. */
-static bool visit(struct walk *walk, struct level *inner)
+static bool visit(struct walk *walk, struct entry entry, struct level *inner)
 {
-    switch (role_of(walk, inner->entry)) {
+    switch (entry.abbreviation->role) {
     case ROLE_FUNCTION:
-        inner->scope = add_scope(walk, inner->entry, SPAN_NONE);
-        inner->in_function = true;
+        *inner = add_function(walk, entry);
         return true;
     case ROLE_ABSTRACT_FUNCTION:
-        inner->scope = SPAN_NONE;
-        inner->in_function = true;
+        *inner = (struct level){.scope = SPAN_NONE, .in_function = true};
         return true;
     case ROLE_INLINED_CALL:
         if (inner->scope == SPAN_NONE) {
             return false;
         }
-        inner->scope = add_scope(walk, inner->entry, inner->scope);
+        inner->scope = add_inlined_call(walk, entry, *inner);
         return true;
     case ROLE_TYPE:
         return inner->in_function || walk->types_hold_code;
-    case ROLE_CONTAINER:
-        return true;
     default:
-        return false;
-    }
-}
-
-static bool descend(struct walk *walk, struct level inner)
-{
-    struct dwarf_session *session = &walk->unit->session;
-    Dwarf_Half has_children = 0;
-    libdwarf.dwarf_die_abbrev_children_flag(inner.entry, &has_children);
-    session->damaged |= walk->levels.count >= NESTING_LIMIT;
-    if (!has_children || walk->levels.count >= NESTING_LIMIT ||
-        !dwarf_ok(session, libdwarf.dwarf_child(inner.entry, &inner.entry, &session->error))) {
-        return false;
-    }
-    VECTOR_PUSH(&walk->levels, inner);
-    return true;
-}
-
-/* Moves to the next sibling, or that of the nearest ancestor which has one. */
-static void advance(struct walk *walk)
-{
-    struct dwarf_session *session = &walk->unit->session;
-    for (; walk->levels.count > 0; walk->levels.count--) {
-        struct level *level = VECTOR_LAST(&walk->levels);
-        Dwarf_Die done = level->entry;
-        bool more = dwarf_ok(session, libdwarf.dwarf_siblingof_b(session->debug, done, true,
-                                                                 &level->entry, &session->error));
-        libdwarf.dwarf_dealloc_die(done);
-        if (more) {
-            return;
-        }
+        return entry.abbreviation->role == ROLE_CONTAINER;
     }
 }
 
@@ -227,13 +175,24 @@ void unit_builder_add_scopes(struct unit_builder *builder, struct dwarf_unit *un
     struct walk walk = {.builder = builder,
                         .unit = unit,
                         .types_hold_code = !is_c_family(unit->attributes[AT_LANGUAGE].number)};
-    descend(&walk, (struct level){unit->root, SPAN_NONE, false});
-    while (walk.levels.count > 0) {
+    struct cursor entries = unit->entries;
+    struct entry root = abbreviations_next_entry(&unit->abbreviations, &entries);
+    if (root.abbreviation->has_children) {
+        VECTOR_PUSH(&walk.levels, (struct level){.scope = SPAN_NONE});
+    }
+    while (walk.levels.count > 0 && walk.levels.count < NESTING_LIMIT && cursor_more(&entries)) {
+        struct entry entry = abbreviations_next_entry(&unit->abbreviations, &entries);
         struct level inner = *VECTOR_LAST(&walk.levels);
-        if (!visit(&walk, &inner) || !descend(&walk, inner)) {
-            advance(&walk);
+        if (!entry.abbreviation) {
+            walk.levels.count--;
+        } else if (visit(&walk, entry, &inner) && entry.abbreviation->has_children) {
+            VECTOR_PUSH(&walk.levels, inner);
+        } else if (entry.abbreviation->has_children) {
+            abbreviations_skip_children(&unit->abbreviations, &entries, entry);
         }
     }
+    unit->session.damaged |= entries.failed || walk.levels.count >= NESTING_LIMIT;
     map_deinit(&walk.names);
+    VECTOR_DEINIT(&walk.ranges);
     VECTOR_DEINIT(&walk.levels);
 }

@@ -28,7 +28,7 @@ struct pool {
     atomic_size_t *next_job; /* shared with the children */
     struct pollfd pipes[WORKER_LIMIT];
     pid_t pids[WORKER_LIMIT];
-    size_t running;
+    size_t running, wanted, starts_left;
 };
 
 static size_t processor_count(void)
@@ -101,7 +101,7 @@ static bool read_exactly(int descriptor, void *data, size_t size)
     return true;
 }
 
-static bool receive_result(const struct jobs *jobs, int descriptor)
+static bool receive_result(struct jobs *jobs, int descriptor)
 {
     struct result_header header;
     if (!read_exactly(descriptor, &header, sizeof(header)) || header.job >= jobs->count) {
@@ -112,6 +112,7 @@ static bool receive_result(const struct jobs *jobs, int descriptor)
         return false;
     }
     jobs->collect(jobs->context, header.job, (struct bytes){result, header.size});
+    jobs->finished++;
     return true;
 }
 
@@ -125,27 +126,30 @@ static void reap_worker(struct pool *pool, size_t index)
     pool->pids[index] = pool->pids[pool->running];
 }
 
-bool workers_run(const struct jobs *jobs)
+/* A worker that dies takes one job with it, and another starts in its place. */
+static void fill_pool(struct pool *pool)
 {
-    if (jobs->count == 0) {
-        return true;
+    while (pool->running < pool->wanted && pool->starts_left > 0 &&
+           atomic_load(pool->next_job) < pool->jobs->count && start_worker(pool)) {
+        pool->starts_left--;
     }
+}
+
+bool workers_run(struct jobs *jobs, struct error *error)
+{
     struct pool pool = {.jobs = jobs};
     pool.next_job = mmap(NULL, sizeof(*pool.next_job), PROT_READ | PROT_WRITE,
                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (pool.next_job == MAP_FAILED) {
-        return false;
+        return error_set_errno(error, "cannot start a process");
     }
-    size_t wanted = min_u64(min_u64(processor_count(), WORKER_LIMIT), jobs->count);
-    /* A worker that dies takes one job with it, and another starts in its place. */
-    for (size_t starts_left = wanted + jobs->count;;) {
-        while (pool.running < wanted && starts_left > 0 &&
-               atomic_load(pool.next_job) < jobs->count && start_worker(&pool)) {
-            starts_left--;
-        }
-        if (pool.running == 0) {
-            break;
-        }
+    pool.wanted = min_u64(min_u64(processor_count(), WORKER_LIMIT), jobs->count);
+    pool.starts_left = pool.wanted + jobs->count;
+    fill_pool(&pool);
+    if (pool.running > 0 && jobs->meanwhile) {
+        jobs->meanwhile(jobs->context);
+    }
+    for (; pool.running > 0; fill_pool(&pool)) {
         bool ready = poll(pool.pipes, (nfds_t)pool.running, -1) > 0;
         for (size_t i = pool.running; ready && i-- > 0;) {
             if (pool.pipes[i].revents && !receive_result(jobs, pool.pipes[i].fd)) {
@@ -153,7 +157,8 @@ bool workers_run(const struct jobs *jobs)
             }
         }
     }
-    bool all_started = atomic_load(pool.next_job) >= jobs->count;
+    bool all_started = atomic_load(pool.next_job) >= jobs->count ||
+                       error_set_errno(error, "cannot start a process");
     munmap(pool.next_job, sizeof(*pool.next_job));
     return all_started;
 }

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/error.h"
 
 struct jobs {
     size_t count;
@@ -13,9 +14,12 @@ struct jobs {
     void (*run)(void *context, size_t job, struct buffer *result);
     /* Runs in the caller for each job that finished, in any order. The result is 8-aligned. */
     void (*collect)(void *context, size_t job, struct bytes result);
+    /* Runs in the caller, once the children have started. May be NULL. */
+    void (*meanwhile)(void *context);
     void *context;
     struct arena *results;
+    size_t finished;
 };
 
-/* False, with errno set, if jobs remain because no process could be started. */
-bool workers_run(const struct jobs *jobs);
+/* False if jobs remain because no process could be started. */
+bool workers_run(struct jobs *jobs, struct error *error);

@@ -1,8 +1,24 @@
-/* An ELF file: its symbols, and the DWARF tables that are read outside the worker processes. */
+/* An ELF file: its symbols, and the DWARF that is read without libdwarf. */
 #include "fuzz.h"
 #include "object/finder.h"
 #include "object/fingerprint.h"
-#include "symbol/line_sequences.h"
+#include "symbol/abbreviations.h"
+#include "symbol/line_excerpt.h"
+
+static void step_over_entries(const struct dwarf_file *file)
+{
+    enum { UNIT_HEADER_SIZE = 12 };
+    CLEANUP(abbreviations_deinit) struct abbreviations table;
+    abbreviations_init(&table, dwarf_file_cursor(file, SECTION_ABBREVIATIONS, 0),
+                       (struct unit_format){.version = 5, .address_size = 8, .offset_size = 4}, 0);
+    struct cursor unit = dwarf_file_cursor(file, SECTION_INFO, UNIT_HEADER_SIZE);
+    while (cursor_more(&unit)) {
+        struct entry entry = abbreviations_next_entry(&table, &unit);
+        if (entry.abbreviation && entry.abbreviation->has_children) {
+            abbreviations_skip_children(&table, &unit, entry);
+        }
+    }
+}
 
 static void read_dwarf_tables(struct object *object)
 {
@@ -14,12 +30,12 @@ static void read_dwarf_tables(struct object *object)
     spans_flatten(&spans, &boundaries);
     VECTOR_DEINIT(&spans);
     VECTOR_DEINIT(&boundaries);
+    step_over_entries(&file);
 
-    struct sequence_scan scan;
-    struct sequence_shape shape;
-    sequence_scan_init(&scan, dwarf_file_cursor(&file, SECTION_LINES, 0));
-    while (sequence_scan_next(&scan, &shape)) {
-    }
+    CLEANUP(buffer_deinit) struct buffer excerpt = {0};
+    line_excerpt_write(&excerpt, &file, 0, &(struct addresses){0});
+    excerpt.count = 0;
+    line_excerpt_write(&excerpt, &file, 0, &(struct addresses){&object->entry, 1, 1});
 }
 
 static void read_package(struct object *object)

@@ -1,0 +1,43 @@
+/* Builds tables from a module's DWARF, which is loaded for the first one and parsed in workers. */
+#pragma once
+
+#include "symbol/dwarf_file.h"
+#include "symbol/symbol_files.h"
+
+/* Set the first five members, and leave the others zero. */
+struct module_dwarf {
+    struct symbol_files files;
+    struct finder *finder;
+    struct notices *notices;
+    struct snapshot process; /* only what identifies it */
+    struct module module;    /* only its path */
+
+    struct dwarf_file debug, supplement, package;
+    bool damaged; /* so nothing that is built may be kept */
+    struct arena tables;
+};
+
+void module_dwarf_deinit(struct module_dwarf *dwarf);
+void module_dwarf_report_damage(struct module_dwarf *dwarf, const struct object *object);
+
+/* A directory of what .debug_aranges lists. Tables last as long as `dwarf`. */
+struct bytes module_dwarf_directory(struct module_dwarf *dwarf);
+/* A directory of the other units, for which each must be opened. */
+struct bytes module_dwarf_remainder(struct module_dwarf *dwarf);
+
+struct unit_request {
+    uint64_t size; /* of the unit; filled in here */
+    uint32_t number;
+    struct addresses
+        addresses; /* in any order: a table for these alone would do, if there are any */
+};
+
+struct unit_batch {
+    VECTOR(struct unit_request) requests; /* they are reordered */
+    /* For each unit that could be read, in any order. */
+    void (*receive)(void *context, uint32_t number, struct bytes table);
+    void (*meanwhile)(void *context); /* as in struct jobs */
+    void *context;
+};
+
+void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batch);
