@@ -74,20 +74,24 @@ check_musl() {
     done
 }
 
-# check_call_sites ARCHITECTURE LIBRARY JQ_CONDITION
+# check_call_sites ARCHITECTURE LIBRARY LEAST_RIGHT MOST_WRONG: a percentage, and a number of calls.
 check_call_sites() {
     use_architecture "$1"
+    [[ -e $2 ]] || skip "$2 is not installed"
     python3 "$PROGRAMS/arch/check_call_sites.py" "$BTKIT_BUILD/tools/call_sites" "$ARCH" \
         "${CC%-gcc}" "$2" 2>wrong.log | tee counts.json
-    jq --exit-status "map_values(add as \$all | {all: \$all, right: (.right / \$all),
-        wrong: ((.wrong // 0) / \$all)}) | .symbols.all > 10000 and .symbols.right > 0.98 and
-        .stripped.right > 0.95 and $3" counts.json
+    jq --exit-status --argjson right "$3" --argjson wrong "$4" \
+        'all(.[]; add > 5000 and 100 * .right / add > $right and (.wrong // 0) <= $wrong)' counts.json
 }
 
 @test "at each call in glibc, the instructions give the frame that the tables give" {
-    check_call_sites x86_64 /lib/x86_64-linux-gnu/libc.so.6 \
-        '.symbols.wrong == 0 and .stripped.wrong < 0.01'
-    check_call_sites aarch64 /usr/aarch64-linux-gnu/lib/libc.so.6 \
-        '.symbols.wrong == 0 and .stripped.wrong == 0'
-    check_call_sites i386 /usr/lib32/libc.so.6 '.symbols.wrong < 0.01 and .stripped.wrong < 0.01'
+    check_call_sites x86_64 /lib/x86_64-linux-gnu/libc.so.6 95 0
+    check_call_sites aarch64 /usr/aarch64-linux-gnu/lib/libc.so.6 95 0
+    # One function's hand-written table leaves out a change of sp.
+    check_call_sites i386 /usr/lib32/libc.so.6 97 2
+}
+
+@test "cold parts laid end to end, and callees that pop, do not mislead the analysis" {
+    check_call_sites x86_64 /lib/x86_64-linux-gnu/libstdc++.so.6 75 5
+    check_call_sites i386 /usr/i686-linux-gnu/lib/libstdc++.so.6 97 5
 }

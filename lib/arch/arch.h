@@ -72,6 +72,12 @@ const char *arch_syscall_name(const struct arch *arch, uint64_t number);
 /* One word of Linux's register block, which the caller has checked to be whole. */
 uint64_t arch_linux_word(const struct arch *arch, struct bytes block, unsigned index);
 
+/* What a call leaves on the stack. */
+static inline unsigned arch_return_address_size(const struct arch *arch)
+{
+    return arch->link == REGISTER_NONE ? arch->encoding.word_size : 0;
+}
+
 /* For a function that has not yet touched the stack, as after a call through a wild pointer. */
 enum step_result arch_step_at_entry(struct step *step);
 

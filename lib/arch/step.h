@@ -46,6 +46,8 @@ struct step {
     const struct memo **memo;
     struct arena *memo_arena;
 
+    struct notices *notices; /* optional: for a method that cannot run on this host */
+
     /* Starts as the callee's callee-saved registers; a method sets pc, sp and what it restores. */
     struct registers *caller;
     bool signal_frame;       /* the callee is a signal trampoline */

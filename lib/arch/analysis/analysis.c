@@ -6,8 +6,7 @@
 enum {
     STEP_BUDGET = 96 * KIB, /* instructions */
     JIT_BUDGET = 512,
-    CALL_ALIGNMENT = 16, /* of sp before a call, in every ABI here */
-    NEAR_ENTRY = 512,    /* how far before pc to look for an entry, at first and at most */
+    NEAR_ENTRY = 512, /* how far before pc to look for an entry, at first and at most */
     FAR_ENTRY = 8 * KIB,
     CALL_SITE_WORDS = 256,
     RETURN_SEARCH_LIMIT = 512,
@@ -16,8 +15,9 @@ enum {
 /* What must hold of a candidate, besides that it returns to just after a call. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_PATH, /* the function that was called there must not be one that cannot lead here */
-    DOUBT_ALL,  /* and unless it is shown to, the frame must also be aligned as the ABI says */
+    DOUBT_PATH,  /* the function that was called there must not be one that cannot lead here */
+    DOUBT_ALL,   /* and unless it is shown to, the frame must also be aligned as the ABI says */
+    DOUBT_PROOF, /* or nothing will do but that it is shown to */
 };
 
 /* A signal handler or a fiber returns to code that never called it. */
@@ -39,10 +39,8 @@ static bool is_planted(const struct step *step, const struct registers *caller)
 /* After a call returns, the link register still points into the function that made the call. */
 static bool link_is_stale(struct code *code, uint64_t link)
 {
-    struct path start = {.address = link};
-    state_init_entry(&start.state);
     CLEANUP(explorer_deinit) struct explorer explorer;
-    explorer_init(&explorer, code, &start);
+    explorer_init(&explorer, code, path_from_entry(link));
     while (explorer_next(&explorer) && explorer.path.calls.count == 0) {
         if (explorer.path.address == code_pc(code)) {
             return true;
@@ -56,10 +54,8 @@ static bool link_is_stale(struct code *code, uint64_t link)
 static bool may_return(struct code *code, uint64_t function)
 {
     const struct arch *arch = code->step->arch;
-    struct path start = {.address = function};
-    state_init_entry(&start.state);
     CLEANUP(explorer_deinit) struct explorer explorer;
-    explorer_init(&explorer, code, &start);
+    explorer_init(&explorer, code, path_from_entry(function));
     explorer.follows_tail_calls = true;
     explorer.budget = RETURN_SEARCH_LIMIT;
     while (explorer_next(&explorer)) {
@@ -116,12 +112,14 @@ static bool holds_up(struct code *code, const struct candidate *candidate, enum 
         return true;
     }
     struct candidate other;
-    enum reach reach = callee ? candidate_from_entry(code, callee, &other) : REACH_UNKNOWN;
+    enum reach reach =
+        callee ? candidate_from_entry(code, (struct entry){callee, false}, &other) : REACH_UNKNOWN;
     if (reach == REACH_FOUND && other.caller.values[arch->pc] == pc &&
         other.caller.values[arch->sp] == candidate->caller.values[arch->sp]) {
         return true;
     }
-    if (reach == REACH_NEVER || (reach == REACH_FOUND && other.calls.count == 0) ||
+    if (doubt == DOUBT_PROOF || reach == REACH_NEVER ||
+        (reach == REACH_FOUND && other.calls.count == 0) ||
         (candidate->from_live_link && link_is_stale(code, pc))) {
         return false;
     }
@@ -129,12 +127,24 @@ static bool holds_up(struct code *code, const struct candidate *candidate, enum 
            ((entry && entry == step->function_start) || all_may_return(code, candidate, entry));
 }
 
+/* What an unknown callee pops is only inferred. */
+static bool sp_is_a_guess(const struct code *code, const struct crossed *calls)
+{
+    return code->set->callee_may_pop && calls->count > 0;
+}
+
 static enum doubt doubt_at_exit(const struct explorer *explorer)
 {
     const struct path *path = &explorer->path;
     uint64_t sp = path->state.registers[explorer->code->step->arch->sp].number;
+    /* A function puts back what its caller had in the registers that it has used. */
+    if (path->calls.unlikely ||
+        (path->calls.count > 0 && path->in_use && !explorer->code->step->function_end)) {
+        return DOUBT_PROOF;
+    }
     /* A path that runs past a call with no return into the next function ends at that call's sp. */
     if (explorer->instruction.flow == FLOW_COMPUTED_JUMP ||
+        sp_is_a_guess(explorer->code, &path->calls) ||
         (path->calls.count > 0 && sp == path->highest_call_sp)) {
         return DOUBT_ALL;
     }
@@ -146,18 +156,12 @@ enum exits { EXITS_BEFORE_ANY_CALL, EXITS_PLAIN, EXITS_COMPUTED };
 static bool run_to_exit(struct code *code, enum exits exits, struct candidate *candidate)
 {
     const struct step *step = code->step;
-    struct path start = {.address = code_pc(code)};
-    state_init_known(&start.state, step->callee);
-    if (!step->interrupted) {
-        if (exits == EXITS_BEFORE_ANY_CALL || start.address == step->function_end) {
-            return false;
-        }
-        state_apply(&start.state, &(struct instruction){.flow = FLOW_CALL}, code, NULL);
-        path_return_from(&start, code,
-                         code->set->callee_may_pop ? code_callee_before(code, start.address) : 0);
+    if (!step->interrupted &&
+        (exits == EXITS_BEFORE_ANY_CALL || code_pc(code) == step->function_end)) {
+        return false;
     }
     CLEANUP(explorer_deinit) struct explorer explorer;
-    explorer_init(&explorer, code, &start);
+    explorer_init(&explorer, code, path_from_pc(code));
     while (explorer_next(&explorer) &&
            (exits != EXITS_BEFORE_ANY_CALL || !explorer.path.calls.count)) {
         enum flow flow = explorer.instruction.flow;
@@ -185,11 +189,13 @@ static bool has_frame_record(const struct arch *arch, const struct candidate *ca
 /* Until it shows a prologue, even a symbol may be a function's cold part, entered with a frame. */
 static bool run_from_entry(struct code *code, uint64_t entry, struct candidate *candidate)
 {
-    if (!entry || candidate_from_entry(code, entry, candidate) != REACH_FOUND) {
+    bool guessed = entry != code->step->function_start;
+    if (!entry ||
+        candidate_from_entry(code, (struct entry){entry, guessed}, candidate) != REACH_FOUND) {
         return false;
     }
-    bool sure =
-        entry == code->step->function_start && has_frame_record(code->step->arch, candidate);
+    bool sure = !guessed && has_frame_record(code->step->arch, candidate) &&
+                !sp_is_a_guess(code, &candidate->calls);
     return holds_up(code, candidate, sure ? DOUBT_NONE : DOUBT_ALL, entry);
 }
 
@@ -212,7 +218,8 @@ static bool run_from_call_site(struct code *code, uint64_t address, struct candi
     const struct step *step = code->step;
     address = step_strip(step, address);
     uint64_t callee = code_callee_before(code, address);
-    return callee && candidate_from_entry(code, callee, candidate) == REACH_FOUND &&
+    return callee &&
+           candidate_from_entry(code, (struct entry){callee, false}, candidate) == REACH_FOUND &&
            candidate->caller.values[step->arch->pc] == address;
 }
 

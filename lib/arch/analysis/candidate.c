@@ -2,11 +2,6 @@
 
 enum { BLOCK_SIZE_LIMIT = 2 * KIB };
 
-static unsigned return_address_size(const struct arch *arch)
-{
-    return arch->link == REGISTER_NONE ? arch->encoding.word_size : 0;
-}
-
 static void set_if_resolved(struct code *code, struct candidate *candidate, unsigned slot,
                             struct value value)
 {
@@ -35,7 +30,7 @@ static bool finish(struct code *code, struct candidate *candidate, struct value 
                                 return_address.origin == ORIGIN_CONSTANT;
     candidate->sources[arch->pc] = return_address;
     registers_set(&candidate->caller, arch->pc, pc);
-    registers_set(&candidate->caller, arch->sp, entry_sp + return_address_size(arch));
+    registers_set(&candidate->caller, arch->sp, entry_sp + arch_return_address_size(arch));
     return true;
 }
 
@@ -219,9 +214,9 @@ static bool is_at_pc(const struct explorer *explorer)
     const struct step *step = explorer->code->step;
     const struct instruction *instruction = &explorer->instruction;
     uint64_t pc = code_pc(explorer->code);
-    bool calls = instruction->flow == FLOW_CALL || instruction->flow == FLOW_ADDRESS_CALL;
-    return step->interrupted ? instruction->address == pc
-                             : calls && instruction_end(instruction) == pc;
+    return step->interrupted
+               ? instruction->address == pc
+               : instruction_is_call(instruction) && instruction_end(instruction) == pc;
 }
 
 /* With known bounds, a jump out of them that leaves no frame behind is a tail call. */
@@ -235,12 +230,28 @@ static bool has_left_function(const struct explorer *explorer, uint64_t entry)
                        (struct value){0, step->arch->sp});
 }
 
+/* No function computes with what its caller left in a callee-saved register, or calls unaligned. */
+static bool breaks_convention(const struct explorer *explorer)
+{
+    const struct arch *arch = explorer->code->step->arch;
+    const struct instruction *instruction = &explorer->instruction;
+    const struct value *registers = explorer->path.state.registers;
+    for (uint64_t slots = instruction->used & arch->callee_saved; slots; slots &= slots - 1) {
+        int slot = __builtin_ctzll(slots);
+        if (registers[slot].origin == slot) {
+            return true;
+        }
+    }
+    return instruction->flow == FLOW_CALL && !calls_sp_is_aligned(arch, registers[arch->sp]);
+}
+
 /* Leaves the last state that it saw at pc in `found`, whose address stays zero if there is none. */
-static void explore_to_pc(struct explorer *explorer, uint64_t entry, struct path *found,
+static void explore_to_pc(struct explorer *explorer, struct entry entry, struct path *found,
                           struct path *at_switch)
 {
     while (explorer_next(explorer)) {
-        if (has_left_function(explorer, entry)) {
+        if (has_left_function(explorer, entry.address) ||
+            (entry.guessed && breaks_convention(explorer))) {
             explorer_abandon_path(explorer);
         } else if (is_at_pc(explorer)) {
             *found = explorer->path;
@@ -259,7 +270,7 @@ static void explore_to_pc(struct explorer *explorer, uint64_t entry, struct path
     }
 }
 
-static enum reach find_path(struct explorer *explorer, uint64_t entry, struct path *found)
+static enum reach find_path(struct explorer *explorer, struct entry entry, struct path *found)
 {
     const struct step *step = explorer->code->step;
     struct path at_switch = {0};
@@ -267,10 +278,10 @@ static enum reach find_path(struct explorer *explorer, uint64_t entry, struct pa
     explore_to_pc(explorer, entry, found, &at_switch);
     /* Code that only a jump table leads to starts with the frame that the switch has. */
     uint64_t blocks[BLOCK_LIMIT];
-    if (!found->address && at_switch.address && entry == step->function_start &&
+    if (!found->address && at_switch.address && entry.address == step->function_start &&
         code_blocks_before(explorer->code,
-                           min_u64(code_pc(explorer->code) - entry, BLOCK_SIZE_LIMIT), false,
-                           blocks) > 0) {
+                           min_u64(code_pc(explorer->code) - entry.address, BLOCK_SIZE_LIMIT),
+                           false, blocks) > 0) {
         at_switch.address = blocks[0];
         explorer_add(explorer, &at_switch);
         explore_to_pc(explorer, entry, found, &at_switch);
@@ -278,21 +289,20 @@ static enum reach find_path(struct explorer *explorer, uint64_t entry, struct pa
     if (explorer->widens && (explorer->budget == 0 || explorer->code->budget == 0)) {
         return REACH_UNKNOWN;
     }
-    if (found->address) {
+    /* An unlikely path will do only if there can be no other. */
+    if (found->address && !(found->calls.unlikely && (explorer->incomplete || entry.guessed))) {
         return REACH_FOUND;
     }
     return explorer->incomplete ? REACH_UNKNOWN : REACH_NEVER;
 }
 
-enum reach candidate_from_entry(struct code *code, uint64_t entry, struct candidate *candidate)
+enum reach candidate_from_entry(struct code *code, struct entry entry, struct candidate *candidate)
 {
-    struct path start = {.address = entry};
     struct path found;
-    state_init_entry(&start.state);
     for (bool widens = false;; widens = true) {
         CLEANUP(explorer_deinit) struct explorer explorer;
-        explorer_init(&explorer, code, &start);
-        explorer.follows_tail_calls = entry != code->step->function_start;
+        explorer_init(&explorer, code, path_from_entry(entry.address));
+        explorer.follows_tail_calls = entry.address != code->step->function_start;
         explorer.widens = widens;
         enum reach reach = find_path(&explorer, entry, &found);
         if (reach != REACH_FOUND) {

@@ -19,5 +19,10 @@ enum reach {
     REACH_UNKNOWN, /* or it does, but the frame's size is not known */
 };
 
+struct entry {
+    uint64_t address;
+    bool guessed; /* neither a symbol nor a call names it */
+};
+
 /* The step's frame, supposing that it was entered at `entry`. */
-enum reach candidate_from_entry(struct code *code, uint64_t entry, struct candidate *candidate);
+enum reach candidate_from_entry(struct code *code, struct entry entry, struct candidate *candidate);

@@ -1,17 +1,18 @@
 #include "arch/analysis/explorer.h"
 
-enum { EXPLORER_BUDGET = 16 * KIB, POP_SEARCH_LIMIT = 256 };
+enum { EXPLORER_BUDGET = 16 * KIB, FAR_JUMP = 4 * KIB };
 
-void explorer_init(struct explorer *explorer, struct code *code, const struct path *start)
+void explorer_init(struct explorer *explorer, struct code *code, struct path start)
 {
     *explorer = (struct explorer){.code = code, .budget = EXPLORER_BUDGET};
-    explorer_add(explorer, start);
+    explorer_add(explorer, &start);
 }
 
 void explorer_deinit(struct explorer *explorer)
 {
     VECTOR_DEINIT(&explorer->branches);
     VECTOR_DEINIT(&explorer->after_calls);
+    VECTOR_DEINIT(&explorer->unlikely);
     map_deinit(&explorer->visited);
     arena_deinit(&explorer->arena);
 }
@@ -21,46 +22,114 @@ void explorer_add(struct explorer *explorer, const struct path *path)
     VECTOR_PUSH(&explorer->branches, arena_copy(&explorer->arena, path, sizeof(*path)));
 }
 
-/* All of a function's returns remove the same arguments, so the first in address order will do. */
-static unsigned bytes_popped_by(struct code *code, uint64_t function)
+static void enqueue(struct explorer *explorer, const struct path *path)
 {
-    struct instruction instruction;
-    uint64_t address = function;
-    for (unsigned count = 0; count < POP_SEARCH_LIMIT; count++) {
-        if (!code_decode(code, address, &instruction)) {
-            break;
-        }
-        if (instruction.flow == FLOW_JUMP && !instruction.conditional) {
-            address = instruction.target;
-        } else if (instruction_ends_block(&instruction)) {
-            return instruction.popped;
-        } else {
-            address = instruction_end(&instruction);
-        }
-    }
-    return 0;
+    struct path_queue *queue = path->calls.unlikely ? &explorer->unlikely : &explorer->after_calls;
+    VECTOR_PUSH(queue, arena_copy(&explorer->arena, path, sizeof(*path)));
 }
 
-void path_return_from(struct path *path, struct code *code, uint64_t callee)
+static int64_t bytes_pushed(const struct path *path, const struct arch *arch)
+{
+    struct value sp = path->state.registers[arch->sp];
+    return sp.origin == path->body_sp.origin && sp.origin != ORIGIN_UNKNOWN
+               ? sign_extend(path->body_sp.number - sp.number, arch->encoding.word_size * 8U)
+               : 0;
+}
+
+/* Supposes that the call before the path's address returned. `callee` is zero when unknown. */
+static void return_from(struct path *path, struct code *code, uint64_t callee)
 {
     const struct arch *arch = code->step->arch;
     struct value *sp = &path->state.registers[arch->sp];
     path->calls.callees[path->calls.count++ % CROSSED_LIMIT] = callee;
     path->calls.since_jump++;
+    path->returned_to = path->address;
+    if (calls_has_arguments(arch, bytes_pushed(path, arch))) {
+        path->calls.unlikely |= calls_leave_arguments(code, path->address);
+    } else {
+        path->body_sp = *sp;
+    }
     if (sp->origin == ORIGIN_CONSTANT) {
         path->highest_call_sp = max_u64(path->highest_call_sp, sp->number);
     }
-    if (code->set->callee_may_pop && callee && sp->origin != ORIGIN_UNKNOWN) {
-        sp->number = wrap_to_word(arch, sp->number + bytes_popped_by(code, callee));
+    if (sp->origin != ORIGIN_UNKNOWN) {
+        sp->number =
+            wrap_to_word(arch, sp->number + calls_bytes_popped(code, path->address, callee, *sp));
     }
+}
+
+struct path path_from_entry(uint64_t address)
+{
+    struct path path = {.address = address};
+    state_init_entry(&path.state);
+    path.body_sp = VALUE_UNKNOWN;
+    return path;
+}
+
+struct path path_from_pc(struct code *code)
+{
+    const struct step *step = code->step;
+    struct path path = {.address = code_pc(code)};
+    state_init_known(&path.state, step->callee);
+    path.body_sp = path.state.registers[step->arch->sp];
+    if (!step->interrupted) {
+        path.body_sp.number += (uint64_t)calls_bytes_pushed(code, path.address);
+        state_apply(&path.state, &(struct instruction){.flow = FLOW_CALL}, code, NULL);
+        return_from(&path, code,
+                    code->set->callee_may_pop ? code_callee_before(code, path.address) : 0);
+    }
+    return path;
+}
+
+/*
+ * The cold parts of functions lie end to end, ahead of all other code, and most end in a call that
+ * never returns. So a far jump forward after a call, with the frame still up, may be another
+ * function's way back.
+ */
+static bool may_lead_astray(const struct explorer *explorer, uint64_t target)
+{
+    const struct path *path = &explorer->path;
+    struct value sp = path->state.registers[explorer->code->step->arch->sp];
+    return !explorer->code->step->function_end && sp.origin == ORIGIN_CONSTANT &&
+           sp.number <= path->highest_call_sp && target > path->address + FAR_JUMP;
 }
 
 static void branch_to(struct explorer *explorer, uint64_t target)
 {
-    explorer_add(explorer, &explorer->path);
-    struct path *branch = *VECTOR_LAST(&explorer->branches);
-    branch->address = target;
-    branch->calls.since_jump = 0;
+    struct path branch = explorer->path;
+    branch.address = target;
+    branch.calls.since_jump = 0;
+    if (may_lead_astray(explorer, target)) {
+        branch.calls.unlikely = true;
+        enqueue(explorer, &branch);
+    } else {
+        explorer_add(explorer, &branch);
+    }
+}
+
+static uint64_t written_by(const struct instruction *instruction)
+{
+    uint64_t slots = instruction->clobbered;
+    for (unsigned index = 0; index < instruction->effect_count; index++) {
+        const struct effect *effect = &instruction->effects[index];
+        slots |= effect->operation == OPERATION_STORE ? 0 : REGISTER_BIT(effect->subject);
+    }
+    return slots;
+}
+
+/* Keeps up the signs by which to tell that a call did not return. */
+static void watch_for_signs(struct path *path, const struct instruction *instruction,
+                            const struct step *step)
+{
+    const struct arch *arch = step->arch;
+    path->in_use =
+        (path->in_use | instruction->used) & arch->callee_saved & ~written_by(instruction);
+    /* With the function's bounds known, even a call that never returns leads to the same frame. */
+    path->calls.unlikely |=
+        instruction->is_landing && instruction->address == path->returned_to && !step->function_end;
+    if (instruction->conditional || bytes_pushed(path, arch) < 0) {
+        path->body_sp = path->state.registers[arch->sp];
+    }
 }
 
 /* Runs the current instruction. False if the path ends there, or must wait its turn. */
@@ -70,6 +139,7 @@ static bool advance(struct explorer *explorer)
     struct path *path = &explorer->path;
     struct code *code = explorer->code;
     state_apply(&path->state, instruction, code, &explorer->arena);
+    watch_for_signs(path, instruction, code->step);
     path->address = instruction_end(instruction);
 
     if (instruction->flow == FLOW_JUMP) {
@@ -83,10 +153,19 @@ static bool advance(struct explorer *explorer)
         return false;
     }
     if (instruction->flow == FLOW_CALL) {
-        path_return_from(path, code, instruction->target);
-        VECTOR_PUSH(&explorer->after_calls, arena_copy(&explorer->arena, path, sizeof(*path)));
+        return_from(path, code, instruction->target);
+        enqueue(explorer, path);
         return false;
     }
+    return true;
+}
+
+static bool take_from(struct path_queue *queue, struct path *path)
+{
+    if (queue->taken == queue->count) {
+        return false;
+    }
+    *path = *queue->items[queue->taken++];
     return true;
 }
 
@@ -94,12 +173,10 @@ static bool take_waiting_path(struct explorer *explorer)
 {
     if (explorer->branches.count > 0) {
         explorer->path = *explorer->branches.items[--explorer->branches.count];
-    } else if (explorer->after_calls_done < explorer->after_calls.count) {
-        explorer->path = *explorer->after_calls.items[explorer->after_calls_done++];
-    } else {
-        return false;
+        return true;
     }
-    return true;
+    return take_from(&explorer->after_calls, &explorer->path) ||
+           take_from(&explorer->unlikely, &explorer->path);
 }
 
 static bool should_visit(struct explorer *explorer)

@@ -1,11 +1,11 @@
 /*
  * Visits each instruction that control can reach from an address, with the state before it. A call
  * may never return, and then what follows it is some other code: so the paths that cross the fewest
- * calls come first.
+ * calls come first, and the unlikely ones last.
  */
 #pragma once
 
-#include "arch/analysis/state.h"
+#include "arch/analysis/calls.h"
 #include "base/map.h"
 
 enum { CROSSED_LIMIT = 4 };
@@ -14,13 +14,22 @@ enum { CROSSED_LIMIT = 4 };
 struct crossed {
     unsigned count, since_jump;
     uint64_t callees[CROSSED_LIMIT]; /* of the latest, in no order; zero where unknown */
+    bool unlikely;                   /* there are signs that one of them never does */
 };
 
 struct path {
     uint64_t address;
     struct crossed calls;
     uint64_t highest_call_sp; /* among the calls at which sp was a known number */
+    uint64_t in_use;          /* callee-saved slots that it has computed with, and not set since */
+    uint64_t returned_to;     /* from the latest call */
+    struct value body_sp;     /* with no arguments pushed, as at the latest conditional jump */
     struct state state;
+};
+
+struct path_queue {
+    struct path **items;
+    size_t count, capacity, taken;
 };
 
 struct explorer {
@@ -35,13 +44,18 @@ struct explorer {
     struct code *code;
     unsigned budget;
     bool on_path;
-    VECTOR(struct path *) branches, after_calls;
-    size_t after_calls_done;
+    VECTOR(struct path *) branches;
+    struct path_queue after_calls, unlikely;
     struct map visited; /* address to sp */
     struct arena arena;
 };
 
-void explorer_init(struct explorer *explorer, struct code *code, const struct path *start);
+/* Starts with every register standing for its value on entry. */
+struct path path_from_entry(uint64_t address);
+/* Starts with the step's registers, once any call that the frame is making has returned. */
+struct path path_from_pc(struct code *code);
+
+void explorer_init(struct explorer *explorer, struct code *code, struct path start);
 void explorer_deinit(struct explorer *explorer);
 bool explorer_next(struct explorer *explorer);
 /* Adds a path to those that are still to be followed. */
@@ -51,6 +65,3 @@ static inline void explorer_abandon_path(struct explorer *explorer)
 {
     explorer->on_path = false;
 }
-
-/* Moves a path that has just made a call, to `callee` if that is not zero, past the return. */
-void path_return_from(struct path *path, struct code *code, uint64_t callee);

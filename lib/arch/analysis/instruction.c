@@ -1,5 +1,8 @@
 #include "arch/analysis/instruction.h"
 
+/* A sweep that starts inside an x86 instruction falls into step within this many bytes. */
+enum { SWEEP_SETTLING = 32 };
+
 static const uint8_t *chunk_at(struct code *code, uint64_t address)
 {
     struct code_chunk *chunk = &code->chunks[address / CODE_CHUNK_SIZE % CODE_CHUNK_COUNT];
@@ -63,7 +66,7 @@ uint64_t code_callee_before(struct code *code, uint64_t address)
 {
     for (unsigned size = code->set->shortest_call; size <= code->set->longest_call; size++) {
         struct instruction call;
-        if (code_decode(code, address - size, &call) && call.flow == FLOW_CALL &&
+        if (code_decode(code, address - size, &call) && instruction_is_call(&call) &&
             call.size == size) {
             return code_destination(code, &call);
         }
@@ -78,7 +81,6 @@ struct sweep sweep_before(struct code *code, uint64_t end, uint64_t distance)
     return (struct sweep){code, start, end};
 }
 
-/* A sweep that starts inside an x86 instruction falls into step within a few more. */
 bool sweep_next(struct sweep *sweep, struct instruction *instruction)
 {
     if (sweep->next >= sweep->end) {
@@ -103,11 +105,13 @@ size_t code_blocks_before(struct code *code, uint64_t distance, bool after_calls
     bool at_start = false;
     struct instruction instruction;
     struct sweep sweep = sweep_before(code, code_pc(code), distance);
+    bool exact = sweep.next == code->step->function_start || code->set->alignment > 1;
+    uint64_t in_step = sweep.next + (exact ? 0 : SWEEP_SETTLING);
     while (sweep_next(&sweep, &instruction)) {
         if (instruction.flow == FLOW_PADDING) {
             continue;
         }
-        if (at_start) {
+        if (at_start && instruction.address >= in_step) {
             latest[count++ % BLOCK_LIMIT] = instruction.address;
         }
         at_start =

@@ -8,8 +8,8 @@
 
 enum flow {
     FLOW_NEXT,
-    FLOW_PADDING,      /* does nothing; may fill the space between functions */
-    FLOW_ADDRESS_CALL, /* to a stub that only fetches its return address */
+    FLOW_PADDING,   /* does nothing; may fill the space between functions */
+    FLOW_STUB_CALL, /* to code that always returns, and changes only `clobbered` */
     FLOW_SYSCALL,
     FLOW_CALL, /* `target` is zero when it is not known */
     FLOW_JUMP,
@@ -43,10 +43,12 @@ struct instruction {
     uint8_t size;
     enum flow flow;
     bool conditional; /* control may also go on to the next instruction */
+    bool is_landing;  /* marks where an indirect call or an exception may arrive */
     uint64_t target;
     uint64_t target_pointer; /* where a call or a tail call reads its target, if that is fixed */
     uint16_t popped;         /* the bytes of arguments that a return removes */
     uint64_t clobbered;      /* a bit for each slot that is unknown after the effects */
+    uint64_t used;           /* for each that it computes with; a machine may leave these out */
     uint8_t effect_count;
     struct effect effects[EFFECT_LIMIT];
 };
@@ -81,6 +83,11 @@ static inline uint64_t instruction_end(const struct instruction *instruction)
     return instruction->address + instruction->size;
 }
 
+static inline bool instruction_is_call(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_CALL || instruction->flow == FLOW_STUB_CALL;
+}
+
 /* Whether the bytes after it can only be reached by a jump or a call. */
 static inline bool instruction_ends_block(const struct instruction *instruction)
 {
@@ -100,7 +107,7 @@ struct instruction_set {
     bool has_back_chain; /* the word at sp is the caller's sp */
 };
 
-enum { CODE_CHUNK_SIZE = 64, CODE_CHUNK_COUNT = 8 };
+enum { CODE_CHUNK_SIZE = 64, CODE_CHUNK_COUNT = 8, CODE_CALLEE_COUNT = 31 };
 
 /* The executable memory of one step, read in aligned chunks so that a stream keeps whole ones. */
 struct code {
@@ -111,6 +118,10 @@ struct code {
         uint64_t address; /* zero when empty */
         uint8_t bytes[CODE_CHUNK_SIZE];
     } chunks[CODE_CHUNK_COUNT];
+    struct code_callee {
+        uint64_t address; /* zero when empty */
+        int popped;
+    } callees[CODE_CALLEE_COUNT];
 };
 
 static inline uint64_t code_pc(const struct code *code)

@@ -54,10 +54,8 @@ bool roots_may_be_new_thread(const struct code *code)
 /* Until clone has tested its result, only that tells the child from the parent, who returns. */
 static bool is_about_to_run_thread(struct code *code)
 {
-    struct path start = {.address = code_pc(code)};
-    state_init_entry(&start.state);
     CLEANUP(explorer_deinit) struct explorer explorer;
-    explorer_init(&explorer, code, &start);
+    explorer_init(&explorer, code, path_from_entry(code_pc(code)));
     explorer.budget = 2 * CLONE_TO_CALL;
     bool runs = false;
     bool returns = false;

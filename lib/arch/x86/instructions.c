@@ -16,6 +16,7 @@ static struct {
     LIBRARY_MEMBER(ZydisRegisterGetLargestEnclosing);
     ZydisDecoder decoder_32, decoder_64;
     bool loaded;
+    struct error error; /* why not */
 } zydis;
 
 static void load_zydis(void)
@@ -26,11 +27,10 @@ static void load_zydis(void)
         LIBRARY_FUNCTION(zydis, ZydisDecoderDecodeOperands),
         LIBRARY_FUNCTION(zydis, ZydisRegisterGetLargestEnclosing),
     };
-    struct error error;
     char soname[32];
     snprintf(soname, sizeof(soname), "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
              ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-    zydis.loaded = library_load(soname, functions, COUNT_OF(functions), &error);
+    zydis.loaded = library_load(soname, functions, COUNT_OF(functions), &zydis.error);
     if (zydis.loaded) {
         zydis.ZydisDecoderInit(&zydis.decoder_32, ZYDIS_MACHINE_MODE_LEGACY_32,
                                ZYDIS_STACK_WIDTH_32);
@@ -227,7 +227,14 @@ static bool translate_call(struct translation *from)
         code_read(from->code, instruction->target, callee, sizeof(callee)) == sizeof(callee) &&
         (decode_unsigned(callee, sizeof(callee), true) & 0xffc7ffff) == 0x8b0424c3) {
         instruction->clobbered = REGISTER_BIT(callee[1] >> 3);
-        instruction->flow = FLOW_ADDRESS_CALL;
+        instruction->flow = FLOW_STUB_CALL;
+        return true;
+    }
+    /* glibc's way into the kernel, which needs no alignment. */
+    if (from->word_size == 4 && from->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+        from->operands[0].mem.segment == ZYDIS_REGISTER_GS) {
+        instruction->clobbered = REGISTER_BIT(ACCUMULATOR);
+        instruction->flow = FLOW_STUB_CALL;
         return true;
     }
     instruction->flow = FLOW_CALL;
@@ -319,6 +326,10 @@ static bool translate(struct translation *from)
         from->instruction->popped =
             first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? (uint16_t)first->imm.value.u : 0;
         return set_flow(from, FLOW_RETURN);
+    case ZYDIS_MNEMONIC_ENDBR32:
+    case ZYDIS_MNEMONIC_ENDBR64:
+        from->instruction->is_landing = true;
+        return true;
     case ZYDIS_MNEMONIC_NOP:
         return set_flow(from, FLOW_PADDING);
     case ZYDIS_MNEMONIC_SYSCALL:
@@ -357,6 +368,30 @@ static void translate_other(struct translation *from)
     }
 }
 
+static void note_use(struct translation *from, ZydisRegister name)
+{
+    unsigned slot = slot_of(from, name);
+    from->instruction->used |= slot == REGISTER_NONE ? 0 : REGISTER_BIT(slot);
+}
+
+/* To save a register, or to clear it by xor, is not to use it. */
+static void find_uses(struct translation *from)
+{
+    const struct instruction *instruction = from->instruction;
+    bool only_addresses =
+        instruction->effect_count > 0 && (instruction->effects[0].operation == OPERATION_STORE ||
+                                          from->decoded.mnemonic == ZYDIS_MNEMONIC_XOR);
+    for (unsigned index = 0; index < from->decoded.operand_count_visible; index++) {
+        const ZydisDecodedOperand *operand = &from->operands[index];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            note_use(from, operand->mem.base);
+        } else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !only_addresses &&
+                   operand->actions == ZYDIS_OPERAND_ACTION_READ) {
+            note_use(from, operand->reg.value);
+        }
+    }
+}
+
 static bool decode(struct code *code, struct instruction *instruction)
 {
     struct translation from;
@@ -382,6 +417,9 @@ static bool decode(struct code *code, struct instruction *instruction)
     } else if (is_idle(instruction)) {
         instruction->flow = FLOW_PADDING;
     }
+    if (instruction->flow != FLOW_PADDING) {
+        find_uses(&from);
+    }
     return true;
 }
 
@@ -400,5 +438,10 @@ enum step_result x86_step_instructions(struct step *step)
         .callee_may_pop = !wide,
     };
     pthread_once(&once, load_zydis);
+    if (!zydis.loaded && step->notices) {
+        notices_add(step->notices,
+                    "%s: stacks may end early in code that has no unwind tables; install Zydis",
+                    zydis.error.message);
+    }
     return zydis.loaded ? analysis_step(step, &set) : STEP_DECLINED;
 }
