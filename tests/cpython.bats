@@ -264,6 +264,18 @@ is_deadlocked() {
     done
 }
 
+last_sample_names() {
+    [[ $(describe <late.bt 2>/dev/null | tail -n 1 | jq -c '[.threads[].name]') == "$1" ]]
+}
+
+@test "cpython: sampling that begins before threading is imported names the threads" {
+    use_python debian
+    start_target "$PYTHON" -S "$PROGRAMS/cpython/late.py" late.bt
+    # So slowly that no full snapshot, which looks for everything anew, follows the first.
+    start_background btsnap -p "$PID" -d 100 -r 10 -o late.bt
+    wait_until last_sample_names '["MainThread","late"]'
+}
+
 @test "cpython: an unsupported version gives native frames and one message" {
     printf '%s\n' 'const unsigned long Py_Version = 0x03630000;' 'void _PyEval_EvalFrameDefault(void) {}' \
         'int main(void) { write(1, "ready\n", 6); pause(); }' |

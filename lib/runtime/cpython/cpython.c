@@ -1,6 +1,6 @@
 /* CPython 3.11 to 3.14. Its frames are off the native stack, so it takes no part in unwinding. */
 #include "runtime/cpython/frames.h"
-#include "runtime/cpython/states.h"
+#include "runtime/cpython/thread_names.h"
 #include "runtime/native.h"
 
 #define LOCK_GIL "gil"
@@ -16,7 +16,7 @@ struct cpython {
     struct cpython_heap heap;
     struct cpython_states states;
     struct cpython_codes codes;
-    struct bytes thread_tables; /* the fact "cpython.threads" */
+    struct cpython_thread_names names;
 };
 
 static const struct module *find_main_module(const struct snapshot *snapshot)
@@ -88,27 +88,6 @@ static const char *read_layout(struct cpython *python)
     return NULL;
 }
 
-/* For each interpreter that has imported threading: its address, and that of threading._active. */
-static void find_thread_tables(struct target *target, UNUSED const struct module *module,
-                               void *context, struct buffer *value)
-{
-    const struct cpython *python = context;
-    const struct cpython_layout *layout = &python->layout;
-    struct cpython_heap heap = {target->unrecorded, layout};
-    uint64_t interpreter = cpython_next_interpreter(heap, python->states.runtime, 0);
-    for (unsigned i = 0; interpreter && i < CPYTHON_INTERPRETER_LIMIT; i++) {
-        uint64_t modules = cpython_word(heap, interpreter + layout->interpreter.modules);
-        uint64_t threading = cpython_dict_item(heap, modules, "threading");
-        uint64_t globals = threading ? cpython_word(heap, threading + layout->object.size) : 0;
-        uint64_t table = cpython_dict_item(heap, globals, "_active");
-        if (table) {
-            fact_append_u64(value, interpreter);
-            fact_append_u64(value, table);
-        }
-        interpreter = cpython_next_interpreter(heap, python->states.runtime, interpreter);
-    }
-}
-
 static void *detect(struct target *target, const struct module **module)
 {
     *module = find_interpreter_module(target);
@@ -125,9 +104,10 @@ static void *detect(struct target *target, const struct module **module)
         free(python);
         return NULL;
     }
+    python->names = (struct cpython_thread_names){target, *module, &python->layout,
+                                                  .runtime = python->states.runtime};
     /* Both searches are long, so they are made ahead of the pause. */
-    python->thread_tables =
-        target_fact(target, *module, "cpython.threads", find_thread_tables, python);
+    cpython_thread_names_search(&python->names);
     cpython_states_list(&python->states, python->heap);
     return python;
 }
@@ -145,23 +125,6 @@ static void refresh(void *state)
     struct cpython *python = state;
     python->states.fresh = false;
     map_clear(&python->codes.known);
-}
-
-static const char *read_thread_name(struct cpython *python, const struct cpython_state *state,
-                                    struct arena *arena)
-{
-    struct cpython_heap heap = python->heap;
-    struct cursor tables = cursor_over(python->thread_tables, LITTLE_ENDIAN_64);
-    while (cursor_more(&tables)) {
-        uint64_t interpreter = cursor_u64(&tables);
-        uint64_t table = cursor_u64(&tables);
-        if (interpreter == state->interpreter) {
-            uint64_t ident = cpython_word(heap, state->address + python->layout.thread.ident);
-            uint64_t object = cpython_dict_item_of_integer(heap, table, ident);
-            return cpython_string(heap, cpython_attribute(heap, object, "_name"), arena);
-        }
-    }
-    return NULL;
 }
 
 static void describe_gil(struct cpython *python, const struct cpython_state *state,
@@ -194,7 +157,7 @@ static void describe_state(struct cpython *python, const struct cpython_state *s
     cpython_frames_describe(python->heap, &python->codes, state->address, &thread->stack,
                             description);
     if (!description->thread->name) {
-        description->thread->name = read_thread_name(python, state, description->arena);
+        description->thread->name = cpython_thread_name(&python->names, state, description->arena);
     }
     describe_gil(python, state, thread, description->thread);
 }

@@ -161,6 +161,18 @@ static uint64_t find_value(struct cpython_heap heap, uint64_t keys_address, uint
     return 0;
 }
 
+static bool read_keys_of(struct cpython_heap heap, uint64_t dict, struct keys *keys)
+{
+    return (type_flags(heap, dict) & CPYTHON_TYPE_DICT) &&
+           read_keys(heap, cpython_word(heap, dict + heap.layout->dict.keys), keys);
+}
+
+uint64_t cpython_dict_entry_count(struct cpython_heap heap, uint64_t dict)
+{
+    struct keys keys;
+    return read_keys_of(heap, dict, &keys) ? keys.entry_count : 0;
+}
+
 uint64_t cpython_dict_item(struct cpython_heap heap, uint64_t dict, const char *key)
 {
     if (!(type_flags(heap, dict) & CPYTHON_TYPE_DICT)) {
@@ -174,9 +186,7 @@ uint64_t cpython_dict_item(struct cpython_heap heap, uint64_t dict, const char *
 uint64_t cpython_dict_item_of_integer(struct cpython_heap heap, uint64_t dict, uint64_t key)
 {
     struct keys keys;
-    if (!(type_flags(heap, dict) & CPYTHON_TYPE_DICT) ||
-        !read_keys(heap, cpython_word(heap, dict + heap.layout->dict.keys), &keys) ||
-        !keys.has_hashes) {
+    if (!read_keys_of(heap, dict, &keys) || !keys.has_hashes) {
         return 0;
     }
     struct probe probe = {heap.memory, false};

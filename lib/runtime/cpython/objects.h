@@ -34,6 +34,8 @@ static inline uint64_t cpython_type_of(struct cpython_heap heap, uint64_t object
 const char *cpython_string(struct cpython_heap heap, uint64_t object, struct arena *arena);
 struct bytes cpython_bytes(struct cpython_heap heap, uint64_t object, struct arena *arena);
 
+/* Deleted entries count too, until the dict is resized. */
+uint64_t cpython_dict_entry_count(struct cpython_heap heap, uint64_t dict);
 /* The value under an ASCII key. */
 uint64_t cpython_dict_item(struct cpython_heap heap, uint64_t dict, const char *key);
 /* The value under an int below 2 ** 61 - 1, in a dict whose keys are all such. */
