@@ -143,11 +143,35 @@ static void keep_frames_elsewhere(struct capture *capture, const struct thread *
     }
 }
 
+/*
+ * Above the root lie thread-local variables, which no walker reads. The main stack has none, and on
+ * PowerPC what marks its root lies above that frame. With no thread pointer to end it, the copy may
+ * also hold a neighbouring mapping, in which a runtime's unwinding may have read.
+ */
+static void trim_above_root(struct capture *capture, const struct thread *thread)
+{
+    const struct stack *stack = &thread->stack;
+    if (capture->run->options->full || stack->count == 0 || thread->stack_top == 0 ||
+        thread->stack_top == capture->private_start || strcmp(stack->end, END_COMPLETE) != 0 ||
+        (thread->stack_top != thread->thread_pointer && runtime_set_unwinds(&capture->runtimes))) {
+        return;
+    }
+    uint64_t highest = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        highest = stack->frames[i].sp < thread->stack_top ? max_u64(highest, stack->frames[i].sp)
+                                                          : highest;
+    }
+    if (highest == stack->frames[stack->count - 1].sp) {
+        recorder_trim_block(&capture->recorder, highest + ROOT_FRAME_SIZE, thread->stack_top);
+    }
+}
+
 void capture_walk(struct capture *capture, struct thread *thread)
 {
     struct unwind_options options = UNWIND_DEFAULTS;
     thread->stack = unwinder_walk(capture->unwinder, thread, options, &capture->scratch);
     keep_frames_elsewhere(capture, thread);
+    trim_above_root(capture, thread);
     struct describe_options everything = {.variables = capture->snapshot.has_values, .slots = true};
     runtime_set_describe(&capture->runtimes, thread, everything, &capture->scratch);
     if (strcmp(thread->stack.end, END_COMPLETE) != 0) {
@@ -169,27 +193,6 @@ void capture_keep_writable(struct capture *capture)
     }
 }
 
-/*
- * Above the root lie thread-local variables, which only a runtime has a use for. The main stack has
- * none, and on PowerPC what marks its root lies above that frame.
- */
-static void trim_above_root(struct capture *capture, const struct thread *thread)
-{
-    const struct stack *stack = &thread->stack;
-    if (capture->run->options->full || stack->count == 0 || capture_needs_pause(capture, thread) ||
-        thread->stack_top == capture->private_start || strcmp(stack->end, END_COMPLETE) != 0) {
-        return;
-    }
-    uint64_t highest = 0;
-    for (size_t i = 0; i < stack->count; i++) {
-        highest = stack->frames[i].sp < thread->stack_top ? max_u64(highest, stack->frames[i].sp)
-                                                          : highest;
-    }
-    if (highest == stack->frames[stack->count - 1].sp) {
-        recorder_trim_block(&capture->recorder, highest + ROOT_FRAME_SIZE, thread->stack_top);
-    }
-}
-
 bool capture_write(struct capture *capture, struct error *error)
 {
     struct snapshot *snapshot = &capture->snapshot;
@@ -197,7 +200,6 @@ bool capture_write(struct capture *capture, struct error *error)
         const struct thread *thread = &snapshot->threads.items[i];
         if (!thread->carried) {
             symbol_hints_record(&capture->target, &thread->stack);
-            trim_above_root(capture, thread);
         }
     }
     runtime_set_finish(&capture->runtimes);

@@ -200,6 +200,9 @@ void recorder_add_block(struct recorder *recorder, uint64_t address, struct byte
         recorder->memory.window.size = recorder->unrecorded.window.size = 0;
         ranges_add(&recorder->blocks, block);
         VECTOR_PUSH(&recorder->block_list, block);
+        if (map_get(&recorder->trims, address + bytes.size)) {
+            *map_slot(&recorder->trims, address + bytes.size) = NULL; /* an earlier copy's */
+        }
     }
 }
 
@@ -231,6 +234,11 @@ void recorder_copy_block(struct recorder *recorder, uint64_t address, uint64_t s
 
 void recorder_trim_block(struct recorder *recorder, uint64_t start, uint64_t end)
 {
+    if (start >= end) {
+        return;
+    }
+    recorder->memory.window.size = 0;
+    ranges_add(&recorder->blocks, (struct range){start, end - start, RANGE_UNMAPPED, NULL});
     *map_slot(&recorder->trims, end) = arena_copy(&recorder->block_arena, &start, sizeof(start));
 }
 

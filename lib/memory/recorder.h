@@ -41,7 +41,7 @@ void recorder_add_block(struct recorder *recorder, uint64_t address, struct byte
 /* The same for a range of the source. Pages that cannot be read are left out. */
 void recorder_copy_block(struct recorder *recorder, uint64_t address, uint64_t size);
 
-/* Leaves out of the stream what lies from `start` on, in the block that ends at `end`. */
+/* Drops what lies from `start` on in the block that ends at `end`: later reads go to the source. */
 void recorder_trim_block(struct recorder *recorder, uint64_t start, uint64_t end);
 
 /* The target has run: fetch pages anew. What was recorded stays, unless it is read again. */
