@@ -10,6 +10,11 @@ struct call {
     const struct managed_frame *managed;
 };
 
+static inline bool call_has_values(const struct call *call)
+{
+    return call->managed && call->managed->value_count > 0;
+}
+
 struct calls {
     struct call *items; /* innermost first */
     size_t count, capacity;

@@ -1,32 +1,10 @@
 #include "deadlocks.h"
 
-struct thread_entry {
-    uint64_t tid;
-    const struct thread *thread;
-    size_t walk; /* which walk reached it first, from 1 */
-};
-
-static bool waits_for_owner(const struct thread *thread)
-{
-    return thread->managed.wait.kind && thread->managed.wait.owner != 0;
-}
-
-static struct thread_entry *owner_entry(const struct deadlocks *deadlocks,
-                                        const struct thread *thread)
-{
-    if (!waits_for_owner(thread)) {
-        return NULL;
-    }
-    uint64_t tid = (uint64_t)thread->managed.wait.owner;
-    struct thread_entry *entries = deadlocks->by_id.items;
-    size_t below = count_at_or_below(entries, deadlocks->by_id.count, sizeof(*entries), tid);
-    return below > 0 && entries[below - 1].tid == tid ? &entries[below - 1] : NULL;
-}
-
 const struct thread *deadlocks_owner(const struct deadlocks *deadlocks, const struct thread *thread)
 {
-    const struct thread_entry *entry = owner_entry(deadlocks, thread);
-    return entry ? entry->thread : NULL;
+    const struct lock_wait *wait = &thread->managed.wait;
+    return wait->kind && wait->owner != 0 ? snapshot_find_thread(deadlocks->snapshot, wait->owner)
+                                          : NULL;
 }
 
 static void add_cycle(struct deadlocks *deadlocks, const struct thread *member)
@@ -46,26 +24,21 @@ void deadlocks_find(struct deadlocks *deadlocks, const struct snapshot *snapshot
 {
     deadlocks->snapshot = snapshot;
     deadlocks->cycles.count = 0;
-    deadlocks->by_id.count = 0;
-    bool any_owner = false;
-    for (size_t index = 0; index < snapshot->threads.count && !any_owner; index++) {
-        any_owner = waits_for_owner(&snapshot->threads.items[index]);
-    }
-    for (size_t index = 0; index < snapshot->threads.count && any_owner; index++) {
-        const struct thread *thread = &snapshot->threads.items[index];
-        VECTOR_PUSH(&deadlocks->by_id, (struct thread_entry){(uint64_t)thread->tid, thread, 0});
-    }
-    VECTOR_SORT(&deadlocks->by_id, compare_leading_u64);
-
+    const struct thread *threads = snapshot->threads.items;
+    /* For each thread, the first walk that reached it. Walks count from 1. */
+    AUTO_FREE size_t *reached_by = NULL;
     /* A thread waits for one owner at most, so a walk that meets itself has found a new cycle. */
-    for (size_t walk = 1; walk <= deadlocks->by_id.count; walk++) {
-        struct thread_entry *entry = &deadlocks->by_id.items[walk - 1];
-        while (entry && entry->walk == 0) {
-            entry->walk = walk;
-            entry = owner_entry(deadlocks, entry->thread);
+    for (size_t walk = 1; walk <= snapshot->threads.count; walk++) {
+        const struct thread *thread = deadlocks_owner(deadlocks, &threads[walk - 1]);
+        if (thread && !reached_by) {
+            reached_by = allocate_zeroed(snapshot->threads.count, sizeof(*reached_by));
         }
-        if (entry && entry->walk == walk) {
-            add_cycle(deadlocks, entry->thread);
+        while (thread && reached_by[thread - threads] == 0) {
+            reached_by[thread - threads] = walk;
+            thread = deadlocks_owner(deadlocks, thread);
+        }
+        if (thread && reached_by[thread - threads] == walk) {
+            add_cycle(deadlocks, thread);
         }
     }
 }
@@ -73,5 +46,4 @@ void deadlocks_find(struct deadlocks *deadlocks, const struct snapshot *snapshot
 void deadlocks_deinit(struct deadlocks *deadlocks)
 {
     VECTOR_DEINIT(&deadlocks->cycles);
-    VECTOR_DEINIT(&deadlocks->by_id);
 }

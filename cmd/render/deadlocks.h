@@ -11,7 +11,6 @@ struct deadlock {
 struct deadlocks {
     VECTOR(struct deadlock) cycles;
     const struct snapshot *snapshot;
-    VECTOR(struct thread_entry) by_id; /* empty when no lock has an owner */
 };
 
 void deadlocks_find(struct deadlocks *deadlocks, const struct snapshot *snapshot);

@@ -1,3 +1,4 @@
+/* btrender: a stream or folded stacks in; text, JSON or a profile out. */
 #include "cli/filter.h"
 #include "render.h"
 
@@ -17,7 +18,7 @@ enum {
     OPTION_COLOR,
 };
 
-static const char HELP[] =
+static const char help[] =
     "Usage: btrender [OPTION...] [FILE...]\n"
     "Shows the stacks in a stream: btsnap -p PID | btunwind | btruntime | btsym | btrender\n"
     "\n"
@@ -42,7 +43,7 @@ static const char HELP[] =
     "  -h, --help            show this help\n"
     "      --version         show the version\n";
 
-static const struct option LONG_OPTIONS[] = {
+static const struct option long_options[] = {
     {"format", required_argument, NULL, 'f'},
     {"group", no_argument, NULL, 'g'},
     {"all", no_argument, NULL, 'a'},
@@ -226,9 +227,9 @@ static bool wants_color(enum color_choice choice, int descriptor)
 int main(int argc, char **argv)
 {
     struct cli cli = {.program = "btrender",
-                      .help = HELP,
+                      .help = help,
                       .short_options = "f:gao:h",
-                      .long_options = LONG_OPTIONS};
+                      .long_options = long_options};
     static struct arguments arguments;
     struct render_options *options = &arguments.options;
     options->format = parse_format("text");

@@ -1,10 +1,7 @@
 #include "render.h"
 
-#include "base/text.h"
 #include "cli/filter.h"
 #include "folded_input.h"
-
-#include <stdio.h>
 
 enum {
     SPILL_SIZE = 48 * KIB,
@@ -80,86 +77,6 @@ static bool commit(struct render *render, struct error *error)
         return false;
     }
     return !render->output || output_commit(render->output, error);
-}
-
-static bool pattern_matches(const regex_t *pattern, const char *text)
-{
-    return text && regexec(pattern, text, 0, NULL, 0) == 0;
-}
-
-static bool has_matching_call(struct render *render)
-{
-    for (size_t index = 0; index < render->calls.count; index++) {
-        struct site *site = sites_at(&render->sites, render->calls.items[index].site);
-        if (site->matches == VERDICT_UNKNOWN) {
-            const regex_t *pattern = render->options.frame_pattern;
-            bool matches = pattern_matches(pattern, site->label) ||
-                           pattern_matches(pattern, site->content.source.function);
-            site->matches = matches ? VERDICT_YES : VERDICT_NO;
-        }
-        if (site->matches == VERDICT_YES) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool render_select_calls(struct render *render)
-{
-    if (render->options.frame_pattern && !has_matching_call(render)) {
-        return false;
-    }
-    if (render->options.only == ONLY_ANY) {
-        return true;
-    }
-    struct calls *calls = &render->calls;
-    size_t kept = 0;
-    bool has_frames = false;
-    for (size_t index = 0; index < calls->count; index++) {
-        unsigned flags = sites_at(&render->sites, calls->items[index].site)->content.flags;
-        bool is_wanted = !(flags & SITE_MARK) &&
-                         ((flags & SITE_MANAGED) != 0) == (render->options.only == ONLY_MANAGED);
-        has_frames |= is_wanted;
-        if (is_wanted || (flags & SITE_MARK)) {
-            calls->items[kept++] = calls->items[index];
-        }
-    }
-    calls->count = kept;
-    return has_frames;
-}
-
-static bool thread_matches(const regex_t *pattern, const struct thread *thread)
-{
-    char tid[sizeof("-9223372036854775808")];
-    snprintf(tid, sizeof(tid), "%" PRId64, thread->tid);
-    /* An id counts only as a whole: a pattern that is meant for names would hit its digits. */
-    regmatch_t match;
-    return pattern_matches(pattern, thread_name(thread)) ||
-           (regexec(pattern, tid, 1, &match, 0) == 0 && match.rm_so == 0 && !tid[match.rm_eo]);
-}
-
-static void add_finding(struct render *render, enum finding finding, const char *what)
-{
-    if ((render->options.fail_on & finding) && !render->reading_baseline) {
-        notices_add(&render->notices, "--fail-on: found %s", what);
-        render->notices.finding = true;
-    }
-}
-
-bool render_select(struct render *render, const struct snapshot *snapshot,
-                   const struct thread *thread)
-{
-    if (render->options.thread_pattern && !thread_matches(render->options.thread_pattern, thread)) {
-        return false;
-    }
-    merger_merge(&render->merger, snapshot, thread, &render->calls);
-    if (!render_select_calls(render)) {
-        return false;
-    }
-    if (!thread_is_complete(thread)) {
-        add_finding(render, FINDING_INCOMPLETE, "an incomplete stack");
-    }
-    return true;
 }
 
 void render_load_stack(struct render *render, struct site_stack stack)
@@ -239,20 +156,18 @@ static void note_findings(struct render *render, const struct snapshot *snapshot
         deadlocks_find(&render->deadlocks, snapshot);
     }
     if (render->deadlocks.cycles.count > 0) {
-        add_finding(render, FINDING_DEADLOCK,
-                    snapshot->simultaneous ? "a deadlock" : "a possible deadlock");
+        render_add_finding(render, FINDING_DEADLOCK,
+                           snapshot->simultaneous ? "a deadlock" : "a possible deadlock");
     }
     if (snapshot->signal) {
-        add_finding(render, FINDING_CRASH, "a crash");
+        render_add_finding(render, FINDING_CRASH, "a crash");
     }
 }
 
 static void note_missing_stages(struct render *render, const struct snapshot *snapshot)
 {
-    bool has_managed_code = render->merger.saw_unnamed_managed_frame;
-    for (size_t index = 0; index < snapshot->runtimes.count; index++) {
-        has_managed_code |= snapshot->runtimes.items[index].has_frames;
-    }
+    bool has_managed_code =
+        render->merger.saw_unnamed_managed_frame || snapshot_has_managed_frames(snapshot);
     if (!snapshot_has_stage(snapshot, STAGE_RUNTIME)) {
         if (has_managed_code && render->options.only != ONLY_NATIVE) {
             notices_add(&render->notices, "no names for managed frames: pipe through btruntime");
@@ -309,7 +224,7 @@ bool render_snapshot(void *context, struct stream_reader *reader, struct error *
 unsigned render_parts(const struct render *render)
 {
     if (render->options.format->shows_records) {
-        return 0;
+        return STREAM_RECORDS;
     }
     return STREAM_STACKS | STREAM_MANAGED | STREAM_SYMBOLS |
            (render->options.registers ? STREAM_REGISTERS : 0U);

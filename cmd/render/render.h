@@ -66,8 +66,7 @@ struct format {
     bool accepts_unnamed; /* bare addresses are no sign of a forgotten btsym */
     size_t state_size;
     void (*release)(void *state);
-    /* Writes a snapshot as it arrives. A format without it is a profile: it reads folded text too.
-     */
+    /* Writes a snapshot as it arrives. A profile has none, and reads folded text too. */
     void (*write_snapshot)(struct render *render, const struct stream_reader *reader);
     /* With --group, in its place: keeps what the tally does not, for `write_tally`. */
     void (*note_snapshot)(struct render *render, const struct snapshot *snapshot);
@@ -87,6 +86,14 @@ bool render_snapshot(void *context, struct stream_reader *reader, struct error *
 unsigned render_parts(const struct render *render);
 /* After the last input, damaged or not. */
 bool render_finish(struct render *render, struct error *error);
+
+static inline struct site *render_site(const struct render *render, size_t call)
+{
+    return sites_at(&render->sites, render->calls.items[call].site);
+}
+
+/* Makes the run exit 3, if --fail-on lists the finding. */
+void render_add_finding(struct render *render, enum finding finding, const char *what);
 
 /* Fills in `render->calls`. False if the options leave the thread out. */
 bool render_select(struct render *render, const struct snapshot *snapshot,

@@ -65,8 +65,7 @@ void capture_refresh(struct capture *capture);
 struct extent capture_stack_extent(const struct capture *capture, struct thread *thread);
 /* Whether the walk reads more than the stack copy, so that the thread must still be stopped. */
 bool capture_needs_pause(const struct capture *capture, const struct thread *thread);
-/* For a stopped thread whose walk will wait until it runs again: reads the lock it is blocked on.
- */
+/* For a stopped thread whose walk is put off: reads the lock that it is blocked on. */
 void capture_observe(struct capture *capture, const struct thread *thread);
 /* Records what the filters will read for this thread, and leaves the result in `thread->stack`. */
 void capture_walk(struct capture *capture, struct thread *thread);

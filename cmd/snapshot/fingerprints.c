@@ -19,11 +19,24 @@ void fingerprints_begin(struct capture *capture, struct module *module)
     symbol_hints_fingerprint(lazily ? &first_page : memory, &capture->snapshot.arena, module);
 }
 
+static bool has_fingerprints(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        if (snapshot->modules.items[i].fingerprint.size > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void fingerprints_finish(struct capture *capture)
 {
     struct snapshot *snapshot = &capture->snapshot;
+    if (!is_lazy(capture) || !has_fingerprints(snapshot)) {
+        return;
+    }
     bool *done = ARENA_NEW(&capture->scratch, bool, snapshot->modules.count);
-    for (size_t i = 0; i < snapshot->threads.count && is_lazy(capture); i++) {
+    for (size_t i = 0; i < snapshot->threads.count; i++) {
         const struct stack *stack = &snapshot->threads.items[i].stack;
         for (size_t j = 0; j < stack->count; j++) {
             const struct module *found =

@@ -53,8 +53,7 @@ static uint64_t top_of_stack(const struct capture *capture, const struct thread 
         (mapping->path && strcmp(mapping->path, "[heap]") == 0)) {
         return 0;
     }
-    /* A thread library puts its control block, which the thread pointer is near, above the stack.
-     */
+    /* A thread library puts its control block, near the thread pointer, above the stack. */
     bool guarded = has_guard(mappings, mapping);
     bool below_block = thread->tid != capture->snapshot.pid && thread->thread_pointer > sp &&
                        thread->thread_pointer <= mapping->end;

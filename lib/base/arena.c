@@ -12,7 +12,7 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
 #endif
 
-enum { FIRST_BLOCK_SIZE = 2 * KIB, BLOCK_GROWTH = 4, ALIGNMENT = 8 };
+enum { FIRST_BLOCK_SIZE = 2 * KIB, ALIGNMENT = 8 };
 
 struct arena_block {
     struct arena_block *older;
@@ -33,8 +33,9 @@ static void add_block(struct arena *arena, size_t needed)
     if (needed > SIZE_MAX / 2) {
         out_of_memory();
     }
-    size_t size = arena->blocks ? min_u64(arena->blocks->size * BLOCK_GROWTH, HUGE_PAGE_SIZE)
-                                : FIRST_BLOCK_SIZE;
+    /* In a huge page even untouched room has to be cleared, so it grows by a quarter at a time. */
+    size_t size =
+        arena->used / 4 >= MIB ? HUGE_PAGE_SIZE : align_up(arena->used / 4 + 1, FIRST_BLOCK_SIZE);
     size = max_u64(size, align_up(needed, ALIGNMENT) + sizeof(struct arena_block));
     struct arena_block *block = allocate_bulk(size);
     block->older = arena->blocks;

@@ -6,8 +6,7 @@
 
 enum deflate_framing { DEFLATE_RAW, DEFLATE_ZLIB };
 
-/* Fills `output` exactly. False if the data is damaged or of another size, or the library absent.
- */
+/* Fills `output` exactly. False for damaged data, another size, or a missing library. */
 bool deflate_inflate(enum deflate_framing framing, struct bytes input, void *output, size_t size);
 
 /* Appends `input` as a gzip member. */

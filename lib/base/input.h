@@ -1,5 +1,4 @@
-/* A file or standard input, read in order and decompressed if it is gzip, xz, zstd, lz4 or bzip2.
- */
+/* A file or standard input, read in order. gzip, xz, zstd, lz4 and bzip2 are decompressed. */
 #pragma once
 
 #include "base/error.h"
@@ -11,8 +10,7 @@ enum { INPUT_PEEK_SIZE = 16 };
 struct input {
     const char *name; /* for messages */
     int descriptor;
-    bool seekable; /* a plain regular file at offset 0: `descriptor` may be mapped or read anywhere
-                    */
+    bool seekable; /* a plain regular file at offset 0: `descriptor` may be mapped */
     bool damaged;  /* set by its parser: the fault is this input's, so others may still be read */
     uint8_t head[INPUT_PEEK_SIZE]; /* the first bytes, after decompression; still to be read */
     size_t head_size, head_used;

@@ -43,8 +43,7 @@ _Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 uint64_t cli_parse_integer(const char *option, const char *text, uint64_t least, uint64_t most);
 double cli_parse_positive(const char *option, const char *text);
 
-/* Opens the output for a binary stream. A terminal is refused, naming `next_command` to pipe into.
- */
+/* For a binary stream. A terminal is refused, with advice to pipe into `next_command`. */
 bool cli_open_stream_output(const struct cli *cli, struct output *output, const char *next_command,
                             struct error *error);
 

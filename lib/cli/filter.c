@@ -209,7 +209,7 @@ static bool filter_snapshot(void *context, struct stream_reader *reader, struct 
 static bool filter_input(void *context, struct input *input, struct error *error)
 {
     const struct filter *filter = ((struct filter_state *)context)->filter;
-    unsigned parts = filter->parts | (filter->drop_memory ? STREAM_MANAGED : 0);
+    unsigned parts = filter->parts | STREAM_RECORDS | (filter->drop_memory ? STREAM_MANAGED : 0);
     return filter_each_snapshot(input, parts, filter_snapshot, context, error);
 }
 

@@ -1,5 +1,4 @@
-/* Memory made of borrowed ranges, as a stream holds it. Where ranges overlap, the later one wins.
- */
+/* Memory made of borrowed ranges, as a stream holds it. Of two that overlap, the later wins. */
 #pragma once
 
 #include "base/map.h"

@@ -34,8 +34,9 @@ struct recorder {
 void recorder_init(struct recorder *recorder, struct memory *source);
 void recorder_deinit(struct recorder *recorder);
 
-/* Records bytes that the caller copied, and serves reads from them. Borrowed, and writable, until
- * recorder_next.
+/*
+ * Records bytes that the caller copied, and serves reads from them. They are borrowed, and must be
+ * writable, until recorder_next.
  */
 void recorder_add_block(struct recorder *recorder, uint64_t address, struct bytes bytes);
 /* The same for a range of the source. Pages that cannot be read are left out. */

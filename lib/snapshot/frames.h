@@ -62,8 +62,7 @@ struct managed_site {
 enum managed_flag {
     MANAGED_INLINED = 1 << 0,     /* inlined into the next frame */
     MANAGED_APPROXIMATE = 1 << 1, /* the nearest known position, not the exact one */
-    /* Run by a native interpreter frame, which stays and follows it. Otherwise it names the frame.
-     */
+    /* Run by a native interpreter frame, which follows it. Any other names its frame. */
     MANAGED_HOSTED = 1 << 2,
 };
 

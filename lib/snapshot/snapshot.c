@@ -22,6 +22,8 @@ void snapshot_deinit(struct snapshot *snapshot)
     VECTOR_DEINIT(&snapshot->modules);
     VECTOR_DEINIT(&snapshot->mappings);
     VECTOR_DEINIT(&snapshot->threads);
+    VECTOR_DEINIT(&snapshot->thread_places[false]);
+    VECTOR_DEINIT(&snapshot->thread_places[true]);
     VECTOR_DEINIT(&snapshot->companions);
     VECTOR_DEINIT(&snapshot->facts);
     VECTOR_DEINIT(&snapshot->latest_facts);
@@ -50,24 +52,59 @@ const struct module *snapshot_find_module(const struct snapshot *snapshot, uint6
     return below > 0 && address < modules[below - 1].end ? &modules[below - 1] : NULL;
 }
 
-struct thread *snapshot_find_thread(const struct snapshot *snapshot, int64_t tid)
+struct thread_place {
+    uint64_t id;
+    size_t index;
+};
+
+static int64_t id_at(const struct snapshot *snapshot, size_t index, bool own)
 {
+    const struct thread *thread = &snapshot->threads.items[index];
+    return own ? thread_own_id(thread) : thread->tid;
+}
+
+static struct thread *find_in_places(const struct snapshot *snapshot, int64_t id, bool own)
+{
+    const struct thread_places *places = &snapshot->thread_places[own];
+    size_t below =
+        count_at_or_below(places->items, places->count, sizeof(struct thread_place), (uint64_t)id);
+    size_t index = below > 0 ? places->items[below - 1].index : SIZE_MAX;
+    return index < snapshot->threads.count && id_at(snapshot, index, own) == id
+               ? &snapshot->threads.items[index]
+               : NULL;
+}
+
+static void renew_places(const struct snapshot *snapshot, bool own)
+{
+    struct thread_places *places = without_const(&snapshot->thread_places[own]);
+    places->count = 0;
     for (size_t i = 0; i < snapshot->threads.count; i++) {
-        if (snapshot->threads.items[i].tid == tid) {
-            return &snapshot->threads.items[i];
+        VECTOR_PUSH(places, (struct thread_place){(uint64_t)id_at(snapshot, i, own), i});
+    }
+    VECTOR_SORT(places, compare_leading_u64);
+}
+
+/* Anyone may change the threads, so the places are renewed whenever they turn out stale. */
+static struct thread *find_thread(const struct snapshot *snapshot, int64_t id, bool own)
+{
+    struct thread *found = find_in_places(snapshot, id, own);
+    for (size_t i = 0; !found && i < snapshot->threads.count; i++) {
+        if (id_at(snapshot, i, own) == id) {
+            renew_places(snapshot, own);
+            found = find_in_places(snapshot, id, own);
         }
     }
-    return NULL;
+    return found;
+}
+
+struct thread *snapshot_find_thread(const struct snapshot *snapshot, int64_t tid)
+{
+    return find_thread(snapshot, tid, false);
 }
 
 struct thread *snapshot_find_thread_by_own_id(const struct snapshot *snapshot, int64_t id)
 {
-    for (size_t i = 0; i < snapshot->threads.count; i++) {
-        if (thread_own_id(&snapshot->threads.items[i]) == id) {
-            return &snapshot->threads.items[i];
-        }
-    }
-    return NULL;
+    return find_thread(snapshot, id, true);
 }
 
 bool thread_set_linux_registers(struct thread *thread, const struct arch *arch, struct bytes block)

@@ -18,8 +18,8 @@ enum module_flag {
     MODULE_DELETED = 1 << 2,   /* `path` no longer led to it at capture */
     MODULE_MACHO = 1 << 3,     /* otherwise ELF */
     MODULE_LOADER = 1 << 4,    /* the dynamic linker */
-    MODULE_NO_HEADERS =
-        1 << 5, /* only listed by a dump: its tables are unknown, its bias a guess */
+    /* Only listed by a dump: its tables are unknown, and its bias is a guess. */
+    MODULE_NO_HEADERS = 1 << 5,
 };
 
 struct extent {
@@ -35,8 +35,7 @@ struct module {
     struct bytes fingerprint; /* what identifies a file that has no build ID */
     /* Addresses in the target; zero where the module has none. */
     uint64_t entry, dynamic;
-    uint64_t
-        moved_headers; /* the program headers, where patchelf has put them in a later segment */
+    uint64_t moved_headers; /* the program headers, if patchelf put them in a later segment */
     struct extent eh_frame_header, eh_frame, compact_unwind;
 };
 
@@ -72,6 +71,12 @@ struct runtime_summary {
     bool has_frames;       /* false for one that only knows of locks */
 };
 
+/* Sorted by id. */
+struct thread_places {
+    struct thread_place *items;
+    size_t count, capacity;
+};
+
 struct snapshot {
     struct arena arena;
     const struct arch *arch; /* NULL if a later release added it */
@@ -82,12 +87,11 @@ struct snapshot {
     const char *reason;  /* "crash" or "timeout", when btsnap ran the command */
     const char *signal;  /* "SIGSEGV" */
     int64_t pid, parent_pid;
-    uint64_t
-        start_time;    /* when a live process began, as /proc counts: tells it from a reused pid */
-    uint64_t time;     /* nanoseconds since 1970 */
-    uint64_t period;   /* nanoseconds between samples; zero outside sampling */
-    uint64_t pause;    /* nanoseconds for which the target was stopped */
-    uint64_t sequence; /* counts the snapshots of a run */
+    uint64_t start_time; /* of a live process, as /proc counts: tells it from a reused pid */
+    uint64_t time;       /* nanoseconds since 1970 */
+    uint64_t period;     /* nanoseconds between samples; zero outside sampling */
+    uint64_t pause;      /* nanoseconds for which the target was stopped */
+    uint64_t sequence;   /* counts the snapshots of a run */
     uint64_t fault_address, pointer_signature_mask;
     bool has_fault_address;
     bool simultaneous; /* all threads were seen at one instant */
@@ -100,6 +104,7 @@ struct snapshot {
     VECTOR(struct module) modules; /* sorted by address */
     struct mappings mappings;
     VECTOR(struct thread) threads;
+    struct thread_places thread_places[2]; /* by tid, and by own id */
     VECTOR(struct companion) companions;
     struct memory *memory;
 
@@ -126,7 +131,7 @@ static inline bool snapshot_has_stage(const struct snapshot *snapshot, enum stag
 bool snapshot_has_managed_frames(const struct snapshot *snapshot);
 
 const struct module *snapshot_find_module(const struct snapshot *snapshot, uint64_t address);
-/* These search linearly: by the id that btsnap saw, and by thread_own_id. */
+/* By the id that btsnap saw, and by thread_own_id. */
 struct thread *snapshot_find_thread(const struct snapshot *snapshot, int64_t tid);
 struct thread *snapshot_find_thread_by_own_id(const struct snapshot *snapshot, int64_t id);
 

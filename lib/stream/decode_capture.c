@@ -140,6 +140,8 @@ void decode_threads(struct decoder *decoder, const msgpack_object *body)
     if (!carried_in_place(decoder, entries)) {
         move_carried(decoder, entries);
     }
+    /* So that an id which a damaged stream repeats always leads to the same thread. */
+    snapshot->thread_places[false].count = snapshot->thread_places[true].count = 0;
     snapshot->threads.count = 0;
     VECTOR_RESERVE(&snapshot->threads, entries.size);
     snapshot->threads.count = entries.size;

@@ -3,7 +3,7 @@
 #include "stream/unpack.h"
 
 /* The first chunk shares the heap's first huge page with what is decoded from it. */
-enum { FIRST_CHUNK_SIZE = 1400 * KIB, ZONE_SIZE = 32 * KIB };
+enum { FIRST_CHUNK_SIZE = 1400 * KIB, REUSED_CHUNK_SIZE = 256 * KIB, ZONE_SIZE = 32 * KIB };
 
 static const char magic[] = "\x92\xa6"
                             "btsnap";
@@ -13,12 +13,13 @@ struct chunk {
     size_t capacity;
 };
 
-/* Records stay where they were read, so a full chunk is retired, not grown. */
+/* Records that are kept stay where they were read, so a full chunk is retired, not grown. */
 struct stream_reader_state {
     struct input *input; /* NULL for a stream in memory */
     unsigned parts;
     struct bytes unread;
     uint64_t offset; /* of `unread`, in the stream */
+    bool in_snapshot;
     struct chunk chunk, spare;
     VECTOR(struct chunk) retired;
     msgpack_zone zone;
@@ -112,14 +113,31 @@ static void start_chunk(struct stream_reader_state *state)
     state->unread.data = state->chunk.data;
 }
 
+/* For a program that keeps no record: one small chunk serves, and stays in the processor's cache.
+ */
+static void reuse_chunk(struct stream_reader_state *state)
+{
+    struct chunk *chunk = &state->chunk;
+    if (state->unread.size > 0 && state->unread.data != chunk->data) {
+        memmove(chunk->data, state->unread.data, state->unread.size);
+    }
+    if (state->unread.size == chunk->capacity) {
+        chunk->capacity = max_u64(chunk->capacity * 2, REUSED_CHUNK_SIZE);
+        chunk->data = reallocate(chunk->data, chunk->capacity, 1);
+    }
+    state->unread.data = chunk->data;
+}
+
 /* The number of bytes added to `unread`, 0 at the end, or -1. */
 static ssize_t read_more(struct stream_reader_state *state, struct error *error)
 {
     if (!state->input) {
         return 0;
     }
-    if (!state->chunk.data ||
-        state->unread.data + state->unread.size == state->chunk.data + state->chunk.capacity) {
+    if (!(state->parts & (STREAM_RECORDS | STREAM_MEMORY))) {
+        reuse_chunk(state);
+    } else if (!state->chunk.data || state->unread.data + state->unread.size ==
+                                         state->chunk.data + state->chunk.capacity) {
         start_chunk(state);
     }
     size_t filled = (size_t)(state->unread.data - state->chunk.data) + state->unread.size;
@@ -144,7 +162,7 @@ static enum stream_status fail_at(const struct stream_reader_state *state, uint6
 static enum stream_status input_ended(const struct stream_reader *reader, struct error *error)
 {
     const struct stream_reader_state *state = reader->state;
-    if (reader->records.count > 0 || state->unread.size > 0) {
+    if (state->in_snapshot || state->unread.size > 0) {
         return fail_at(state, state->offset + state->unread.size, "the stream is cut short", error);
     }
     if (state->offset == 0) {
@@ -195,7 +213,7 @@ static void decode_record(struct stream_reader *reader, struct record record)
 {
     struct stream_reader_state *state = reader->state;
     struct snapshot *snapshot = &reader->snapshot;
-    if ((record.type == RECORD_HEADER) != (reader->records.count == 0)) {
+    if ((record.type == RECORD_HEADER) == state->in_snapshot) {
         unpack_fail(&state->decoder, record.type == RECORD_HEADER
                                          ? "a snapshot is cut short by the next"
                                          : "no snapshot starts there");
@@ -239,7 +257,10 @@ enum stream_status stream_reader_next(struct stream_reader *reader, struct error
         if (state->decoder.problem) {
             return fail_at(state, state->offset, state->decoder.problem, error);
         }
-        VECTOR_PUSH(&reader->records, record);
+        if (state->parts & STREAM_RECORDS) {
+            VECTOR_PUSH(&reader->records, record);
+        }
+        state->in_snapshot = record.type != RECORD_END;
         state->unread.data += size;
         state->unread.size -= size;
         state->offset += size;

@@ -13,14 +13,15 @@ enum stream_part {
     STREAM_STACKS = 1 << 2,
     STREAM_MANAGED = 1 << 3,
     STREAM_SYMBOLS = 1 << 4,
-    STREAM_EVERYTHING = (1 << 5) - 1,
+    STREAM_RECORDS = 1 << 5, /* as they were stored */
+    STREAM_EVERYTHING = (1 << 6) - 1,
 };
 
 enum stream_status { STREAM_SNAPSHOT, STREAM_END, STREAM_FAILED };
 
 struct stream_reader {
     struct snapshot snapshot;
-    /* The latest snapshot's records as they were stored, header first and end record last. */
+    /* With STREAM_RECORDS: the latest snapshot's, header first and end record last. */
     VECTOR(struct record) records;
     struct stream_reader_state *state;
 };

@@ -40,8 +40,7 @@ struct sites {
 void sites_deinit(struct sites *sites);
 struct site *sites_find_slowly(struct sites *sites, uint64_t pc, bool interrupted);
 
-/* A site in a module lasts as long as `sites`. Any other is only valid until its pc is next found.
- */
+/* A site in a module lasts as long as `sites`; any other, until its pc is next found. */
 static inline struct site *sites_find(struct sites *sites, uint64_t pc, bool interrupted)
 {
     struct site **recent = &sites->recent[(pc ^ pc / RECENT_SITE_COUNT) % RECENT_SITE_COUNT];

@@ -3,8 +3,6 @@
 
 #include "target/target.h"
 
-enum { UNWIND_FRAME_LIMIT = STACK_FRAME_LIMIT };
-
 enum unwind_method {
     METHOD_RUNTIME = 1 << 0,
     METHOD_CFI = 1 << 1,

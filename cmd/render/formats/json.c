@@ -160,7 +160,7 @@ static void write_frames(struct render *render, struct json_writer *json, const 
     bool is_first = true;
     for (size_t index = 0; index < render->calls.count; index++) {
         const struct call *call = &render->calls.items[index];
-        struct site *site = sites_at(&render->sites, call->site);
+        struct site *site = render_site(render, index);
         if (site->content.flags & SITE_MARK) {
             continue;
         }
@@ -179,7 +179,7 @@ static void write_frames(struct render *render, struct json_writer *json, const 
         if (call->physical && call->is_physical) {
             append_physical(render, arch, call->physical);
         }
-        if (call->managed && call->managed->value_count > 0) {
+        if (call_has_values(call)) {
             append_values(out, call->managed, false);
             append_values(out, call->managed, true);
         }

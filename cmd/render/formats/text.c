@@ -7,7 +7,7 @@
 enum { REGISTERS_PER_LINE = 4, LISTED_MEMBERS = 8 };
 
 struct text_state {
-    struct text_stack stack;
+    struct text_rows rows;
     bool has_written;
     /* With --group: */
     struct buffer first_heading, scratch;
@@ -19,7 +19,7 @@ struct text_state {
 static void release(void *opaque)
 {
     struct text_state *state = opaque;
-    text_stack_deinit(&state->stack);
+    text_rows_deinit(&state->rows);
     buffer_deinit(&state->first_heading);
     buffer_deinit(&state->scratch);
     interner_deinit(&state->deadlocks);
@@ -198,7 +198,7 @@ static void write_snapshot(struct render *render, const struct stream_reader *re
         const struct thread *thread = &snapshot->threads.items[index];
         if (render_select(render, snapshot, thread)) {
             write_thread(pen, render, snapshot, thread);
-            text_stack_write(&state->stack, render, snapshot->arch);
+            text_stack_write(&state->rows, render, snapshot->arch);
         }
     }
 }
@@ -283,7 +283,7 @@ static void write_groups(struct render *render, const struct groups *groups, dou
         buffer_append_string(pen.out, group->signature ? "\n" : "");
         write_members(pen, render, group);
         render_load_stack(render, group->stack);
-        text_stack_write(&state->stack, render, NULL);
+        text_stack_write(&state->rows, render, NULL);
     }
 }
 

@@ -129,10 +129,16 @@ static void read_while_paused(struct process *process)
     if (snapshot_has_managed_frames(&capture->snapshot)) {
         process_publish_tasks(process);
     }
+    VECTOR(struct task *) stopped = {0};
     FOR_EACH_TASK (task, process) {
         if (task->phase == TASK_STOPPED) {
-            visit_stopped(process, task);
-        } else if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
+            VECTOR_PUSH(&stopped, task);
+        }
+    }
+    visit_stopped(process, stopped.items, stopped.count);
+    VECTOR_DEINIT(&stopped);
+    FOR_EACH_TASK (task, process) {
+        if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
             visit_walk(process, task);
             if (!task_is_still(task) ||
                 (task->stat.state != 'D' && choice_wants_stop(process, task))) {

@@ -63,6 +63,9 @@ enum memory_status process_read_memory(struct memory *memory, uint64_t address, 
 /* Reads as much as it can from the start, with no check for devices, and returns the size. */
 size_t process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
+/* Fills each task's `copy` in the same way, and shortens its `copy_size` to what was read. */
+void process_read_stacks(struct process *process, struct task *const *tasks, size_t count);
+
 /* Reads the mappings into the snapshot. Sets `modules_changed` if its modules no longer fit. */
 bool process_read_mappings(struct process *process);
 /* The same for a new full snapshot, with its modules. */

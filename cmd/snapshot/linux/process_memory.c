@@ -10,6 +10,7 @@ enum {
     MAPS_TIME_SHARE = 200,
     MAPS_TIME_SHARE_IN_NEED = 20,
     READER_ATTEMPTS = 4,
+    STACKS_PER_READ = 64,
 };
 
 bool process_choose_reader(struct process *process)
@@ -26,13 +27,19 @@ bool process_choose_reader(struct process *process)
     return found;
 }
 
-size_t process_read(struct process *process, uint64_t address, void *buffer, size_t size)
+static struct iovec remote_piece(uint64_t address, size_t size)
 {
-    struct iovec local = {buffer, size};
-    struct iovec remote = {.iov_len = size};
-    memcpy(&remote.iov_base, &(uintptr_t){(uintptr_t)address}, sizeof(remote.iov_base));
+    struct iovec piece = {.iov_len = size};
+    memcpy(&piece.iov_base, &(uintptr_t){(uintptr_t)address}, sizeof(piece.iov_base));
+    return piece;
+}
+
+/* Stops at the first byte that cannot be read, and returns how many came before it. */
+static size_t read_pieces(struct process *process, const struct iovec *local,
+                          const struct iovec *remote, size_t count)
+{
     for (unsigned attempt = 0; attempt < READER_ATTEMPTS; attempt++) {
-        ssize_t done = process_vm_readv(process->reader, &local, 1, &remote, 1, 0);
+        ssize_t done = process_vm_readv(process->reader, local, count, remote, count, 0);
         if (done >= 0) {
             return (size_t)done;
         }
@@ -41,6 +48,37 @@ size_t process_read(struct process *process, uint64_t address, void *buffer, siz
         }
     }
     return 0;
+}
+
+size_t process_read(struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    struct iovec remote = remote_piece(address, size);
+    return read_pieces(process, &(struct iovec){buffer, size}, &remote, 1);
+}
+
+void process_read_stacks(struct process *process, struct task *const *tasks, size_t count)
+{
+    for (size_t next = 0; next < count;) {
+        struct iovec local[STACKS_PER_READ];
+        struct iovec remote[STACKS_PER_READ];
+        size_t batch = min_u64(count - next, STACKS_PER_READ);
+        for (size_t index = 0; index < batch; index++) {
+            const struct task *task = tasks[next + index];
+            local[index] = (struct iovec){task->copy, task->copy_size};
+            remote[index] = remote_piece(task->copy_address, task->copy_size);
+        }
+        size_t done = read_pieces(process, local, remote, batch);
+        size_t end = next + batch;
+        for (; next < end && done >= tasks[next]->copy_size; next++) {
+            done -= tasks[next]->copy_size;
+        }
+        /* Alone it may get further: the kernel also caps the size of one call. */
+        if (next < end) {
+            struct task *task = tasks[next++];
+            task->copy_size =
+                process_read(process, task->copy_address, task->copy, task->copy_size);
+        }
+    }
 }
 
 static bool touches_device(const struct mappings *mappings, uint64_t address, size_t size)

@@ -40,14 +40,13 @@ static void cover_with_mappings(struct process *process, const struct task *task
     }
 }
 
-static void copy_stack(struct process *process, struct task *task)
+static void plan_copy(struct process *process, struct task *task)
 {
     cover_with_mappings(process, task);
     struct extent extent = capture_stack_extent(&process->capture, &task->thread);
     task_make_room(task, &process->copies, extent.size);
     task->copy_address = extent.address;
-    task->copy_size =
-        extent.size ? process_read(process, extent.address, task->copy, extent.size) : 0;
+    task->copy_size = extent.size;
 }
 
 /* The state and the call were read at different times: the call is the later. */
@@ -83,7 +82,8 @@ void visit_sight(struct process *process, struct task *task)
 bool visit_copy_sighted(struct process *process, struct task *task)
 {
     task->phase = TASK_COPIED;
-    copy_stack(process, task);
+    plan_copy(process, task);
+    process_read_stacks(process, &task, 1);
     if (!task->call.blocked) {
         task->switches = 0;
         return true;
@@ -205,14 +205,20 @@ bool visit_must_walk_now(const struct process *process, const struct task *task)
     return task->thread.registers.known && capture_needs_pause(&process->capture, &task->thread);
 }
 
-void visit_stopped(struct process *process, struct task *task)
+void visit_stopped(struct process *process, struct task *const *tasks, size_t count)
 {
-    copy_stack(process, task);
-    task->phase = TASK_COPIED;
-    if (visit_must_walk_now(process, task)) {
-        visit_walk(process, task);
-    } else {
-        capture_observe(&process->capture, &task->thread);
+    for (size_t index = 0; index < count; index++) {
+        plan_copy(process, tasks[index]);
+    }
+    process_read_stacks(process, tasks, count);
+    for (size_t index = 0; index < count; index++) {
+        struct task *task = tasks[index];
+        task->phase = TASK_COPIED;
+        if (visit_must_walk_now(process, task)) {
+            visit_walk(process, task);
+        } else {
+            capture_observe(&process->capture, &task->thread);
+        }
     }
 }
 
@@ -256,7 +262,7 @@ static void stop_alone(struct process *process, struct task *task)
     }
     if (task->phase == TASK_STOPPED) {
         capture_refresh(&process->capture);
-        visit_stopped(process, task);
+        visit_stopped(process, &task, 1);
         visit_release(process, task);
         snapshot->pause = max_u64(snapshot->pause, monotonic_nanoseconds() - start);
     }

@@ -26,8 +26,8 @@ void visit_interrupt(struct process *process, struct task *task);
  */
 void visit_await(struct process *process, struct task *task, uint64_t interrupt_time,
                  uint64_t patience);
-/* Copies a stopped thread's stack, and walks it if that cannot wait. */
-void visit_stopped(struct process *process, struct task *task);
+/* Copies the stacks of stopped threads, and walks those that cannot wait. */
+void visit_stopped(struct process *process, struct task *const *tasks, size_t count);
 void visit_release(const struct process *process, struct task *task);
 
 bool visit_must_walk_now(const struct process *process, const struct task *task);

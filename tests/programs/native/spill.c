@@ -1,5 +1,4 @@
-/* Blocks with 32 bytes of $SECRET in a stack slot, as a spilled vector register would leave them.
- */
+/* Blocks with 32 bytes of $SECRET in a stack slot, as a spilled vector register leaves them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
