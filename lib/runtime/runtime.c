@@ -52,7 +52,10 @@ void runtime_set_init(struct runtime_set *set, struct target *target, struct unw
 void runtime_set_deinit(struct runtime_set *set)
 {
     for (size_t i = 0; i < set->instances.count; i++) {
-        set->instances.items[i].runtime->release(set->instances.items[i].state);
+        const struct runtime_instance *instance = &set->instances.items[i];
+        if (instance->runtime->release) {
+            instance->runtime->release(instance->state);
+        }
     }
     VECTOR_DEINIT(&set->instances);
     VECTOR_DEINIT(&set->description.frames);

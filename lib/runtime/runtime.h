@@ -48,6 +48,7 @@ struct runtime {
      * `module`, or returns NULL: silently if it is absent, with a notice if it cannot be read.
      */
     void *(*detect)(struct target *target, const struct module **module);
+    /* Optional. */
     void (*release)(void *state);
     /* Optional. The target has run since the last call: drop what may have changed. */
     void (*refresh)(void *state);

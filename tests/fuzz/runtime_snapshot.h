@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 }
 
 /* Changes bytes in place, since inserting one would only break the record around it. */
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t limit UNUSED, unsigned seed)
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, UNUSED size_t limit, unsigned seed)
 {
     enum { FLIP, EXTREME, COPY_WORD, KIND_COUNT };
     if (size <= sizeof(uint64_t)) {

@@ -11,7 +11,7 @@ static struct cpython_code *read_code(struct cpython_heap heap, uint64_t address
     const struct cpython_layout *layout = heap.layout;
     struct probe probe = {heap.memory, false};
     struct cpython_code code = {.known_offset = UINT64_MAX};
-    cpython_touch(heap, address, layout->code.bytecode);
+    cpython_touch_object(heap, address, layout->code.bytecode);
     code.name = cpython_string(heap, probe_word(&probe, address + layout->code.name), arena);
     code.file = cpython_string(heap, probe_word(&probe, address + layout->code.file), arena);
     code.first_line = probe_u32(&probe, address + layout->code.first_line);

@@ -34,7 +34,7 @@ static bool find_characters(struct cpython_heap heap, uint64_t string, struct ch
     if (!(type_flags(heap, string) & CPYTHON_TYPE_STRING)) {
         return false;
     }
-    cpython_touch(heap, string, layout->string.ascii_data);
+    cpython_touch_object(heap, string, layout->string.ascii_data);
     uint64_t state =
         peek_unsigned(heap.memory, string + layout->string.state, 2) >> layout->string.kind_shift;
     found->count = cpython_word(heap, string + layout->string.length);

@@ -25,6 +25,13 @@ static inline void cpython_touch(struct cpython_heap heap, uint64_t address, uin
     memory_touch(heap.memory, address, min_u64(size, CPYTHON_HEADER_LIMIT));
 }
 
+/* The same for an object's first `size` bytes, but for its reference count, which keeps changing.
+ */
+static inline void cpython_touch_object(struct cpython_heap heap, uint64_t object, uint64_t size)
+{
+    cpython_touch(heap, object + heap.layout->object.type, size - heap.layout->object.type);
+}
+
 static inline uint64_t cpython_type_of(struct cpython_heap heap, uint64_t object)
 {
     return object ? cpython_word(heap, object + heap.layout->object.type) : 0;

@@ -6,7 +6,7 @@ enum { OPCODE_COUNT = 256, NAME_LIMIT = 64, CODELET_LIMIT = 4 * KIB, MONITOR_LIM
  * The fact "hotspot.opcodes": 256 terminated names. The VM rewrites bytecodes into private ones
  * that differ by release, and each piece of its interpreter is labelled with the one it runs.
  */
-static void find_opcodes(struct target *target, const struct module *module UNUSED, void *context,
+static void find_opcodes(struct target *target, UNUSED const struct module *module, void *context,
                          struct buffer *fact)
 {
     struct hotspot *vm = context;

@@ -6,7 +6,7 @@
 #define PREFIX "StubRoutines::_"
 
 /* The fact "hotspot.routines": a run of entries, each a terminated name and a u64 address. */
-static void find_routines(struct target *target, const struct module *module, void *context UNUSED,
+static void find_routines(struct target *target, const struct module *module, UNUSED void *context,
                           struct buffer *fact)
 {
     CLEANUP(hotspot_tables_deinit) struct hotspot_tables tables;

@@ -118,7 +118,7 @@ static void scan_flags(struct scan *scan)
     }
 }
 
-static void find_tables(struct target *target, const struct module *module, void *context UNUSED,
+static void find_tables(struct target *target, const struct module *module, UNUSED void *context,
                         struct buffer *fact)
 {
     struct scan scan = {target, module, {.memory = target->unrecorded}, .fact = fact};

@@ -121,7 +121,7 @@ static uint64_t resolve_single_generation(struct hotspot *vm, uint64_t pointer)
  * The fact "hotspot.zgc_tables": the addresses of the young and the old forwarding table, as u64.
  * A generation starts with its number, and pointers to the heap's allocator and page table.
  */
-static void find_tables(struct target *target, const struct module *module UNUSED, void *context,
+static void find_tables(struct target *target, UNUSED const struct module *module, void *context,
                         struct buffer *fact)
 {
     struct hotspot *vm = context;

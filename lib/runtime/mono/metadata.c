@@ -162,10 +162,10 @@ static bool lay_out_tables(struct metadata *metadata, struct scanner stream)
     struct scanner referenced = from_offset(metadata->pdb, PDB_REFERENCED_TABLES);
     read_row_counts(&referenced, scanner_unsigned(&referenced, 8), row_counts);
 
-    scanner_skip(&stream, 6);
+    scanner_skip(&stream, 6); /* a reserved word, and the version */
     uint8_t heap_flags = (uint8_t)scanner_unsigned(&stream, 2);
     uint64_t present = scanner_unsigned(&stream, 8);
-    scanner_skip(&stream, 8);
+    scanner_skip(&stream, 8); /* which tables are sorted */
     read_row_counts(&stream, present, row_counts);
     scanner_skip(&stream, heap_flags & EXTRA_HEADER ? 4 : 0);
 
@@ -200,8 +200,8 @@ static bool read_root(struct metadata *metadata, struct scanner root)
     struct scanner header = root;
     struct scanner tables = {0};
     bool known = scanner_unsigned(&header, 4) == ROOT_MAGIC;
-    scanner_skip(&header, 8);
-    scanner_skip(&header, scanner_unsigned(&header, 4) + 2);
+    scanner_skip(&header, 8);                                /* the version, and a reserved word */
+    scanner_skip(&header, scanner_unsigned(&header, 4) + 2); /* the runtime's version; flags */
     uint64_t count = min_u64(scanner_unsigned(&header, 2), STREAM_LIMIT);
     while (known && count-- > 0) {
         struct scanner rest = from_offset(root, scanner_unsigned(&header, 4));
@@ -266,11 +266,11 @@ bool metadata_open_assembly(struct metadata *metadata, struct scanner file)
     if (scanner_unsigned(&dos, 2) != DOS_MAGIC || scanner_unsigned(&header, 4) != PE_MAGIC) {
         return false;
     }
-    scanner_skip(&header, 2);
+    scanner_skip(&header, 2); /* the machine */
     uint64_t section_count = min_u64(scanner_unsigned(&header, 2), PE_SECTION_LIMIT);
-    scanner_skip(&header, 12);
+    scanner_skip(&header, 12); /* the time, and the symbol table */
     uint64_t optional_size = scanner_unsigned(&header, 2);
-    scanner_skip(&header, 2);
+    scanner_skip(&header, 2); /* flags */
     struct scanner optional = scanner_slice(&header, optional_size);
     metadata->sections = scanner_slice(&header, section_count * PE_SECTION_SIZE);
 

@@ -208,22 +208,16 @@ static void describe(void *state, const struct thread *thread, struct descriptio
     }
 }
 
-static void *detect(struct target *target, const struct module **module)
+static void *detect(struct target *target, UNUSED const struct module **module)
 {
-    *module = NULL;
     const char *os = target->snapshot->os;
     return os && strcmp(os, "linux") == 0 ? target : NULL;
-}
-
-static void release(UNUSED void *state)
-{
 }
 
 const struct runtime runtime_pthread = {
     .name = "pthread",
     .locks_only = true,
     .detect = detect,
-    .release = release,
     .observe = observe,
     .describe = describe,
 };

@@ -1,5 +1,4 @@
-/* Compares btkit's layout with the headers that this is compiled against. Prints each difference.
- */
+/* Prints each difference between btkit's layout and the headers that this is compiled against. */
 #define Py_BUILD_CORE 1
 #include <Python.h>
 

@@ -29,7 +29,7 @@ def note_calls(number, frames):
 
 
 def disassemble(classes):
-    """From (function, descriptor's parameter count) to each overload's instructions by offset."""
+    """From each function's name to each overload's instructions by offset."""
     listing = subprocess.run([javap, "-c", "-p", "-cp", classpath, *classes], capture_output=True, text=True).stdout
     methods = collections.defaultdict(list)
     for line in listing.splitlines():
