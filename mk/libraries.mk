@@ -6,7 +6,7 @@ BUILD_PACKAGES := gcc libc6-dev pkg-config lowdown
 BUILD_PACKAGES += libmsgpack-dev libiberty-dev libxxhash-dev libyajl-dev libnanopb-dev
 # Loaded on demand, so only their headers are used here.
 BUILD_PACKAGES += libelf-dev libdwarf-dev libdeflate-dev libzstd-dev liblzma-dev libarchive-dev \
-	libzydis-dev libdebuginfod-dev
+	libzydis-dev libdebuginfod-dev libmimalloc-dev
 
 # msgpack-c 6 renamed its package and library, and Debian 12's libdwarf has no pkg-config file.
 MSGPACK = $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)

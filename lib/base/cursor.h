@@ -142,7 +142,36 @@ static inline uint64_t cursor_word(struct cursor *cursor)
     return cursor_unsigned(cursor, cursor->encoding.word_size);
 }
 
-uint64_t cursor_uleb128(struct cursor *cursor);
-int64_t cursor_sleb128(struct cursor *cursor);
+/* Sets `bits` to the number that it was stored in. */
+static inline uint64_t cursor_leb128(struct cursor *cursor, unsigned *bits)
+{
+    enum { MORE = 0x80, BITS_PER_BYTE = 7, BIT_LIMIT = 70 };
+    uint64_t value = 0;
+    *bits = 0;
+    while (cursor_more(cursor) && *bits < BIT_LIMIT) {
+        uint8_t byte = cursor->bytes.data[cursor->offset++];
+        value |= (uint64_t)(byte & ~MORE) << *bits;
+        *bits += BITS_PER_BYTE;
+        if (!(byte & MORE)) {
+            return value;
+        }
+    }
+    cursor_fail(cursor);
+    return 0;
+}
+
+static inline uint64_t cursor_uleb128(struct cursor *cursor)
+{
+    unsigned bits;
+    return cursor_leb128(cursor, &bits);
+}
+
+static inline int64_t cursor_sleb128(struct cursor *cursor)
+{
+    unsigned bits;
+    uint64_t value = cursor_leb128(cursor, &bits);
+    return bits > 0 && bits < 64 ? sign_extend(value, bits) : (int64_t)value;
+}
+
 /* A terminated string; "" and a failed cursor when it has no terminator. */
 const char *cursor_string(struct cursor *cursor);

@@ -33,11 +33,16 @@ static inline void *vector_fit(void *items, size_t *capacity, size_t needed, siz
 #define VECTOR_SORT(vector, compare)                                                               \
     sort_items((vector)->items, (vector)->count, sizeof(*(vector)->items), compare)
 
+/* For items that start with a uint64_t. Stable, and several times faster. */
+#define VECTOR_SORT_BY_KEY(vector)                                                                 \
+    sort_items_by_key((vector)->items, (vector)->count, sizeof(*(vector)->items))
+
 #define VECTOR_DEINIT(vector)                                                                      \
     (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 
 /* qsort that accepts an empty array. */
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+void sort_items_by_key(void *items, size_t count, size_t size);
 
 /*
  * In an array of structs sorted by a leading uint64_t, the number of items whose key is at most

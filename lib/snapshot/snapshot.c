@@ -81,7 +81,7 @@ static void renew_places(const struct snapshot *snapshot, bool own)
     for (size_t i = 0; i < snapshot->threads.count; i++) {
         VECTOR_PUSH(places, (struct thread_place){(uint64_t)id_at(snapshot, i, own), i});
     }
-    VECTOR_SORT(places, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(places);
 }
 
 /* Anyone may change the threads, so the places are renewed whenever they turn out stale. */

@@ -68,7 +68,7 @@ void decode_modules(struct decoder *decoder, const msgpack_object *body)
         unpack_require(decoder, module.path);
         VECTOR_PUSH(&snapshot->modules, module);
     }
-    VECTOR_SORT(&snapshot->modules, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&snapshot->modules);
 }
 
 void decode_code(struct decoder *decoder, const msgpack_object *body)

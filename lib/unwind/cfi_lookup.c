@@ -165,7 +165,7 @@ static void build_index(struct cfi_lookup *lookup, const struct module *module,
                         (struct indexed_function){program.start, program.end, entry.fde_address});
         }
     }
-    VECTOR_SORT(&index->functions, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&index->functions);
 }
 
 static const struct table_index *index_of(struct cfi_lookup *lookup, const struct module *module,

@@ -153,6 +153,7 @@ struct stack unwinder_walk(struct unwinder *unwinder, const struct thread *threa
         .memory = target->memory,
         .mappings = &target->snapshot->mappings,
         .pointer_signature_mask = target->snapshot->pointer_signature_mask,
+        .notices = target->notices,
         .callee = &walk.buffers[0],
         .caller = &walk.buffers[1],
     };

@@ -159,14 +159,6 @@ struct parentage {
     pid_t child;
 };
 
-static int compare_parentage(const void *left, const void *right)
-{
-    const struct parentage *first = left;
-    const struct parentage *second = right;
-    int order = compare_u64(first->parent, second->parent);
-    return order ? order : first->child - second->child;
-}
-
 /* The kernel's `children` files are optional, and skip entries while a sibling exits. */
 void proc_add_descendants(struct pid_list *pids)
 {
@@ -187,7 +179,7 @@ void proc_add_descendants(struct pid_list *pids)
             VECTOR_PUSH(&links, (struct parentage){(uint64_t)stat.parent, pid});
         }
     }
-    VECTOR_SORT(&links, compare_parentage);
+    VECTOR_SORT_BY_KEY(&links);
 
     for (size_t index = 0; index < pids->count; index++) {
         uint64_t parent = (uint64_t)pids->items[index];
