@@ -62,6 +62,21 @@ sampled() {
     (($(stat -c %s many.bt) < 2 * $(stat -c %s one.bt)))
 }
 
+@test "several processes are sampled in deltas too, and one that exits loses no sample" {
+    start_asleep load idle 50
+    local other=$PID
+    start_asleep shapes threads 1
+    btsnap -p "$other,$PID" -n 100 -r 1000 -o many.bt 2>/dev/null
+    btsnap -p "$other,$PID" -n 1 -o one.bt
+    (($(stat -c %s many.bt) < 20 * $(stat -c %s one.bt)))
+    to_json <many.bt >snap.json
+    assert_equal "$(jq -sc 'group_by(.pid) | map(length)' snap.json)" '[100,100]'
+    holds '.threads[] | .end == "complete"'
+
+    run -0 btsnap -o brief.bt -r 200 -- sh -c 'sleep 0.8; :'
+    to_json <brief.bt | jq -es 'any(.command == "sh") and any(.command == "sleep")'
+}
+
 @test "sampling follows dlopen and new threads" {
     build_plugin plugin.so
     start_asleep shapes late-plugin ./plugin.so

@@ -52,8 +52,9 @@ void capture_deinit(struct capture *capture)
 
 static bool may_write_delta(const struct capture *capture)
 {
-    return capture->written && capture->chain_snapshots < CHAIN_SNAPSHOT_LIMIT &&
-           capture->snapshot.sequence + 1 == capture->run->snapshots_written &&
+    bool follows_own =
+        capture->backlog ? capture->backlog->count > 0 : capture->run->last_writer == capture;
+    return capture->written && follows_own && capture->chain_snapshots < CHAIN_SNAPSHOT_LIMIT &&
            capture->chain_bytes < max_u64(CHAIN_BYTE_LIMIT, 2 * capture->full_bytes);
 }
 
@@ -210,7 +211,8 @@ bool capture_write(struct capture *capture, struct error *error)
                           snapshot->arch->encoding);
     }
 
-    snapshot->sequence = capture->run->snapshots_written++;
+    snapshot->sequence = capture->snapshot_count++;
+    capture->run->snapshots_written++;
     stream_write_capture(&capture->writer, snapshot, recorder_finish(&capture->recorder));
     stream_write_marker(&capture->writer, RECORD_END);
     snapshot->facts_in_base = snapshot->facts.count;
@@ -220,7 +222,23 @@ bool capture_write(struct capture *capture, struct error *error)
     capture->chain_snapshots++;
     capture->written = true;
     cli_report(&capture->run->notices);
+    if (capture->backlog) {
+        stream_writer_move(&capture->writer, capture->backlog);
+        return true;
+    }
+    capture->run->last_writer = capture;
     return stream_writer_flush(&capture->writer, &capture->run->output, error);
+}
+
+bool capture_write_backlog(struct run *run, struct buffer *backlog, struct error *error)
+{
+    struct bytes snapshots = buffer_bytes(backlog);
+    if (snapshots.size == 0) {
+        return true;
+    }
+    backlog->count = 0;
+    run->last_writer = NULL;
+    return output_write(&run->output, snapshots, error) && output_commit(&run->output, error);
 }
 
 bool capture_still_target(struct capture *capture, struct error *error)

@@ -26,6 +26,7 @@ struct run {
     struct notices notices;
     struct finder *finder;
     uint64_t snapshots_written;
+    const struct capture *last_writer; /* only its deltas may come next in the output */
 };
 
 struct capture {
@@ -40,6 +41,8 @@ struct capture {
     struct runtime_set runtimes;
     struct arena scratch; /* frames, which last until the next snapshot begins */
     struct stream_writer writer;
+    struct buffer *backlog; /* if set, snapshots wait here for capture_write_backlog */
+    uint64_t snapshot_count;
     bool written;        /* the snapshot is in the stream, so a delta may build on it */
     uint64_t full_bytes; /* the size of the last full snapshot */
     uint64_t chain_snapshots, chain_bytes; /* since the last full snapshot */
@@ -52,8 +55,8 @@ void capture_deinit(struct capture *capture);
 /*
  * Starts a snapshot, and sets `snapshot.delta`. A full one is empty. A delta keeps the header,
  * modules and mappings, and the threads, all marked `carried`: the source replaces those that ran
- * and removes those that ended. It is granted only if this capture wrote the stream's last
- * snapshot and no full one is due.
+ * and removes those that ended. It is granted only if it will follow this capture's last
+ * snapshot in the stream, and no full one is due.
  */
 void capture_begin(struct capture *capture, bool want_delta);
 /* Finds the runtimes and reads their layouts, and keeps the modules that have no file. */
@@ -73,6 +76,8 @@ void capture_walk(struct capture *capture, struct thread *thread);
 void capture_keep_writable(struct capture *capture);
 
 bool capture_write(struct capture *capture, struct error *error);
+/* Writes the snapshots that are waiting, and empties the backlog. */
+bool capture_write_backlog(struct run *run, struct buffer *backlog, struct error *error);
 
 /* For a source that stands still: everything from capture_prepare to capture_write. */
 bool capture_still_target(struct capture *capture, struct error *error);

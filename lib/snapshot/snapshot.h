@@ -91,7 +91,7 @@ struct snapshot {
     uint64_t time;       /* nanoseconds since 1970 */
     uint64_t period;     /* nanoseconds between samples; zero outside sampling */
     uint64_t pause;      /* nanoseconds for which the target was stopped */
-    uint64_t sequence;   /* counts the snapshots of a run */
+    uint64_t sequence;   /* counts the snapshots of a process, since its last exec */
     uint64_t fault_address, pointer_signature_mask;
     bool has_fault_address;
     bool simultaneous; /* all threads were seen at one instant */

@@ -42,10 +42,10 @@ uint64_t stream_writer_size(const struct stream_writer *writer)
     return size;
 }
 
-bool stream_writer_flush(struct stream_writer *writer, struct output *output, struct error *error)
+/* Empties the writer. Free the result, whose bytes last until the writer is next used. */
+static struct iovec *take_pieces(struct stream_writer *writer, size_t *piece_count)
 {
-    AUTO_FREE struct iovec *pieces =
-        allocate_zeroed(writer->borrowed.count * 2 + 1, sizeof(*pieces));
+    struct iovec *pieces = allocate_zeroed(writer->borrowed.count * 2 + 1, sizeof(*pieces));
     VECTOR_RESERVE(&writer->packed, 0);
     size_t count = 0;
     size_t offset = 0;
@@ -57,5 +57,22 @@ bool stream_writer_flush(struct stream_writer *writer, struct output *output, st
     }
     pieces[count++] = (struct iovec){writer->packed.items + offset, writer->packed.count - offset};
     writer->packed.count = writer->borrowed.count = 0;
+    *piece_count = count;
+    return pieces;
+}
+
+bool stream_writer_flush(struct stream_writer *writer, struct output *output, struct error *error)
+{
+    size_t count;
+    AUTO_FREE struct iovec *pieces = take_pieces(writer, &count);
     return output_write_pieces(output, pieces, count, error) && output_commit(output, error);
+}
+
+void stream_writer_move(struct stream_writer *writer, struct buffer *buffer)
+{
+    size_t count;
+    AUTO_FREE struct iovec *pieces = take_pieces(writer, &count);
+    for (size_t i = 0; i < count; i++) {
+        buffer_append(buffer, pieces[i].iov_base, pieces[i].iov_len);
+    }
 }

@@ -32,3 +32,5 @@ void stream_write_raw(struct stream_writer *writer, struct bytes bytes);
 uint64_t stream_writer_size(const struct stream_writer *writer);
 /* Writes and commits them, and leaves the writer empty. */
 bool stream_writer_flush(struct stream_writer *writer, struct output *output, struct error *error);
+/* Appends them to `buffer` instead. */
+void stream_writer_move(struct stream_writer *writer, struct buffer *buffer);

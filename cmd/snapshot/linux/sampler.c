@@ -14,12 +14,16 @@ enum {
     PROGRESS_INTERVAL = 250 * NANOSECONDS_PER_MILLISECOND,
     /* Finding descendants reads all of /proc: spend this share of the time on it. */
     SEARCH_TIME_SHARE = 20,
+    /* A delta must follow its base, so of several processes each is written this much at a time. */
+    BACKLOG_TIME = NANOSECONDS_PER_SECOND,
+    BACKLOG_SIZE = 32 * MIB,
 };
 
 #define ERASE_LINE "\r\033[K"
 
 struct sampled {
     struct subject subject;
+    struct buffer backlog;
     bool refused; /* stays listed, so that it is neither tried nor reported again */
 };
 
@@ -29,6 +33,7 @@ struct sampler {
     VECTOR(struct sampled) processes;
     uint64_t start, period, ticks_taken, ticks_missed;
     uint64_t next_search, next_progress;
+    uint64_t backlog_start; /* zero when nothing is waiting */
     bool shows_progress;
     bool finished, failed;
     struct error *error;
@@ -81,6 +86,22 @@ static void add_descendants(struct sampler *sampler)
     sampler->next_search = start + (monotonic_nanoseconds() - start) * SEARCH_TIME_SHARE;
 }
 
+static enum live_result sample_one(struct sampler *sampler, struct sampled *sampled,
+                                   struct error *error)
+{
+    if (sampled->refused) {
+        return kill(sampled->subject.pid, 0) != 0 && errno == ESRCH ? LIVE_GONE : LIVE_DONE;
+    }
+    sampled->subject.backlog = sampler->backlog_start ? &sampled->backlog : NULL;
+    return take_snapshot(sampler->run, &sampled->subject, error);
+}
+
+static void close_sampled(struct sampled *sampled)
+{
+    process_close(sampled->subject.process);
+    buffer_deinit(&sampled->backlog);
+}
+
 /* `named` is how many of the processes must not fail: those that the user named, at first. */
 static bool sample_all(struct sampler *sampler, size_t named, struct error *error)
 {
@@ -88,11 +109,10 @@ static bool sample_all(struct sampler *sampler, size_t named, struct error *erro
     bool done = true;
     for (size_t index = 0; index < sampler->processes.count; index++) {
         struct sampled sampled = sampler->processes.items[index];
-        enum live_result result = LIVE_DONE;
-        if (sampled.refused) {
-            result = kill(sampled.subject.pid, 0) != 0 && errno == ESRCH ? LIVE_GONE : LIVE_DONE;
-        } else if (done) {
-            result = take_snapshot(sampler->run, &sampled.subject, error);
+        enum live_result result = done ? sample_one(sampler, &sampled, error) : LIVE_DONE;
+        if (result == LIVE_GONE && !tracer_is_spent() &&
+            !capture_write_backlog(sampler->run, &sampled.backlog, error)) {
+            result = LIVE_WRITE_FAILED;
         }
         if (tracer_is_spent() || result == LIVE_WRITE_FAILED ||
             (result != LIVE_DONE && index < named)) {
@@ -101,14 +121,35 @@ static bool sample_all(struct sampler *sampler, size_t named, struct error *erro
             notices_add(&sampler->run->notices, "%s", error->message);
             sampler->run->notices.finding = sampled.refused = true;
         }
-        if (result == LIVE_GONE) {
-            process_close(sampled.subject.process);
+        if (result == LIVE_GONE && sampled.backlog.count == 0) {
+            close_sampled(&sampled);
         } else {
             sampler->processes.items[kept++] = sampled;
         }
     }
     sampler->processes.count = kept;
     return done;
+}
+
+static bool backlogs_are_due(const struct sampler *sampler)
+{
+    size_t size = 0;
+    for (size_t index = 0; index < sampler->processes.count; index++) {
+        size += sampler->processes.items[index].backlog.count;
+    }
+    return size >= BACKLOG_SIZE ||
+           monotonic_nanoseconds() + sampler->period >= sampler->backlog_start + BACKLOG_TIME;
+}
+
+static bool write_backlogs(struct sampler *sampler, struct error *error)
+{
+    sampler->backlog_start = 0;
+    for (size_t index = 0; index < sampler->processes.count; index++) {
+        if (!capture_write_backlog(sampler->run, &sampler->processes.items[index].backlog, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static void show_progress(struct sampler *sampler)
@@ -168,10 +209,14 @@ static bool await_tick(struct sampler *sampler)
 static void take_sample(struct sampler *sampler, size_t named)
 {
     add_descendants(sampler);
+    if (sampler->processes.count > 1 && !sampler->backlog_start) {
+        sampler->backlog_start = monotonic_nanoseconds();
+    }
     bool done = sample_all(sampler, named, sampler->error);
     if (tracer_is_spent()) {
         return;
     }
+    done = done && (!backlogs_are_due(sampler) || write_backlogs(sampler, sampler->error));
     /* The first sample reads the layout and fills the caches, so the grid starts after it. */
     if (sampler->ticks_taken++ == 0) {
         sampler->start = monotonic_nanoseconds();
@@ -193,6 +238,8 @@ static void take_samples(void *argument)
 
 static void finish(struct sampler *sampler)
 {
+    struct error later_error;
+    sampler->failed |= !write_backlogs(sampler, sampler->failed ? &later_error : sampler->error);
     fputs(sampler->shows_progress ? ERASE_LINE : "", stderr);
     if (sampler->ticks_missed > 0) {
         notices_add(&sampler->run->notices,
@@ -201,7 +248,7 @@ static void finish(struct sampler *sampler)
                     sampler->ticks_missed, sampler->ticks_missed + sampler->ticks_taken);
     }
     for (size_t index = 0; index < sampler->processes.count; index++) {
-        process_close(sampler->processes.items[index].subject.process);
+        close_sampled(&sampler->processes.items[index]);
     }
     VECTOR_DEINIT(&sampler->processes);
 }

@@ -66,6 +66,7 @@ static bool begin(struct process *process, const struct subject *subject)
     if (capture->written && (new_tasks || process_mappings_are_due(process))) {
         process_read_mappings(process);
     }
+    capture->backlog = subject->backlog;
     capture_begin(capture, !process->modules_changed);
     arena_reset(&process->copies);
     process->crash = subject->crash;

@@ -7,6 +7,7 @@ struct subject {
     pid_t pid;
     const char *reason;
     const struct live_crash *crash;
+    struct buffer *backlog;  /* as in a capture */
     uint64_t start_time;     /* tells it from a later process with the same pid */
     struct process *process; /* opened by the first snapshot and after an exec; close it */
 };
