@@ -72,7 +72,7 @@ static void refresh_list(struct hotspot *vm)
     vm->threads_are_fresh = true;
     vm->threads.count = 0;
     read_list(vm);
-    VECTOR_SORT(&vm->threads, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&vm->threads);
 
     /* Stacks tell the threads apart even in a core that lacks the kernel's ids. */
     vm->ids_agree = true;

@@ -53,7 +53,7 @@ static void load_methods(struct memory *memory, struct aot_module *module, uint6
         }
     }
     if (!sorted) {
-        VECTOR_SORT(&module->methods, compare_leading_u64);
+        VECTOR_SORT_BY_KEY(&module->methods);
     }
 }
 

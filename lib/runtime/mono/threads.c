@@ -52,7 +52,7 @@ static bool refresh_index(struct mono *mono)
             VECTOR_PUSH(&mono->threads, (struct thread_entry){key, slot});
         }
     }
-    VECTOR_SORT(&mono->threads, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&mono->threads);
     mono->threads_current = true;
     return true;
 }
