@@ -5,6 +5,7 @@
 #include <math.h>
 
 enum { READ_SIZE = 256 * KIB, LINE_LIMIT = 64 * MIB, COUNT_LENGTH_LIMIT = 40, QUOTE_LIMIT = 60 };
+enum { RECENT_COUNT = 16 * KIB };
 
 #define COUNT_LIMIT 1e18
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -12,12 +13,11 @@ enum { READ_SIZE = 256 * KIB, LINE_LIMIT = 64 * MIB, COUNT_LENGTH_LIMIT = 40, QU
 struct name {
     struct bytes text;
     uint32_t site;
-    struct name *callees[2]; /* the latest two: most functions call the same few again and again */
 };
 
 struct parsed_frame {
-    size_t end; /* the offset just past its name */
-    struct name *name;
+    uint32_t end; /* the offset just past its name */
+    uint32_t site;
 };
 
 struct parser {
@@ -25,9 +25,8 @@ struct parser {
     uint32_t thread;
     uint64_t line_number, stack_count, two_count_lines;
     struct interner texts;
-    VECTOR(struct name *) names;
-    struct name root;
-    struct arena arena;
+    VECTOR(uint32_t) sites; /* of the texts */
+    struct name *recent;    /* by hash: spares most frames the table */
     /* Neighbouring lines mostly begin alike, so the previous one's frames are kept. */
     struct buffer previous;
     VECTOR(struct parsed_frame) frames;
@@ -37,10 +36,10 @@ struct parser {
 static void parser_deinit(struct parser *parser)
 {
     interner_deinit(&parser->texts);
-    arena_deinit(&parser->arena);
+    free(parser->recent);
     buffer_deinit(&parser->previous);
     buffer_deinit(&parser->scratch);
-    VECTOR_DEINIT(&parser->names);
+    VECTOR_DEINIT(&parser->sites);
     VECTOR_DEINIT(&parser->frames);
 }
 
@@ -103,32 +102,18 @@ static size_t common_prefix(struct bytes left, struct bytes right)
     return size;
 }
 
-static bool starts_with_name(struct bytes rest, const struct name *name)
+static uint32_t site_of(struct parser *parser, struct bytes text)
 {
-    size_t size = name ? name->text.size : SIZE_MAX;
-    return (size == rest.size || (size < rest.size && rest.data[size] == ';')) && name &&
-           memcmp(rest.data, name->text.data, size) == 0;
-}
-
-/* The first name in `rest`. */
-static struct name *find_callee(struct parser *parser, struct name *caller, struct bytes rest)
-{
-    for (size_t index = 0; index < COUNT_OF(caller->callees); index++) {
-        if (starts_with_name(rest, caller->callees[index])) {
-            return caller->callees[index];
+    struct name *name = &parser->recent[bytes_hash(text) % RECENT_COUNT];
+    if (!name->text.data || !bytes_equal(name->text, text)) {
+        uint32_t number = interner_add(&parser->texts, text);
+        if (number >= parser->sites.count) {
+            uint32_t site = add_site(parser, trim(text));
+            VECTOR_PUSH(&parser->sites, site);
         }
+        *name = (struct name){parser->texts.strings.items[number], parser->sites.items[number]};
     }
-    const uint8_t *separator = memchr(rest.data, ';', rest.size);
-    struct bytes text = {rest.data, separator ? (size_t)(separator - rest.data) : rest.size};
-    uint32_t number = interner_add(&parser->texts, text);
-    if (number >= parser->names.count) {
-        struct name name = {.text = parser->texts.strings.items[number],
-                            .site = add_site(parser, trim(text))};
-        VECTOR_PUSH(&parser->names, arena_copy(&parser->arena, &name, sizeof(name)));
-    }
-    caller->callees[1] = caller->callees[0];
-    caller->callees[0] = parser->names.items[number];
-    return caller->callees[0];
+    return name->site;
 }
 
 static void split_frames(struct parser *parser, struct bytes stack)
@@ -138,12 +123,12 @@ static void split_frames(struct parser *parser, struct bytes stack)
         parser->frames.count--;
     }
     size_t start = parser->frames.count > 0 ? VECTOR_LAST(&parser->frames)->end + 1 : 0;
-    struct name *name =
-        parser->frames.count > 0 ? VECTOR_LAST(&parser->frames)->name : &parser->root;
     while (start < stack.size) {
-        name = find_callee(parser, name, (struct bytes){stack.data + start, stack.size - start});
-        VECTOR_PUSH(&parser->frames, (struct parsed_frame){start + name->text.size, name});
-        start += name->text.size + 1;
+        const uint8_t *separator = memchr(stack.data + start, ';', stack.size - start);
+        size_t end = separator ? (size_t)(separator - stack.data) : stack.size;
+        uint32_t site = site_of(parser, (struct bytes){stack.data + start, end - start});
+        VECTOR_PUSH(&parser->frames, (struct parsed_frame){(uint32_t)end, site});
+        start = end + 1;
     }
     parser->previous.count = shared;
     buffer_append(&parser->previous, stack.data + shared, stack.size - shared);
@@ -228,7 +213,7 @@ static bool parse_stack(struct parser *parser, struct bytes line, struct error *
     VECTOR_RESERVE(&render->calls, parser->frames.count);
     for (size_t index = parser->frames.count; index > 0; index--) {
         render->calls.items[render->calls.count++] =
-            (struct call){.site = parser->frames.items[index - 1].name->site};
+            (struct call){.site = parser->frames.items[index - 1].site};
     }
     if (render_select_calls(render)) {
         struct tally *tally = render_tally(render);
@@ -283,7 +268,8 @@ static bool parser_init(struct parser *parser, struct render *render, struct err
     const struct render_options *options = &render->options;
     struct tally *tally = render_tally(render);
     *parser = (struct parser){.render = render,
-                              .thread = tally_add_thread(tally, (struct tally_thread){0})};
+                              .thread = tally_add_thread(tally, (struct tally_thread){0}),
+                              .recent = allocate_zeroed(RECENT_COUNT, sizeof(struct name))};
     tally->keeps_order = false;
     if (options->thread_pattern || options->fail_on) {
         return error_set(error, "%s: %s needs a btkit stream: folded stacks have no threads",
