@@ -73,6 +73,7 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
             btsnap -c dump --sysroot root >stream
             diff truth <(addresses <stream)
             assert_equal "$(ends <stream)" complete
+            btsnap -c dump --sysroot root --full >>stream
             run -1 grep -q hunter2 stream
         done
     done

@@ -4,6 +4,7 @@
 #include "target/macho_image.h"
 
 enum { IMAGE_LIMIT = 64 * 1024, PATH_LIMIT = 4096, ARGUMENTS_LIMIT = MIB + 64 * KIB };
+enum { SEARCHED_STACK_LIMIT = 1024 }; /* the main thread is usually the first */
 
 /* Offsets in dyld_all_image_infos, and in its array of dyld_image_info. */
 enum { LIST_COUNT = 4, LIST_ARRAY = 8, LIST_DYLD_ADDRESS = 32 };
@@ -11,17 +12,16 @@ enum { IMAGE_ADDRESS = 0, IMAGE_PATH = 8, IMAGE_SIZE = 24 };
 
 static const char path_key[] = "executable_path=";
 
-bool macho_process_add_image(struct snapshot *snapshot, struct memory *memory, uint64_t address,
+void macho_process_add_image(struct snapshot *snapshot, struct memory *memory, uint64_t address,
                              const char *path)
 {
     struct module module;
     if (snapshot->modules.count >= IMAGE_LIMIT ||
         !macho_image_describe(memory, address, &snapshot->arena, &module)) {
-        return false;
+        return;
     }
     module.path = path && *path ? path : module.path;
     VECTOR_PUSH(&snapshot->modules, module);
-    return true;
 }
 
 void macho_process_add_listed_images(struct snapshot *snapshot, struct memory *memory,
@@ -39,13 +39,9 @@ void macho_process_add_listed_images(struct snapshot *snapshot, struct memory *m
     }
 }
 
-uint64_t macho_process_find_arguments(struct snapshot *snapshot, struct memory *memory,
-                                      const char **path)
+static uint64_t find_arguments_above(struct snapshot *snapshot, struct memory *memory, uint64_t sp,
+                                     const char **path)
 {
-    *path = NULL;
-    uint64_t sp = snapshot->threads.count > 0
-                      ? registers_get(&snapshot->threads.items[0].registers, snapshot->arch->sp)
-                      : 0;
     const struct mapping *stack = mappings_find(&snapshot->mappings, sp);
     if (!stack) {
         return 0;
@@ -62,9 +58,22 @@ uint64_t macho_process_find_arguments(struct snapshot *snapshot, struct memory *
     return start + (uint64_t)(key - top);
 }
 
+uint64_t macho_process_find_arguments(struct snapshot *snapshot, struct memory *memory,
+                                      const char **path)
+{
+    *path = NULL;
+    uint64_t start = 0;
+    for (size_t i = 0; start == 0 && i < min_u64(snapshot->threads.count, SEARCHED_STACK_LIMIT);
+         i++) {
+        uint64_t sp = registers_get(&snapshot->threads.items[i].registers, snapshot->arch->sp);
+        start = find_arguments_above(snapshot, memory, sp, path);
+    }
+    return start;
+}
+
 void macho_process_finish(struct snapshot *snapshot, const char *path)
 {
-    VECTOR_SORT(&snapshot->modules, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&snapshot->modules);
     struct module *modules = snapshot->modules.items;
     size_t kept = 0;
     for (size_t i = 0; i < snapshot->modules.count; i++) {
