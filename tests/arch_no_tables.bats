@@ -74,6 +74,21 @@ check_musl() {
     done
 }
 
+@test "without Zydis, a walk that needed it says so" {
+    use_architecture x86_64
+    require musl-gcc
+    musl-gcc -O2 "${NEITHER[@]}" -static -o sleepers "$PROGRAMS/arch/sleepers.c"
+    start_target ./sleepers
+    wait_until all_asleep "$PID"
+    btsnap -p "$PID" >whole.bt
+    # An empty file of its name hides the library.
+    touch "$(objdump -p "$("$CC" -print-file-name=libZydis.so)" | awk '/SONAME/ { print $2 }')"
+    run -0 env LD_LIBRARY_PATH="$PWD" btsnap -p "$PID" -o cut.bt
+    assert_output --regexp '^btsnap: cannot load .*libZydis.*no unwind tables; install Zydis$'
+    run -0 env LD_LIBRARY_PATH="$PWD" btunwind whole.bt -o cut.bt
+    assert_output --regexp '^btunwind: cannot load .*libZydis.*no unwind tables; install Zydis$'
+}
+
 # check_call_sites ARCHITECTURE LIBRARY LEAST_RIGHT MOST_WRONG: a percentage, and a number of calls.
 check_call_sites() {
     use_architecture "$1"
