@@ -5,7 +5,8 @@ set -euo pipefail
 umask 077
 export PATH=$PATH:/usr/local/bin
 
-name=$1/${3:?usage: core-handler.sh FOLDER PID TIME}-$2
+time=${3:?usage: core-handler.sh FOLDER PID TIME}
+name=$1/$time-$2
 mkdir -p "$1"
 
 # A pipe can be read once, and only btsnap's status tells whether the core is still needed.

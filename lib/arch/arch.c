@@ -67,14 +67,13 @@ enum step_result arch_step_at_entry(struct step *step)
 {
     const struct arch *arch = step->arch;
     uint64_t sp = registers_get(step->callee, arch->sp);
+    registers_set(step->caller, arch->sp, sp + arch_return_address_size(arch));
     if (arch->link == REGISTER_NONE) {
-        registers_set(step->caller, arch->sp, sp + arch->encoding.word_size);
         return step_restore(step, arch->pc, sp) ? STEP_CALLER : STEP_FAILED;
     }
     if (!registers_has(step->callee, arch->link)) {
         return step_fail(step, END_MISSING_REGISTER);
     }
-    registers_set(step->caller, arch->sp, sp);
     registers_set(step->caller, arch->pc, registers_get(step->callee, arch->link));
     return STEP_CALLER;
 }

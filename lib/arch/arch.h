@@ -8,8 +8,7 @@
 
 enum {
     SYSCALL_ARGUMENT_COUNT = 6,
-    /* The code that a snapshot has for every frame: each side of its pc, and of its function's
-       start. */
+    /* The code that a snapshot has for every frame. */
     CODE_AROUND_PC = 16,
     CODE_AT_FUNCTION_START = 64,
 };
@@ -47,7 +46,7 @@ struct arch {
     uint8_t (*slot_of_dwarf)(uint64_t number);
 
     struct linux_registers linux_registers;
-    const struct syscall_name *syscalls; /* those that can block; ends with a NULL name */
+    const struct syscall_name *syscalls; /* optional: those that block, up to a NULL name */
 
     /* Crosses the kernel's signal trampoline, recognized by its code, where it has no tables. */
     enum step_result (*step_signal)(struct step *step);

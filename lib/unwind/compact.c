@@ -24,6 +24,7 @@ static enum step_result step_interrupted(struct target *target, const struct mod
     struct registers caller = *step->caller;
     struct step by_instructions = *step;
     by_instructions.caller = &caller;
+    by_instructions.memo = NULL; /* it belongs to an earlier frame's site */
     struct function function;
     if (target_function_at(target, module, frame->pc, &function)) {
         by_instructions.function_start = function.start;

@@ -85,8 +85,7 @@ static enum step_result step_trampoline(const char *name, struct step *step)
     if (name ? strcmp(name, "_sigtramp") != 0 : step->interrupted) {
         return STEP_DECLINED;
     }
-    uint64_t entry_frame =
-        registers_get(step->callee, arch->sp) + (arch->link == REGISTER_NONE ? WORD_SIZE : 0);
+    uint64_t entry_frame = registers_get(step->callee, arch->sp) + arch_return_address_size(arch);
     if ((step->interrupted && cross_signal_frame(step, entry_frame)) ||
         cross_signal_frame(step, registers_get(step->callee, arch->fp) + FRAME_RECORD_SIZE)) {
         step->via = "signal";

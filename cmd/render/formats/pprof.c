@@ -1,5 +1,4 @@
-/* The gzipped protocol buffer of github.com/google/pprof, whose profile.proto numbers the fields.
- */
+/* The gzipped protocol buffer of github.com/google/pprof: its profile.proto numbers the fields. */
 #include "../render.h"
 #include "base/deflate.h"
 #include "base/text.h"

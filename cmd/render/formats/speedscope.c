@@ -80,7 +80,7 @@ static struct span *list_spans(const struct tally *tally, size_t count)
         spans[index] = (struct span){(uint64_t)entry->thread << 32 | index, entry,
                                      period * (run ? run->count : entry->count)};
     }
-    sort_items(spans, count, sizeof(*spans), compare_leading_u64);
+    sort_items_by_key(spans, count, sizeof(*spans));
     return spans;
 }
 

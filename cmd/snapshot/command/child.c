@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LONGEST_WAIT_SECONDS = 3600 };
+#define LONGEST_WAIT (UINT64_C(3600) * NANOSECONDS_PER_SECOND)
 
 /* The rest are about btsnap's own faults, and must keep their effect. */
 static void fill_relayed(sigset_t *signals)
@@ -134,10 +134,7 @@ static bool has_missed_command(const siginfo_t *info)
 
 void child_relay_signals(struct child *child, uint64_t nanoseconds)
 {
-    struct timespec limit = {
-        .tv_sec = (time_t)min_u64(nanoseconds / NANOSECONDS_PER_SECOND, LONGEST_WAIT_SECONDS),
-        .tv_nsec = (long)(nanoseconds % NANOSECONDS_PER_SECOND),
-    };
+    struct timespec limit = timespec_of(min_u64(nanoseconds, LONGEST_WAIT));
     follow_stop(child);
     siginfo_t info;
     int number = sigtimedwait(&child->relayed, &info, &limit);

@@ -6,16 +6,6 @@
 #define GRACE_PERIOD (UINT64_C(2) * NANOSECONDS_PER_SECOND)
 #define POLL_PERIOD (UINT64_C(20) * NANOSECONDS_PER_MILLISECOND)
 
-static bool contains(const struct pid_list *pids, pid_t pid)
-{
-    for (size_t i = 0; i < pids->count; i++) {
-        if (pids->items[i] == pid) {
-            return true;
-        }
-    }
-    return false;
-}
-
 void tree_init(struct tree *tree)
 {
     *tree = (struct tree){0};
@@ -46,7 +36,7 @@ void tree_list(const struct tree *tree, struct pid_list *pids)
     }
     size_t kept = 0;
     for (size_t i = 1; i < pids->count; i++) {
-        if (!contains(&excluded, pids->items[i])) {
+        if (!pid_list_has(&excluded, pids->items[i])) {
             pids->items[kept++] = pids->items[i];
         }
     }

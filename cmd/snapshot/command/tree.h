@@ -5,8 +5,7 @@
 #include "child.h"
 
 struct tree {
-    /* Children that btsnap was born with, as after a script's `exec`: they are not the command's.
-     */
+    /* Children that btsnap was born with, as after a script's `exec`: not the command's. */
     struct pid_list strangers;
 };
 

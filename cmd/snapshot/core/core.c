@@ -119,10 +119,8 @@ static void check_file_at(struct core *core, uint64_t address)
                 : !mapping || !mapping->path || !(mapping->flags & MAPPING_EXECUTE)) {
         return;
     }
-    uint8_t byte;
     uint64_t page = align_down(address, MEMORY_PAGE_SIZE);
-    if (!memory_read(&core->stored, page, &byte, 1) ||
-        !memory_read(&core->stored, page + MEMORY_PAGE_SIZE - 1, &byte, 1)) {
+    if (!core_find_range(core, page) || !core_find_range(core, page + MEMORY_PAGE_SIZE - 1)) {
         report_missing_file(core,
                             backing ? &backing->module : &(struct module){.path = mapping->path});
     }

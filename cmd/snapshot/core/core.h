@@ -71,6 +71,9 @@ void core_add_range(struct core *core, uint64_t address, uint64_t size, uint64_t
 /* Sorts the ranges and the snapshot's mappings, and trims overlaps. Call it before reading. */
 void core_index(struct core *core);
 
+/* NULL if the dump does not hold that byte. */
+const struct stored_range *core_find_range(const struct core *core, uint64_t address);
+
 /* Lets the module's file supply bytes. `object` is that file, or NULL to look for it on demand. */
 void core_add_backing(struct core *core, const struct module *module, const struct object *object);
 /* NULL outside every module. */

@@ -102,16 +102,21 @@ void core_file_close(struct core_file *file)
     buffer_deinit(&file->window);
 }
 
+static bool has_part(const struct core_file *file, uint64_t offset, uint64_t size)
+{
+    return offset <= file->size && size <= file->size - offset;
+}
+
 bool core_file_read(const struct core_file *file, uint64_t offset, void *buffer, size_t size)
 {
-    return core_file_has(file, offset, size) &&
+    return has_part(file, offset, size) &&
            pread(file->descriptor, buffer, size, (off_t)offset) == (ssize_t)size;
 }
 
 struct cursor core_file_cursor(struct core_file *file, uint64_t offset, uint64_t size)
 {
     struct cursor failed = {.encoding = file->encoding, .failed = true};
-    if (!core_file_has(file, offset, size) || size > CURSOR_LIMIT) {
+    if (!has_part(file, offset, size) || size > CURSOR_LIMIT) {
         return failed;
     }
     struct buffer *window = &file->window;

@@ -22,11 +22,6 @@ bool core_file_open(struct core_file *file, struct input *input, struct notices 
                     struct error *error);
 void core_file_close(struct core_file *file);
 
-static inline bool core_file_has(const struct core_file *file, uint64_t offset, uint64_t size)
-{
-    return offset <= file->size && size <= file->size - offset;
-}
-
 bool core_file_read(const struct core_file *file, uint64_t offset, void *buffer, size_t size);
 
 /* Valid until the next call. Failed if the range is not in the file, or is absurdly large. */

@@ -21,7 +21,7 @@ void core_add_range(struct core *core, uint64_t address, uint64_t size, uint64_t
 
 static void index_ranges(struct core *core)
 {
-    VECTOR_SORT(&core->ranges, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&core->ranges);
     size_t kept = 0;
     uint64_t covered = 0;
     /* Ranges that share their bytes must not make a small dump into a huge one. */
@@ -41,7 +41,7 @@ static void index_ranges(struct core *core)
 
 static void index_mappings(struct mappings *mappings)
 {
-    VECTOR_SORT(mappings, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(mappings);
     size_t kept = 0;
     uint64_t covered = 0;
     for (size_t i = 0; i < mappings->count; i++) {
@@ -61,6 +61,21 @@ void core_index(struct core *core)
 {
     index_ranges(core);
     index_mappings(&core->snapshot->mappings);
+}
+
+const struct stored_range *core_find_range(const struct core *core, uint64_t address)
+{
+    const struct stored_range *ranges = core->ranges.items;
+    size_t below = count_at_or_below(ranges, core->ranges.count, sizeof(*ranges), address);
+    return below > 0 && address < ranges[below - 1].end ? &ranges[below - 1] : NULL;
+}
+
+/* The start of the first range above `address`, or UINT64_MAX. */
+static uint64_t next_range_start(const struct core *core, uint64_t address)
+{
+    const struct stored_range *ranges = core->ranges.items;
+    size_t below = count_at_or_below(ranges, core->ranges.count, sizeof(*ranges), address);
+    return below < core->ranges.count ? ranges[below].start : UINT64_MAX;
 }
 
 static size_t backings_at_or_below(const struct core *core, uint64_t address)
@@ -103,10 +118,8 @@ const struct object *core_open_backing(struct core *core, struct backing *backin
 static size_t read_some(struct core *core, bool use_files, uint64_t address, uint8_t *buffer,
                         size_t size)
 {
-    const struct stored_range *ranges = core->ranges.items;
-    size_t below = count_at_or_below(ranges, core->ranges.count, sizeof(*ranges), address);
-    if (below > 0 && address < ranges[below - 1].end) {
-        const struct stored_range *range = &ranges[below - 1];
+    const struct stored_range *range = core_find_range(core, address);
+    if (range) {
         size = min_u64(size, range->end - address);
         uint64_t offset = range->offset + (address - range->start);
         return core_file_read(&core->file, offset, buffer, size) ? size : 0;
@@ -115,9 +128,7 @@ static size_t read_some(struct core *core, bool use_files, uint64_t address, uin
     if (!backing || !core_open_backing(core, backing)) {
         return 0;
     }
-    if (below < core->ranges.count) {
-        size = min_u64(size, ranges[below].start - address);
-    }
+    size = min_u64(size, next_range_start(core, address) - address);
     /* A file says what a variable started as, not what it was at the end. */
     struct loaded_file file = loaded_file_of(backing->object, backing->module.bias);
     return loaded_file_read_some(&file, MAPPING_WRITE, address, buffer, size);
@@ -153,10 +164,7 @@ static enum memory_status read_with_files(struct memory *memory, uint64_t addres
 
 static uint64_t next_stored(struct memory *memory, uint64_t address)
 {
-    const struct core *core = CONTAINER_OF(memory, struct core, memory);
-    const struct stored_range *ranges = core->ranges.items;
-    size_t below = count_at_or_below(ranges, core->ranges.count, sizeof(*ranges), address - 1);
-    return below < core->ranges.count ? ranges[below].start : UINT64_MAX;
+    return next_range_start(CONTAINER_OF(memory, struct core, memory), address - 1);
 }
 
 void core_memory_init(struct core *core, struct encoding encoding)

@@ -43,10 +43,9 @@ static bool is_wide(const struct core *core)
 
 static bool read_header(struct core *core, struct header *header)
 {
-    uint8_t identity[EI_NIDENT] = {0};
     core_expect(core, 0, sizeof(Elf32_Ehdr));
-    core_file_read(&core->file, 0, identity, sizeof(identity));
-    if ((identity[EI_CLASS] != ELFCLASS32 && identity[EI_CLASS] != ELFCLASS64) ||
+    const uint8_t *identity = core_file_cursor(&core->file, 0, EI_NIDENT).bytes.data;
+    if (!identity || (identity[EI_CLASS] != ELFCLASS32 && identity[EI_CLASS] != ELFCLASS64) ||
         (identity[EI_DATA] != ELFDATA2LSB && identity[EI_DATA] != ELFDATA2MSB)) {
         return false;
     }

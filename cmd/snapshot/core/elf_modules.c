@@ -47,12 +47,6 @@ static void merge_file_list(struct core *core, const struct mappings *files)
     core_index(core);
 }
 
-static bool holds_byte(struct core *core, uint64_t address)
-{
-    uint8_t byte;
-    return memory_read(&core->stored, address, &byte, 1);
-}
-
 static void attach_headerless_files(struct core *core, uint64_t entry)
 {
     const struct mapping *items = core->snapshot->mappings.items;
@@ -70,7 +64,7 @@ static void attach_headerless_files(struct core *core, uint64_t entry)
         bool is_main = entry >= items[first].start && entry < items[end - 1].end;
         bool given = is_main && core->run->options->files.executable;
         if (end > first + 1 && (flags & MAPPING_EXECUTE) && (given || !(flags & MAPPING_DELETED)) &&
-            !holds_byte(core, items[first].start)) {
+            !core_find_range(core, items[first].start)) {
             headerless_attach(core, &(struct headerless){.path = items[first].path,
                                                          .flags = is_main ? MODULE_MAIN : 0,
                                                          .start = items[first].start,

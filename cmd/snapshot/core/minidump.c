@@ -2,6 +2,7 @@
 #include "minidump.h"
 
 #include "../modules.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "listed_module.h"
 #include "target/macho_process.h"
@@ -150,7 +151,7 @@ static bool read_streams(struct minidump *dump, struct error *error)
     if (!minidump_read_system(dump, error) || !minidump_read_threads(dump, error)) {
         return false;
     }
-    core->snapshot->time = seconds * UINT64_C(1000000000);
+    core->snapshot->time = seconds * NANOSECONDS_PER_SECOND;
     minidump_read_memory(dump);
     read_process(dump);
     read_modules(dump);

@@ -71,14 +71,12 @@ static void map_stacks(struct core *core)
     struct snapshot *snapshot = core->snapshot;
     for (size_t i = 0; i < snapshot->threads.count; i++) {
         uint64_t sp = registers_get(&snapshot->threads.items[i].registers, snapshot->arch->sp);
-        const struct stored_range *ranges = core->ranges.items;
-        size_t below = count_at_or_below(ranges, core->ranges.count, sizeof(*ranges), sp);
-        if (below > 0 && sp < ranges[below - 1].end) {
-            VECTOR_PUSH(&snapshot->mappings, (struct mapping){
-                                                 .start = ranges[below - 1].start,
-                                                 .end = ranges[below - 1].end,
-                                                 .flags = MAPPING_READ | MAPPING_WRITE,
-                                             });
+        const struct stored_range *range = core_find_range(core, sp);
+        if (range) {
+            VECTOR_PUSH(&snapshot->mappings,
+                        (struct mapping){.start = range->start,
+                                         .end = range->end,
+                                         .flags = MAPPING_READ | MAPPING_WRITE});
         }
     }
 }

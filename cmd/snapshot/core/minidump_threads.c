@@ -74,8 +74,7 @@ bool minidump_read_system(struct minidump *dump, struct error *error)
 
 static void read_context(struct minidump *dump, struct cursor *entry, struct thread *thread)
 {
-    /* rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi; after those, and on arm64, the order is the slots'.
-     */
+    /* rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi. The rest, and all of arm64's, are in order. */
     static const uint8_t x86_slots[] = {0, 2, 1, 3, 7, 6, 4, 5};
     const struct arch *arch = dump->core->snapshot->arch;
     bool is_x86 = dump->processor == PROCESSOR_X86_64;

@@ -1,10 +1,9 @@
 /* btsnap -p on macOS: one snapshot of each process, with all its threads paused together. */
 #include "../sources.h"
+#include "base/clock.h"
 #include "object/macho_format.h"
 #include "target/macho_process.h"
 #include "task.h"
-
-#include <time.h>
 
 static bool select_threads(struct capture *capture, struct error *error)
 {
@@ -57,9 +56,7 @@ static bool capture_task(struct run *run, struct task *task, struct error *error
     capture_init(&capture, run, task_arch(), &task->memory);
     capture_begin(&capture, false);
     struct snapshot *snapshot = &capture.snapshot;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    snapshot->time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    snapshot->time = clock_nanoseconds(CLOCK_REALTIME);
     snapshot->os = "macos";
     snapshot->source = "live";
     snapshot->pid = task->pid;

@@ -49,8 +49,7 @@ static bool link_is_stale(struct code *code, uint64_t link)
     return false;
 }
 
-/* Falling off the end of a function that never returns leads to returns too, but at the wrong sp.
- */
+/* Falling off the end of a function leads to returns too, but at the wrong sp. */
 static bool may_return(struct code *code, uint64_t function)
 {
     const struct arch *arch = code->step->arch;

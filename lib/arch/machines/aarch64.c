@@ -1,6 +1,8 @@
 /* AArch64. Slots are the DWARF numbers: x0 to x30, sp, then pc. */
 #include "arch/analysis/analysis.h"
 
+#include <elf.h>
+
 enum { FP = 29, LINK = 30, SP = 31, PC = 32, REGISTER_COUNT };
 enum { WORD_SIZE = 8, INSTRUCTION_SIZE = 4 };
 
@@ -406,7 +408,7 @@ static enum step_result step_frame_pointer(struct step *step)
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .encoding = {.word_size = WORD_SIZE},
-    .elf_machine = 183,
+    .elf_machine = EM_AARCH64,
     .register_count = REGISTER_COUNT,
     .register_names = register_names,
     .pc = PC,

@@ -2,6 +2,8 @@
 #include "arch/x86/frames.h"
 #include "arch/x86/instructions.h"
 
+#include <elf.h>
+
 enum { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP, REGISTER_COUNT };
 enum { WORD_SIZE = 4 };
 
@@ -131,11 +133,9 @@ static const struct trampoline_point trampoline_points[] = {
 
 static bool is_at(const struct step *step, const struct trampoline_point *point)
 {
-    uint8_t code[sizeof(point->code)];
     return (point->pc_offset == 0 || step->interrupted) &&
-           memory_read(step->memory, registers_get(step->callee, EIP) - point->pc_offset, code,
-                       point->size) &&
-           memcmp(code, point->code, point->size) == 0;
+           memory_equals(step->memory, registers_get(step->callee, EIP) - point->pc_offset,
+                         point->code, point->size);
 }
 
 static enum step_result step_signal(struct step *step)
@@ -160,7 +160,7 @@ static enum step_result step_signal(struct step *step)
 const struct arch arch_i386 = {
     .name = "i386",
     .encoding = {.word_size = WORD_SIZE},
-    .elf_machine = 3,
+    .elf_machine = EM_386,
     .register_count = REGISTER_COUNT,
     .register_names = register_names,
     .pc = EIP,

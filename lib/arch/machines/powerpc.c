@@ -1,6 +1,8 @@
 /* PowerPC: 32-bit big-endian, and 64-bit little-endian (ELFv2). Slots are r0 to r31, pc and lr. */
 #include "arch/analysis/analysis.h"
 
+#include <elf.h>
+
 enum { SP = 1, FIRST_SAVED = 14, FP = 31, PC = 32, LINK = 33, REGISTER_COUNT };
 enum { INSTRUCTION_SIZE = 4 };
 
@@ -15,9 +17,6 @@ static const uint8_t word_of_slot[REGISTER_COUNT] = {
     0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
     17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 36,
 };
-
-/* Only live capture learns of system calls, and it does not run here. */
-static const struct syscall_name syscalls[] = {{0, NULL}};
 
 static uint8_t slot_of_dwarf(uint64_t number)
 {
@@ -333,13 +332,13 @@ static enum step_result step_back_chain(struct step *step)
                         .syscall_number = REGISTER_NONE,                                           \
                         .syscall_result = 3,                                                       \
                         .syscall_arguments = {34, 4, 5, 6, 7, 8}},                                 \
-    .syscalls = syscalls, .step_signal = step_signal, .step_instructions = step_instructions,      \
+    .step_signal = step_signal, .step_instructions = step_instructions,                            \
     .step_frame_pointer = step_back_chain, .follows_call = follows_call
 
 static const struct arch ppc64le = {
     .name = "ppc64le",
     .encoding = {.word_size = 8},
-    .elf_machine = 21,
+    .elf_machine = EM_PPC64,
     .red_zone = 288,
     POWERPC_TABLE(13),
 };
@@ -348,6 +347,6 @@ const struct arch arch_powerpc = {
     .name = "powerpc",
     .variant = &ppc64le,
     .encoding = {.word_size = 4, .big_endian = true},
-    .elf_machine = 20,
+    .elf_machine = EM_PPC,
     POWERPC_TABLE(2),
 };

@@ -57,8 +57,7 @@ static const uint8_t *past_branch_target(const uint8_t *code)
     return marked ? code + BRANCH_TARGET_SIZE : code;
 }
 
-/* Whether `code` starts with a move between whole registers: `store` and `load` are its two forms.
- */
+/* Whether `code` starts with a move between whole registers, in either of its two forms. */
 static bool is_move(const uint8_t *code, struct encoding encoding, const char *store,
                     const char *load)
 {
@@ -97,8 +96,7 @@ static enum verdict frame_is_linked(struct step *step, uint64_t pc)
     }
     for (size_t offset = 0;
          offset + PATTERN_SIZE <= sizeof(code) && step->function_start + offset < pc; offset++) {
-        /* Go makes room first, and then takes the address of the saved pointer: lea n(%rsp), %rbp.
-         */
+        /* Go makes room first, and then points at the saved pointer: lea n(%rsp), %rbp. */
         bool takes_address = code[offset] == REX_WIDE && code[offset + 1] == 0x8d &&
                              (code[offset + 2] & 0x3f) == 0x2c && code[offset + 3] == 0x24;
         if (takes_address || sets_frame_pointer(code + offset, step->arch->encoding)) {
@@ -153,8 +151,7 @@ static enum step_result step_unlinked(struct step *step, uint64_t pc, enum verdi
         if (linked == VERDICT_NO) {
             return arch_step_at_entry(step);
         }
-        /* Either a stale word in this frame, or a path on which the frame is not, or no longer, up.
-         */
+        /* Either a stale word in this frame, or a path on which the frame is not up. */
         step->skipped_frames = true;
     }
     return STEP_DECLINED;

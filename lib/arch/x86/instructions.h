@@ -1,10 +1,7 @@
-/*
- * Unwinding x86 code that has neither tables nor frame pointers, by running its instructions on
- * what is known of the frame: from pc on to a return, or from the function's start up to pc.
- */
+/* The instruction analysis for x86, whose decoder is Zydis. */
 #pragma once
 
 #include "arch/arch.h"
 
-/* For both word sizes. Declines unless the return address that it finds follows a call. */
+/* For both word sizes. Declines, with a notice, if Zydis cannot be loaded. */
 enum step_result x86_step_instructions(struct step *step);
