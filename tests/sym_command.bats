@@ -122,13 +122,13 @@ assert_right_answers() {
 
 @test "a second run parses only the units that are new to it, and none after --index" {
     run btsym --verbose -e "$SAMPLE" main
-    assert_line --partial 'parsed 1 of the 2 units'
+    assert_line --partial 'parsed 1 of the units'
     run btsym --verbose -e "$SAMPLE" main _ZN4shop3taxEi
-    assert_line --partial 'parsed 1 of the 2 units'
+    assert_line --partial 'parsed 1 of the units'
     run btsym --verbose -e "$SAMPLE" main _ZN4shop3taxEi
     refute_output --partial parsed
     run btsym --verbose --no-cache -e "$SAMPLE" main _ZN4shop3taxEi
-    assert_line --partial 'parsed 2 of the 2 units'
+    assert_line --partial 'parsed 2 of the units'
 
     rm -r cache
     btsym --no-cache -e "$SAMPLE" main
@@ -138,6 +138,27 @@ assert_right_answers() {
     run btsym --verbose -e "$SAMPLE" <"$SAMPLE.addresses"
     refute_output --partial parsed
     assert_right_answers
+}
+
+@test "a large unit is read for the first addresses alone, then whole, with the same answers" {
+    g++ -std=c++17 -O2 -g -pthread -o word_count "$SAMPLES/word_count.cc"
+    python3 "$SAMPLES/addresses.py" word_count 300 >addresses
+    XDG_CACHE_HOME=$PWD/whole btsym --index word_count
+    XDG_CACHE_HOME=$PWD/whole btsym -afie word_count <addresses >expected
+    grep -q 'word_count.cc:[1-9]' expected
+    xargs -n 10 btsym --no-cache -afie word_count <addresses | cmp - expected
+
+    run btsym --verbose -e word_count main
+    assert_line --partial 'parsed 1 of the units'
+    local size
+    size=$(stat -c %s cache/btkit/*)
+    run btsym --verbose -e word_count main
+    refute_output --partial parsed
+    btsym -afie word_count main+64 | cmp - <(btsym --no-cache -afie word_count main+64)
+    (($(stat -c %s cache/btkit/*) > size))
+    run btsym --verbose -e word_count main+128
+    refute_output --partial parsed
+    btsym -afie word_count <addresses | cmp - expected
 }
 
 @test "--index shows progress on a terminal" {

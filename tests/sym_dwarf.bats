@@ -100,15 +100,17 @@ setup() {
     done
 }
 
-@test "dwz, within a file and with an alternate file" {
+@test "dwz, within a file, and with a supplement in DWARF 5's form and in GNU's" {
     require dwz
     cp "$SAMPLE" alone
     dwz alone
     agrees_with_llvm alone "$SAMPLE"
-    cp "$SAMPLE" first
-    cp "$SAMPLE" second
-    dwz -m common -r first second
-    agrees_with_llvm first "$SAMPLE"
+    for form in --dwarf-5 ''; do
+        cp "$SAMPLE" first
+        cp "$SAMPLE" second
+        dwz ${form:+"$form"} -m common -r first second
+        agrees_with_llvm first "$SAMPLE"
+    done
 
     local id
     id=$(build_id common)
@@ -116,6 +118,17 @@ setup() {
     run btsym -fie first <addresses
     assert_line --regexp "^btsym: some names in first are missing: .* \(build ID $id\)$"
     refute_output --partial DW_FORM
+}
+
+@test "a unit with so many strings that their indexes take three bytes" {
+    require clang
+    { echo 'enum many {' && seq -f 'value%.0f,' 66000 && echo '} many;' && cat "$SAMPLES/plain.c"; } >many.c
+    clang -O2 -gdwarf-5 -o sample many.c
+    readelf --debug-dump=abbrev sample | grep DW_FORM_strx3 >/dev/null
+    every_address sample >addresses
+    run python3 "$SAMPLES/agreement.py" addresses sample
+    assert_success
+    refute_output --partial ' 0 inlined'
 }
 
 @test "rustc" {
@@ -154,4 +167,14 @@ setup() {
         assert_line 'btsym: some names or lines are missing: cannot read all of the DWARF in sample'
         assert_line main
     done
+}
+
+@test "a compressed section that claims a gigabyte does not get it" {
+    # The header of a section compressed with zlib, of 2^30 bytes.
+    { printf 'ZLIB\0\0\0\0\x40\0\0\0' && head -c 2M /dev/zero; } >info
+    objcopy --remove-section .debug_info --add-section .zdebug_info=info "$SAMPLE" sample
+    run command time -f %M -o peak btsym -fe sample main
+    assert_line --partial 'cannot read all of the DWARF'
+    assert_line main
+    (($(<peak) < 768 * 1024))
 }

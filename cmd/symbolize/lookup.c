@@ -35,7 +35,7 @@ static bool append_addresses(struct symbol_files files, const char *name, struct
 {
     struct name_search search = {.name = name};
     symbol_files_each_symbol(&files, match_symbol, &search);
-    VECTOR_SORT(&search.addresses, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&search.addresses);
     for (size_t i = 0; i < search.addresses.count; i++) {
         if (i == 0 || search.addresses.items[i] != search.addresses.items[i - 1]) {
             buffer_printf(text, "0x%" PRIx64 "\n", search.addresses.items[i]);

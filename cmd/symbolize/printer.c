@@ -5,6 +5,29 @@
 
 enum { CHUNK_COUNT = 16 * 1024, FLUSH_SIZE = 64 * KIB };
 
+/* Every unit has its own copy of a name, and demangling costs more than finding an earlier one. */
+static const struct bytes *shown_form(struct printer *printer, const char *name, bool is_function)
+{
+    struct shown_names *shown = is_function ? &printer->functions : &printer->files;
+    uint32_t number = interner_add(&shown->names, bytes_of_string(name));
+    if (number < shown->forms.count) {
+        return shown->forms.items[number];
+    }
+    if (is_function && printer->options->demangle) {
+        printer->demangled.count = 0;
+        demangle_append(&printer->demangled, name);
+        name = buffer_string(&printer->demangled);
+    } else if (!is_function && printer->options->base_names) {
+        name = text_base_name(name);
+    }
+    printer->scratch.count = 0;
+    text_append_printable(&printer->scratch, bytes_of_string(name));
+    struct bytes *form = ARENA_NEW(&printer->shown_text, struct bytes, 1);
+    *form = arena_bytes(&printer->shown_text, buffer_bytes(&printer->scratch));
+    VECTOR_PUSH(&shown->forms, form);
+    return form;
+}
+
 static void append_name(struct printer *printer, const char *name, bool is_function)
 {
     if (!name) {
@@ -12,24 +35,11 @@ static void append_name(struct printer *printer, const char *name, bool is_funct
         return;
     }
     void **slot = map_slot(&printer->shown, (uintptr_t)name);
-    if (*slot) {
-        const struct bytes *shown = *slot;
-        buffer_append(&printer->text, shown->data, shown->size);
-        return;
+    if (!*slot) {
+        *slot = without_const(shown_form(printer, name, is_function));
     }
-    if (is_function && printer->options->demangle) {
-        printer->scratch.count = 0;
-        demangle_append(&printer->scratch, name);
-        name = buffer_string(&printer->scratch);
-    } else if (!is_function && printer->options->base_names) {
-        name = text_base_name(name);
-    }
-    size_t start = printer->text.count;
-    text_append_printable(&printer->text, bytes_of_string(name));
-    struct bytes shown = {(const uint8_t *)printer->text.items + start,
-                          printer->text.count - start};
-    shown = arena_bytes(&printer->shown_text, shown);
-    *slot = arena_copy(&printer->shown_text, &shown, sizeof(shown));
+    const struct bytes *form = *slot;
+    buffer_append(&printer->text, form->data, form->size);
 }
 
 static void append_location(struct printer *printer, const struct source_location *location,
@@ -80,47 +90,37 @@ static void append_answer(struct printer *printer, uint64_t address)
     }
 }
 
-/* Orders the addresses roughly, in one pass: then most look-ups retrace the one before. */
-static void order_by_address(const uint64_t *addresses, size_t count, uint32_t *order)
+struct question {
+    uint64_t address;
+    size_t number;
+};
+
+/* Looks the addresses up in order, since most look-ups then retrace the one before. */
+static void append_answers(struct printer *printer, const uint64_t *addresses, size_t count,
+                           struct extent *answers)
 {
-    uint64_t low = UINT64_MAX;
-    uint64_t high = 0;
+    AUTO_FREE struct question *questions = allocate_zeroed(count, sizeof(*questions));
     for (size_t i = 0; i < count; i++) {
-        low = min_u64(low, addresses[i]);
-        high = max_u64(high, addresses[i]);
+        questions[i] = (struct question){addresses[i], i};
     }
-    unsigned shift = 0;
-    while ((high - low) >> shift > count) {
-        shift++;
-    }
-    AUTO_FREE uint32_t *starts = allocate_zeroed(count + 2, sizeof(*starts));
+    sort_items_by_key(questions, count, sizeof(*questions));
+    struct extent answer = {0};
     for (size_t i = 0; i < count; i++) {
-        starts[((addresses[i] - low) >> shift) + 1]++;
-    }
-    for (size_t i = 0; i < count; i++) {
-        starts[i + 1] += starts[i];
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        order[starts[(addresses[i] - low) >> shift]++] = i;
+        if (i == 0 || questions[i].address != questions[i - 1].address) {
+            answer.address = printer->text.count;
+            append_answer(printer, questions[i].address);
+            answer.size = printer->text.count - answer.address;
+        }
+        answers[questions[i].number] = answer;
     }
 }
 
 static bool print_chunk(struct printer *printer, const uint64_t *addresses, size_t count,
                         struct output *output, struct error *error)
 {
-    AUTO_FREE uint32_t *order = allocate_zeroed(count, sizeof(*order));
     AUTO_FREE struct extent *answers = allocate_zeroed(count, sizeof(*answers)); /* within `text` */
-    order_by_address(addresses, count, order);
     printer->text.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t start = printer->text.count;
-        if (i > 0 && addresses[order[i]] == addresses[order[i - 1]]) {
-            answers[order[i]] = answers[order[i - 1]];
-        } else {
-            append_answer(printer, addresses[order[i]]);
-            answers[order[i]] = (struct extent){start, printer->text.count - start};
-        }
-    }
+    append_answers(printer, addresses, count, answers);
     struct buffer *piece = &printer->scratch;
     piece->count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -152,6 +152,11 @@ void printer_deinit(struct printer *printer)
     VECTOR_DEINIT(&printer->answer.locations);
     buffer_deinit(&printer->text);
     buffer_deinit(&printer->scratch);
+    buffer_deinit(&printer->demangled);
+    interner_deinit(&printer->functions.names);
+    interner_deinit(&printer->files.names);
+    VECTOR_DEINIT(&printer->functions.forms);
+    VECTOR_DEINIT(&printer->files.forms);
     map_deinit(&printer->shown);
     arena_deinit(&printer->shown_text);
 }

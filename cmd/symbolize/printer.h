@@ -4,6 +4,11 @@
 #include "modes.h"
 #include "symbol/symbolizer.h"
 
+struct shown_names {
+    struct interner names;
+    VECTOR(const struct bytes *) forms; /* numbered as `names` */
+};
+
 /* Set the first four members, and leave the others zero. */
 struct printer {
     const struct options *options;
@@ -12,7 +17,8 @@ struct printer {
     uint8_t word_size;
 
     struct answer answer;
-    struct buffer text, scratch;
+    struct buffer text, scratch, demangled;
+    struct shown_names functions, files;
     /* From a string of the symbolizer's to the `struct bytes` that is printed for it. */
     struct map shown;
     struct arena shown_text;

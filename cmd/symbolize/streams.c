@@ -39,7 +39,7 @@ static void collect_addresses(struct stream_symbolizer *state, const struct snap
             }
         }
     }
-    VECTOR_SORT(&state->addresses, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&state->addresses);
 }
 
 static const char *demangle_into(struct stream_symbolizer *state, struct arena *arena,

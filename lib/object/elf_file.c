@@ -55,11 +55,22 @@ Elf_Data *elf_file_entries(struct elf_file *file, size_t index)
     return present ? libelf.elf_getdata(libelf.elf_getscn(file->elf, index), NULL) : NULL;
 }
 
+/* An older convention, which renames .debug_info to .zdebug_info. */
+static bool is_renamed(const struct elf_section *section)
+{
+    return text_starts_with(section->name, ".zdebug");
+}
+
+static bool is_compressed(const struct elf_section *section)
+{
+    return (section->header.sh_flags & SHF_COMPRESSED) || is_renamed(section);
+}
+
 struct elf_section *elf_file_find_section(struct elf_file *file, const char *name)
 {
     for (size_t i = 0; i < file->section_count; i++) {
         struct elf_section *section = &file->sections[i];
-        bool same = text_starts_with(section->name, ".zdebug")
+        bool same = file->object.is_compressed && is_renamed(section)
                         ? strcmp(section->name + 2, name + 1) == 0
                         : strcmp(section->name, name) == 0;
         if (same && section->stored.size > 0) {
@@ -96,13 +107,12 @@ static bool read_section(struct object *object, const char *name, struct object_
     if (!section) {
         return false;
     }
-    bool compressed =
-        (section->header.sh_flags & SHF_COMPRESSED) || text_starts_with(section->name, ".zdebug");
+    bool compressed = is_compressed(section);
     if (compressed && !section->inflated.data) {
         section->inflated = inflate_section(file, section);
     }
     *result = (struct object_section){section->header.sh_addr,
-                                      compressed ? section->inflated : section->stored, compressed};
+                                      compressed ? section->inflated : section->stored};
     return result->contents.data != NULL;
 }
 
@@ -169,6 +179,7 @@ static void read_section_headers(struct elf_file *file)
     }
     for (size_t i = 0; i < count; i++) {
         file->sections[i].name = elf_file_string(file, names, file->sections[i].header.sh_name);
+        file->object.is_compressed |= is_compressed(&file->sections[i]);
         if (file->sections[i].header.sh_type == SHT_NOTE && !file->object.build_id.data) {
             find_build_id(file, elf_file_entries(file, i));
         }

@@ -174,7 +174,7 @@ bool elf_plt_each(struct elf_file *file, symbol_visitor *visit, void *context)
             add_slots(&scan, i);
         }
     }
-    VECTOR_SORT(&scan.slots, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&scan.slots);
     const struct elf_section *table = elf_file_find_section(file, ".got.plt");
     table = table ? table : elf_file_find_section(file, ".got");
     scan.table_address = table ? table->header.sh_addr : 0;

@@ -1,5 +1,4 @@
-/* The searches for debug information: separate files, dSYM bundles, dwz supplements, split DWARF.
- */
+/* The searches for separate debug files, dSYM bundles, dwz supplements and split DWARF. */
 #include "object/finder_search.h"
 
 #include "base/text.h"
@@ -113,6 +112,8 @@ static void search_debug(struct search *search, const struct wanted_debug *wante
     const char *loaded_path = loaded ? real_path(search, loaded->path) : path;
     if (wanted->link) {
         try_debug_link(search, path, wanted->link);
+    }
+    if (wanted->link && strcmp(loaded_path, path) != 0) {
         try_debug_link(search, loaded_path, wanted->link);
     }
     search_try_in_roots(search, arena_printf(arena, "%s.debug", path));

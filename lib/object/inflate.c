@@ -5,6 +5,7 @@
 
 #include <lzma.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <zstd.h>
@@ -46,16 +47,21 @@ static bool inflate_zstd(struct bytes input, void *output, size_t size)
            codecs.ZSTD_decompress(output, size, input.data, input.size) == size;
 }
 
+struct destination {
+    uint8_t *data;
+    size_t size;
+    atomic_bool finished; /* perhaps at once: a damaged section may claim any size */
+};
+
 /* The kernel takes half as long to clear a large buffer as we take to fill it, so it runs ahead. */
-static void *fault_in(void *context)
+static void *fault_in(void *context UNUSED)
 {
-    const struct bytes *output = context;
 #ifdef MADV_POPULATE_WRITE
-    for (size_t done = 0; done + HUGE_PAGE_SIZE <= output->size; done += HUGE_PAGE_SIZE) {
-        madvise(without_const(output->data + done), HUGE_PAGE_SIZE, MADV_POPULATE_WRITE);
+    struct destination *output = context;
+    for (size_t done = 0; done + HUGE_PAGE_SIZE <= output->size && !atomic_load(&output->finished);
+         done += HUGE_PAGE_SIZE) {
+        madvise(output->data + done, HUGE_PAGE_SIZE, MADV_POPULATE_WRITE);
     }
-#else
-    (void)output;
 #endif
     return NULL;
 }
@@ -70,21 +76,21 @@ struct bytes inflate_exactly(enum compression compression, struct bytes input, u
     if (size == 0 || size / RATIO_LIMIT > input.size) {
         return (struct bytes){0};
     }
-    uint8_t *output = allocate_bulk(size);
-    struct bytes result = {output, size};
+    struct destination output = {.data = allocate_bulk(size), .size = size};
     pthread_t helper;
-    bool helped = size >= HELPED_SIZE && pthread_create(&helper, NULL, fault_in, &result) == 0;
+    bool helped = size >= HELPED_SIZE && pthread_create(&helper, NULL, fault_in, &output) == 0;
     bool whole = compression == COMPRESSION_ZSTD
-                     ? inflate_zstd(input, output, size)
-                     : deflate_inflate(DEFLATE_ZLIB, input, output, size);
+                     ? inflate_zstd(input, output.data, size)
+                     : deflate_inflate(DEFLATE_ZLIB, input, output.data, size);
+    atomic_store(&output.finished, true);
     if (helped) {
         pthread_join(helper, NULL);
     }
     if (!whole) {
-        free(output);
+        free(output.data);
         return (struct bytes){0};
     }
-    return result;
+    return (struct bytes){output.data, size};
 }
 
 struct bytes inflate_xz(struct bytes input)

@@ -51,7 +51,7 @@ static bool find_section(struct object *object, const char *name, struct object_
         return false;
     }
     struct cursor contents = file_part(object, section.file_offset, section.size);
-    *found = (struct object_section){.address = section.address, .contents = contents.bytes};
+    *found = (struct object_section){section.address, contents.bytes};
     return !contents.failed;
 }
 
@@ -74,7 +74,7 @@ static void code_map_init(struct code_map *map, const struct macho *macho)
             }
         }
     }
-    VECTOR_SORT(&map->sections, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&map->sections);
     struct cursor starts =
         file_part(&macho->object, macho->layout.starts_offset, macho->layout.starts_size);
     for (uint64_t start = macho->layout.text.address; macho_next_function_start(&starts, &start);) {

@@ -10,8 +10,7 @@
 
 struct object_section {
     uint64_t address;
-    struct bytes contents; /* valid until the object is closed */
-    bool inflated;
+    struct bytes contents; /* inflated; valid until the object is closed */
 };
 
 struct object_segment {
@@ -46,6 +45,7 @@ struct object {
     struct encoding encoding;
     struct bytes build_id;
     uint64_t entry;
+    bool is_compressed;                     /* some of its sections are */
     VECTOR(struct object_segment) segments; /* those that are loaded */
 
     /* A format leaves these zero: object_open and object_close see to them. */

@@ -1,14 +1,25 @@
 #include "object/spans.h"
 
-static int compare_spans(const void *left_item, const void *right_item)
+/* For spans with one start. */
+static int compare_ends(const void *left_item, const void *right_item)
 {
     const struct span *left = left_item;
     const struct span *right = right_item;
-    if (left->start != right->start) {
-        return compare_u64(left->start, right->start);
-    }
     return left->end != right->end ? compare_u64(right->end, left->end)
                                    : compare_u64(left->value, right->value);
+}
+
+static void sort_spans(struct spans *spans)
+{
+    VECTOR_SORT_BY_KEY(spans);
+    struct span *items = spans->items;
+    for (size_t first = 0, end = 1; first < spans->count; first = end++) {
+        bool sorted = true;
+        for (; end < spans->count && items[end].start == items[first].start; end++) {
+            sorted &= compare_ends(&items[end - 1], &items[end]) <= 0;
+        }
+        sort_items(items + first, sorted ? 0 : end - first, sizeof(*items), compare_ends);
+    }
 }
 
 static void add_boundary(struct boundaries *boundaries, uint64_t start, uint32_t value)
@@ -37,7 +48,7 @@ void spans_flatten(struct spans *spans, struct boundaries *boundaries)
 {
     struct spans open = {0};
     boundaries->count = 0;
-    VECTOR_SORT(spans, compare_spans);
+    sort_spans(spans);
     for (size_t i = 0; i < spans->count; i++) {
         struct span span = spans->items[i];
         if (span.start < span.end) {

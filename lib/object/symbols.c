@@ -52,7 +52,7 @@ static void drop_aliases(struct function_table *table)
 
 void function_table_finish(struct function_table *table)
 {
-    VECTOR_SORT(&table->symbols, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&table->symbols);
     drop_aliases(table);
     struct spans spans = {0};
     for (size_t i = 0; i < table->symbols.count; i++) {

@@ -263,7 +263,6 @@ void abbreviations_init(struct abbreviations *table, struct cursor section,
 {
     *table = (struct abbreviations){.format = format};
     struct fields fields = {0};
-    bool sorted = true;
     for (uint64_t code; (code = cursor_uleb128(&section)) != 0;) {
         uint64_t tag = cursor_uleb128(&section);
         bool has_children = cursor_u8(&section) != DW_CHILDREN_no;
@@ -273,7 +272,6 @@ void abbreviations_init(struct abbreviations *table, struct cursor section,
                                             .first_shown = (uint32_t)table->shown_attributes.count,
                                             .role = (uint8_t)role_of(tag, &fields),
                                             .has_children = has_children};
-        sorted &= code == table->list.count + 1;
         VECTOR_PUSH(&table->list, abbreviation);
         add_steps(table, &fields, has_children);
         if (is_read_by_libdwarf(tag)) {
@@ -287,9 +285,7 @@ void abbreviations_init(struct abbreviations *table, struct cursor section,
         }
     }
     encode_uleb128(&table->shown, 0);
-    if (!sorted) {
-        VECTOR_SORT(&table->list, compare_leading_u64);
-    }
+    VECTOR_SORT_BY_KEY(&table->list);
     VECTOR_DEINIT(&fields);
 }
 

@@ -179,7 +179,7 @@ static void make_room(const char *directory, uint64_t allowed, const char *repla
             total += (uint64_t)status.st_size;
         }
     }
-    VECTOR_SORT(&files, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&files);
     for (size_t i = 0; i < files.count && total > allowed; i++) {
         unlinkat(dirfd(listing), files.items[i].name, 0);
         total -= files.items[i].size;

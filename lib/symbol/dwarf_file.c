@@ -23,7 +23,7 @@ struct loading {
     struct dwarf_file *file;
     const char *suffix;
     enum dwarf_section first, end;
-    bool damaged, inflated;
+    bool damaged;
 };
 
 static void *load_sections(void *context)
@@ -36,7 +36,6 @@ static void *load_sections(void *context)
         snprintf(name, sizeof(name), "%s%s", dwarf_section_names[i], loading->suffix);
         if (object->format->section(object, name, &section)) {
             loading->file->sections[i] = section.contents;
-            loading->inflated |= section.inflated;
         } else {
             loading->damaged |= object->format->has_section(object, name);
         }
@@ -57,16 +56,11 @@ struct cursor dwarf_file_cursor(const struct dwarf_file *file, enum dwarf_sectio
     return cursor_at(cursor_over(file->sections[section], file->object->encoding), offset);
 }
 
-struct extent dwarf_file_unit(const struct dwarf_file *file, size_t number)
+const struct unit_offsets *dwarf_file_units(struct dwarf_file *file)
 {
-    uint64_t end = file->sections[SECTION_INFO].size;
-    uint64_t start = number < file->units.count ? file->units.items[number] : end;
-    end = number + 1 < file->units.count ? file->units.items[number + 1] : end;
-    return (struct extent){start, end - start};
-}
-
-static bool list_units(struct dwarf_file *file)
-{
+    if (file->units.count > 0) {
+        return &file->units;
+    }
     struct cursor section = dwarf_file_cursor(file, SECTION_INFO, 0);
     while (cursor_more(&section)) {
         uint64_t offset = section.offset;
@@ -75,27 +69,26 @@ static bool list_units(struct dwarf_file *file)
             VECTOR_PUSH(&file->units, offset);
         }
     }
-    return !section.failed;
+    file->has_stray_bytes = section.failed;
+    return &file->units;
 }
 
 bool dwarf_file_load(struct dwarf_file *file, struct object *object, const char *suffix)
 {
     *file = (struct dwarf_file){.object = object};
     /* One section outweighs all the others, so they are inflated beside it. */
-    struct loading largest = {file, suffix, SECTION_INFO, SECTION_INFO + 1, false, false};
-    struct loading others = {file, suffix, SECTION_INFO + 1, SECTION_COUNT, false, false};
+    struct loading largest = {file, suffix, SECTION_INFO, SECTION_INFO + 1, false};
+    struct loading others = {file, suffix, SECTION_INFO + 1, SECTION_COUNT, false};
     pthread_t thread;
-    bool threaded = object->contents.size >= THREAD_WORTHY_SIZE &&
+    bool threaded = object->is_compressed && object->contents.size >= THREAD_WORTHY_SIZE &&
                     pthread_create(&thread, NULL, load_sections, &others) == 0;
     load_sections(&largest);
-    bool listed = list_units(file);
     if (threaded) {
         pthread_join(thread, NULL);
     } else {
         load_sections(&others);
     }
-    file->inflated = largest.inflated;
-    return listed && !largest.damaged && !others.damaged;
+    return !largest.damaged && !others.damaged;
 }
 
 void dwarf_file_deinit(struct dwarf_file *file)
@@ -169,7 +162,6 @@ bool dwarf_file_from_package(struct dwarf_file *file, const struct dwarf_file *p
             file->sections[part] = cursor_bytes(&whole, size);
         }
     }
-    list_units(file);
     return true;
 }
 
@@ -185,7 +177,8 @@ bool dwarf_file_has_code_at(const struct dwarf_file *file, uint64_t address)
     return false;
 }
 
-void dwarf_file_address_ranges(const struct dwarf_file *file, struct spans *spans)
+void dwarf_file_address_ranges(const struct dwarf_file *file, struct unit_offsets *units,
+                               struct spans *spans)
 {
     struct cursor section = dwarf_file_cursor(file, SECTION_ADDRESS_RANGES, 0);
     while (cursor_more(&section)) {
@@ -197,17 +190,17 @@ void dwarf_file_address_ranges(const struct dwarf_file *file, struct spans *span
         uint64_t offset = cursor_unsigned(&set, offset_size);
         uint8_t address_size = cursor_u8(&set);
         uint8_t segment_size = cursor_u8(&set);
-        size_t below =
-            count_at_or_below(file->units.items, file->units.count, sizeof(uint64_t), offset);
-        if (below == 0 || file->units.items[below - 1] != offset || segment_size != 0) {
+        if (set.failed || offset >= file->sections[SECTION_INFO].size || segment_size != 0) {
             continue;
         }
+        uint32_t number = (uint32_t)units->count;
+        VECTOR_PUSH(units, offset);
         cursor_seek(&set, align_up(length_size + set.offset, 2U * address_size) - length_size);
         while (cursor_more(&set)) {
             uint64_t address = cursor_unsigned(&set, address_size);
             uint64_t size = cursor_unsigned(&set, address_size);
             if (dwarf_file_has_code_at(file, address)) {
-                VECTOR_PUSH(spans, (struct span){address, address + size, (uint32_t)(below - 1)});
+                VECTOR_PUSH(spans, (struct span){address, address + size, number});
             }
         }
     }

@@ -22,9 +22,9 @@ extern const char *const dwarf_section_names[SECTION_COUNT];
 struct dwarf_file {
     struct object *object;
     struct bytes sections[SECTION_COUNT];
-    VECTOR(uint64_t) units;        /* their offsets in SECTION_INFO */
+    struct unit_offsets units;     /* see dwarf_file_units */
+    bool has_stray_bytes;          /* after those units */
     struct dwarf_file *supplement; /* what dwz moved out, or NULL */
-    bool inflated;                 /* SECTION_INFO was compressed */
     struct map open_units;         /* by offset: those that other units referred to */
 };
 
@@ -41,11 +41,12 @@ struct cursor dwarf_read_contribution(struct cursor *section, uint8_t *offset_si
 struct cursor dwarf_file_cursor(const struct dwarf_file *file, enum dwarf_section section,
                                 uint64_t offset);
 
-/* Where a unit lies in SECTION_INFO. Empty if there is no such unit. */
-struct extent dwarf_file_unit(const struct dwarf_file *file, size_t number);
+/* Listed on first use, since that touches every part of SECTION_INFO. */
+const struct unit_offsets *dwarf_file_units(struct dwarf_file *file);
 
 /* Linkers leave the code that they dropped at address 0 or 1, or at the very top. */
 bool dwarf_file_has_code_at(const struct dwarf_file *file, uint64_t address);
 
-/* Adds a span for each range in .debug_aranges, whose value is the unit's number. */
-void dwarf_file_address_ranges(const struct dwarf_file *file, struct spans *spans);
+/* Adds the units that .debug_aranges lists, and a span for each range, whose value numbers them. */
+void dwarf_file_address_ranges(const struct dwarf_file *file, struct unit_offsets *units,
+                               struct spans *spans);

@@ -23,15 +23,21 @@ typedef Dwarf_Endianness byte_order;
 
 struct libdwarf libdwarf;
 
-bool libdwarf_load(struct error *error)
+bool libdwarf_load(bool for_much_work, struct error *error)
 {
 #define LIBDWARF_ENTRY(function) LIBRARY_FUNCTION(libdwarf, function),
     const struct library_function functions[] = {LIBDWARF_FUNCTIONS(LIBDWARF_ENTRY)};
-    static bool loaded;
-    if (!loaded && library_load(SONAME, functions, COUNT_OF(functions), error)) {
+    static bool loaded, tried_allocator;
+    /* With the C library's malloc, half of libdwarf's time goes to allocation. */
+    if (for_much_work && !tried_allocator) {
+        tried_allocator = true;
+        loaded =
+            library_load_over("libmimalloc.so.2", SONAME, functions, COUNT_OF(functions), error);
+    }
+    loaded = loaded || library_load(SONAME, functions, COUNT_OF(functions), error);
+    if (loaded) {
         /* Tracking every allocation doubles the time of a walk, so we free what we are given. */
         libdwarf.dwarf_set_de_alloc_flag(0);
-        loaded = true;
     }
     return loaded;
 }

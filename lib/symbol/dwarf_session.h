@@ -48,8 +48,11 @@ extern struct libdwarf {
     LIBDWARF_FUNCTIONS(LIBDWARF_MEMBER)
 } libdwarf;
 
-/* Call before the first session. A run that the cache can answer never does. */
-bool libdwarf_load(struct error *error);
+/*
+ * Call before starting workers, with no session open. `for_much_work` spends a millisecond on
+ * giving it a faster allocator.
+ */
+bool libdwarf_load(bool for_much_work, struct error *error);
 
 struct dwarf_session {
     Dwarf_Debug debug;

@@ -224,13 +224,16 @@ struct dwarf_unit *dwarf_unit_follow(struct dwarf_unit *unit, struct value refer
     /* A reference to a supplement comes in several forms, and even as a constant. */
     struct dwarf_file *file =
         reference.form == DW_FORM_ref_addr ? unit->file : unit->file->supplement;
-    size_t below = reference.form && file ? count_at_or_below(file->units.items, file->units.count,
-                                                              sizeof(uint64_t), reference.number)
-                                          : 0;
+    if (!reference.form || !file) {
+        return NULL;
+    }
+    const struct unit_offsets *units = dwarf_file_units(file);
+    size_t below =
+        count_at_or_below(units->items, units->count, sizeof(uint64_t), reference.number);
     if (below == 0) {
         return NULL;
     }
-    uint64_t start = file->units.items[below - 1];
+    uint64_t start = units->items[below - 1];
     void **slot = map_slot(&file->open_units, start);
     if (!*slot) {
         /* It stays open for as long as this worker lives: other units will want it too. */
@@ -239,5 +242,6 @@ struct dwarf_unit *dwarf_unit_follow(struct dwarf_unit *unit, struct value refer
     }
     struct dwarf_unit *other = *slot;
     *offset = reference.number - start;
+    unit->session.damaged |= !other->is_open;
     return other->is_open ? other : NULL;
 }

@@ -4,14 +4,14 @@
 
 #include <dwarf.h>
 
-enum { PIECE_SIZE = 256, OPCODE_COUNT = 256, EXTENDED_OPCODE = 0 };
+enum { PIECE_SIZE = 512, OPCODE_COUNT = 256, EXTENDED_OPCODE = 0 };
 
 /* What a row passes on to the next. */
 struct line_state {
     uint64_t address, file, line, column;
 };
 
-/* Opcodes that end with a row. */
+/* Opcodes that start just after a row, and make at least one. */
 struct piece {
     uint64_t low; /* the address of its first row */
     size_t offset;
@@ -25,15 +25,19 @@ struct sequence {
     bool runs_backwards;
 };
 
+/* What one does, apart from its operands. */
+struct opcode {
+    uint16_t address;
+    int16_t line;
+    bool makes_row;
+};
+
 struct program {
     struct cursor opcodes; /* over all but the program's length */
     size_t header_size;
     uint8_t offset_size, instruction_size;
     struct bytes operand_counts; /* of the standard opcodes, from 1 */
-    struct {
-        uint16_t address;
-        int16_t line;
-    } advances[OPCODE_COUNT]; /* of the special ones */
+    struct opcode meanings[OPCODE_COUNT];
     size_t piece_size;
     VECTOR(struct piece) pieces;
     VECTOR(struct sequence) sequences;
@@ -53,13 +57,17 @@ static bool read_header(struct program *program, struct cursor section)
     uint8_t line_range = cursor_u8(&header);
     uint8_t opcode_base = cursor_u8(&header);
     program->operand_counts = cursor_bytes(&header, opcode_base - 1U);
-    if (header.failed || line_range == 0) {
+    if (header.failed || line_range == 0 || opcode_base <= DW_LNS_fixed_advance_pc) {
         return false;
     }
+    struct opcode *meanings = program->meanings;
+    meanings[DW_LNS_copy].makes_row = true;
+    meanings[DW_LNS_const_add_pc].address =
+        (uint16_t)((UINT8_MAX - opcode_base) / line_range * program->instruction_size);
     for (int i = 0; opcode_base + i < OPCODE_COUNT; i++) {
-        program->advances[opcode_base + i].address =
-            (uint16_t)(i / line_range * program->instruction_size);
-        program->advances[opcode_base + i].line = (int16_t)(line_base + i % line_range);
+        meanings[opcode_base + i] =
+            (struct opcode){(uint16_t)(i / line_range * program->instruction_size),
+                            (int16_t)(line_base + i % line_range), true};
     }
     return true;
 }
@@ -80,25 +88,20 @@ static inline enum effect follow_opcode(const struct program *program, struct cu
                                         struct line_state *state)
 {
     uint8_t opcode = cursor_u8(opcodes);
-    if (opcode > program->operand_counts.size) {
-        state->address += program->advances[opcode].address;
-        state->line += (uint64_t)program->advances[opcode].line;
+    struct opcode meaning = program->meanings[opcode];
+    state->address += meaning.address;
+    state->line += (uint64_t)meaning.line;
+    if (meaning.makes_row) {
         return ROW;
-    }
-    if (opcode == DW_LNS_set_column) { /* by far the commonest */
-        state->column = cursor_uleb128(opcodes);
-        return NO_ROW;
     }
     switch (opcode) {
     case EXTENDED_OPCODE:
         return follow_extended(opcodes, state);
-    case DW_LNS_copy:
-        return ROW;
+    case DW_LNS_set_column:
+        state->column = cursor_uleb128(opcodes);
+        break;
     case DW_LNS_advance_pc:
         state->address += cursor_uleb128(opcodes) * program->instruction_size;
-        break;
-    case DW_LNS_const_add_pc:
-        state->address += program->advances[OPCODE_COUNT - 1].address;
         break;
     case DW_LNS_fixed_advance_pc:
         state->address += cursor_u16(opcodes);
@@ -117,27 +120,29 @@ static inline enum effect follow_opcode(const struct program *program, struct cu
     return NO_ROW;
 }
 
-/* False if the program ends before the sequence does. */
-static bool divide_sequence(struct program *program)
+/* Adds no sequence if the program ends first. */
+static void divide_sequence(struct program *program)
 {
     struct cursor opcodes = program->opcodes;
     struct sequence sequence = {.first_piece = program->pieces.count};
     struct line_state state = {.file = 1, .line = 1};
-    struct piece next = {.offset = opcodes.offset, .state = state}; /* as of the last row */
-    size_t next_cut = 0;
+    struct piece next = {.offset = opcodes.offset, .state = state};
+    size_t next_cut = 0; /* zero while `next` waits for its first row */
     enum effect effect = NO_ROW;
     while (effect != END_OF_SEQUENCE && cursor_more(&opcodes)) {
+        struct piece before = {.low = state.address, .offset = opcodes.offset};
         effect = follow_opcode(program, &opcodes, &state);
-        if (effect == NO_ROW) {
-            continue;
-        }
-        sequence.runs_backwards |= state.address < next.state.address;
-        if (next.offset >= next_cut || effect == END_OF_SEQUENCE) {
+        sequence.runs_backwards |= state.address < before.low;
+        if (effect == END_OF_SEQUENCE) {
+            VECTOR_PUSH(&program->pieces, before);
+        } else if (effect == ROW && next_cut == 0) {
             next.low = state.address;
-            next_cut = next.offset + program->piece_size;
+            next_cut = opcodes.offset + program->piece_size;
             VECTOR_PUSH(&program->pieces, next);
+        } else if (effect == ROW && opcodes.offset >= next_cut) {
+            next = (struct piece){.offset = opcodes.offset, .state = state};
+            next_cut = 0;
         }
-        next = (struct piece){.offset = opcodes.offset, .state = state};
     }
     program->opcodes = opcodes;
     if (effect == END_OF_SEQUENCE) {
@@ -145,7 +150,6 @@ static bool divide_sequence(struct program *program)
         sequence.piece_count = program->pieces.count - sequence.first_piece - 1;
         VECTOR_PUSH(&program->sequences, sequence);
     }
-    return effect == END_OF_SEQUENCE;
 }
 
 static void write_address(struct buffer *excerpt, uint64_t address, struct encoding encoding)
@@ -175,20 +179,12 @@ static void write_pieces(struct buffer *excerpt, const struct program *program,
     buffer_append(excerpt, end_sequence, sizeof(end_sequence));
 }
 
-static int compare_sequences(const void *left_item, const void *right_item)
-{
-    const struct sequence *left = left_item;
-    const struct sequence *right = right_item;
-    return left->low != right->low ? compare_u64(left->low, right->low)
-                                   : compare_u64(left->first_piece, right->first_piece);
-}
-
-/* Of sequences that overlap, the first in that order is kept. */
+/* Of sequences that overlap, the lowest is kept, then the first. */
 static void write_sequences(struct buffer *excerpt, struct program *program,
                             const struct dwarf_file *file, const struct addresses *wanted)
 {
     uint64_t covered = 0;
-    VECTOR_SORT(&program->sequences, compare_sequences);
+    VECTOR_SORT_BY_KEY(&program->sequences);
     for (size_t i = 0; i < program->sequences.count; i++) {
         struct sequence sequence = program->sequences.items[i];
         const struct piece *piece = &program->pieces.items[sequence.first_piece];
@@ -216,9 +212,8 @@ bool line_excerpt_write(struct buffer *excerpt, const struct dwarf_file *file, u
     if (!read_header(&program, dwarf_file_cursor(file, SECTION_LINES, offset))) {
         return false;
     }
-    bool whole = true;
-    while (whole && cursor_more(&program.opcodes)) {
-        whole = divide_sequence(&program);
+    while (cursor_more(&program.opcodes)) {
+        divide_sequence(&program);
     }
     const uint8_t *start = file->sections[SECTION_LINES].data + offset;
     size_t length_size = (size_t)(program.opcodes.bytes.data - start);

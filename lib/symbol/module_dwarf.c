@@ -5,6 +5,7 @@
 
 enum {
     UNITS_PER_SCAN_JOB = 64,
+    MUCH_WORK_SIZE = MIB,
     /* Below these sizes, reading the whole unit costs little more than reading a part. */
     PARTLY_READ_UNIT_SIZE = 16 * KIB,
     PARTLY_READ_SIZE_PER_ADDRESS = 2 * KIB,
@@ -49,11 +50,11 @@ static struct dwarf_source load(struct module_dwarf *dwarf)
 }
 
 /* Returns whether every job finished. */
-static bool run_jobs(struct module_dwarf *dwarf, struct jobs jobs)
+static bool run_jobs(struct module_dwarf *dwarf, struct jobs jobs, bool much_work)
 {
     struct error error;
     jobs.results = &dwarf->tables;
-    if (jobs.count > 0 && !(libdwarf_load(&error) && workers_run(&jobs, &error))) {
+    if (jobs.count > 0 && !(libdwarf_load(much_work, &error) && workers_run(&jobs, &error))) {
         notices_add(dwarf->notices, "cannot read the DWARF in %s: %s", dwarf->files.debug->path,
                     error.message);
         dwarf->notices->finding = true;
@@ -64,9 +65,10 @@ static bool run_jobs(struct module_dwarf *dwarf, struct jobs jobs)
 }
 
 /* Where several units claim an address, the first has the copy that the linker kept. */
-static struct bytes write_directory(struct module_dwarf *dwarf, struct spans *spans)
+static struct bytes write_directory(struct module_dwarf *dwarf, struct unit_offsets *units,
+                                    struct spans *spans)
 {
-    struct directory directory = {.count = dwarf->debug.units.count};
+    struct directory directory = {.units = *units};
     for (size_t i = 0; i < spans->count; i++) {
         spans->items[i].value = INT32_MAX - spans->items[i].value;
     }
@@ -78,20 +80,22 @@ static struct bytes write_directory(struct module_dwarf *dwarf, struct spans *sp
     CLEANUP(buffer_deinit) struct buffer table = {0};
     directory_write(&table, &directory);
     VECTOR_DEINIT(&directory.boundaries);
+    VECTOR_DEINIT(units);
     VECTOR_DEINIT(spans);
     return arena_bytes(&dwarf->tables, buffer_bytes(&table));
 }
 
 struct bytes module_dwarf_directory(struct module_dwarf *dwarf)
 {
+    struct unit_offsets units = {0};
     struct spans spans = {0};
-    dwarf_file_address_ranges(load(dwarf).file, &spans);
-    return write_directory(dwarf, &spans);
+    dwarf_file_address_ranges(load(dwarf).file, &units, &spans);
+    return write_directory(dwarf, &units, &spans);
 }
 
 struct scan {
     struct dwarf_source source;
-    VECTOR(uint32_t) units;
+    struct unit_offsets units;
     struct spans spans;
 };
 
@@ -100,7 +104,7 @@ static void scan_units(void *context, size_t job, struct buffer *result)
     const struct scan *scan = context;
     size_t end = min_u64(scan->units.count, (job + 1) * UNITS_PER_SCAN_JOB);
     for (size_t i = job * UNITS_PER_SCAN_JOB; i < end; i++) {
-        unit_builder_write_spans(&scan->source, scan->units.items[i], result);
+        unit_builder_write_spans(&scan->source, scan->units.items[i], (uint32_t)i, result);
     }
 }
 
@@ -113,26 +117,39 @@ static void collect_spans(void *context, size_t job UNUSED, struct bytes result)
     }
 }
 
+static void add_unlisted_units(struct dwarf_file *file, struct unit_offsets *unlisted)
+{
+    CLEANUP(map_deinit) struct map has_code = {0};
+    struct unit_offsets listed = {0};
+    struct spans spans = {0};
+    dwarf_file_address_ranges(file, &listed, &spans);
+    for (size_t i = 0; i < spans.count; i++) {
+        *map_slot(&has_code, listed.items[spans.items[i].value]) = file;
+    }
+    const struct unit_offsets *all = dwarf_file_units(file);
+    for (size_t i = 0; i < all->count; i++) {
+        if (!map_get(&has_code, all->items[i])) {
+            VECTOR_PUSH(unlisted, all->items[i]);
+        }
+    }
+    VECTOR_DEINIT(&listed);
+    VECTOR_DEINIT(&spans);
+}
+
 struct bytes module_dwarf_remainder(struct module_dwarf *dwarf)
 {
     struct scan scan = {.source = load(dwarf)};
-    AUTO_FREE bool *listed = allocate_zeroed(dwarf->debug.units.count, sizeof(bool));
-    dwarf_file_address_ranges(&dwarf->debug, &scan.spans);
-    while (scan.spans.count > 0) {
-        listed[scan.spans.items[--scan.spans.count].value] = true;
-    }
-    for (uint32_t i = 0; i < dwarf->debug.units.count; i++) {
-        if (!listed[i]) {
-            VECTOR_PUSH(&scan.units, i);
-        }
+    add_unlisted_units(&dwarf->debug, &scan.units);
+    if (dwarf->debug.has_stray_bytes) {
+        dwarf->damaged = true;
+        module_dwarf_report_damage(dwarf, dwarf->files.debug);
     }
     struct jobs jobs = {.count = (scan.units.count + UNITS_PER_SCAN_JOB - 1) / UNITS_PER_SCAN_JOB,
                         .run = scan_units,
                         .collect = collect_spans,
                         .context = &scan};
-    dwarf->damaged |= !run_jobs(dwarf, jobs);
-    VECTOR_DEINIT(&scan.units);
-    return write_directory(dwarf, &scan.spans);
+    dwarf->damaged |= !run_jobs(dwarf, jobs, false);
+    return write_directory(dwarf, &scan.units, &scan.spans);
 }
 
 struct reading {
@@ -141,22 +158,24 @@ struct reading {
 };
 
 /* What had to be inflated is read whole: coming back for the rest would inflate it all again. */
+static bool is_read_whole(const struct dwarf_file *file, const struct unit_request *request)
+{
+    return file->object->is_compressed || request->size < PARTLY_READ_UNIT_SIZE ||
+           request->addresses.count == 0 ||
+           request->addresses.count > request->size / PARTLY_READ_SIZE_PER_ADDRESS;
+}
+
 static void read_unit(void *context, size_t job, struct buffer *result)
 {
     const struct reading *reading = context;
-    struct unit_request request = reading->batch->requests.items[job];
-    if (reading->source.file->inflated || request.size < PARTLY_READ_UNIT_SIZE ||
-        request.size / PARTLY_READ_SIZE_PER_ADDRESS < request.addresses.count) {
-        request.addresses.count = 0;
-    }
-    VECTOR_SORT(&request.addresses, compare_leading_u64);
-    unit_builder_write_table(&reading->source, request.number, request.addresses, result);
+    const struct unit_request *request = &reading->batch->requests.items[job];
+    unit_builder_write_table(&reading->source, request->offset, request->addresses, result);
 }
 
 static void collect_unit(void *context, size_t job, struct bytes result)
 {
     const struct unit_batch *batch = ((const struct reading *)context)->batch;
-    batch->receive(batch->context, batch->requests.items[job].number, result);
+    batch->receive(batch->context, batch->requests.items[job].destination, result);
 }
 
 static void work_meanwhile(void *context)
@@ -167,21 +186,31 @@ static void work_meanwhile(void *context)
 
 static int largest_first(const void *left, const void *right)
 {
-    return compare_leading_u64(right, left);
+    return compare_u64(((const struct unit_request *)right)->size,
+                       ((const struct unit_request *)left)->size);
 }
 
 void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batch)
 {
     struct reading reading = {load(dwarf), batch};
+    uint64_t size_read_whole = 0;
     for (size_t i = 0; i < batch->requests.count; i++) {
         struct unit_request *request = &batch->requests.items[i];
-        request->size = dwarf_file_unit(&dwarf->debug, request->number).size;
+        struct cursor section = dwarf_file_cursor(&dwarf->debug, SECTION_INFO, request->offset);
+        uint8_t offset_size = 0;
+        request->size = dwarf_read_contribution(&section, &offset_size).bytes.size;
+        if (is_read_whole(&dwarf->debug, request)) {
+            size_read_whole += request->size;
+            request->addresses.count = 0;
+        }
+        VECTOR_SORT_BY_KEY(&request->addresses);
     }
     /* So that no worker is left with a large unit when the others have finished. */
     VECTOR_SORT(&batch->requests, largest_first);
-    run_jobs(dwarf, (struct jobs){.count = batch->requests.count,
-                                  .run = read_unit,
-                                  .collect = collect_unit,
-                                  .meanwhile = work_meanwhile,
-                                  .context = &reading});
+    struct jobs jobs = {.count = batch->requests.count,
+                        .run = read_unit,
+                        .collect = collect_unit,
+                        .meanwhile = work_meanwhile,
+                        .context = &reading};
+    run_jobs(dwarf, jobs, size_read_whole >= MUCH_WORK_SIZE);
 }

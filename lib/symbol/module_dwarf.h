@@ -27,7 +27,8 @@ struct bytes module_dwarf_remainder(struct module_dwarf *dwarf);
 
 struct unit_request {
     uint64_t size; /* of the unit; filled in here */
-    uint32_t number;
+    uint64_t offset;
+    void *destination; /* for `receive` */
     struct addresses
         addresses; /* in any order: a table for these alone would do, if there are any */
 };
@@ -35,7 +36,7 @@ struct unit_request {
 struct unit_batch {
     VECTOR(struct unit_request) requests; /* they are reordered */
     /* For each unit that could be read, in any order. */
-    void (*receive)(void *context, uint32_t number, struct bytes table);
+    void (*receive)(void *context, void *destination, struct bytes table);
     void (*meanwhile)(void *context); /* as in struct jobs */
     void *context;
 };

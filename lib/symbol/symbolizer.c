@@ -5,7 +5,7 @@
 #include "symbol/module_dwarf.h"
 
 enum {
-    TABLES_VERSION = 4, /* raise this when a table's layout or contents change */
+    TABLES_VERSION = 5, /* raise this when a table's layout or contents change */
     /* A run checks the hash of each table that it uses, so the symbols are kept in small ones. */
     SYMBOLS_PER_PAGE = 128,
 };
@@ -18,10 +18,17 @@ enum slot {
 };
 
 struct unit {
+    uint64_t offset;
+    size_t slot;
     struct unit_table table;
-    bool has_table;
     bool is_final;  /* reading it again would add nothing */
     size_t request; /* its number in the batch being gathered, from 1 */
+};
+
+struct listing {
+    struct directory directory;
+    struct unit **units; /* NULL until the directory is read, and each until it is used */
+    size_t first_number;
 };
 
 struct symbolizer {
@@ -30,9 +37,9 @@ struct symbolizer {
     struct cache cache;
     struct arena arena;
 
-    struct directory symbols, directory, remainder;
-    bool has_symbols, has_remainder;
-    struct unit **units; /* NULL until prepared */
+    struct directory symbols;
+    bool has_symbols, has_dwarf;
+    struct listing listed, remainder;
     bool told_of_split_file;
 
     struct unit_batch batch;
@@ -64,10 +71,11 @@ static void build_symbols(struct symbolizer *symbolizer)
     function_table_finish(&functions);
     struct directory pages = {0};
     for (size_t first = 0; first < functions.boundaries.count; first += SYMBOLS_PER_PAGE) {
-        VECTOR_PUSH(&pages.boundaries, (struct boundary){functions.boundaries.items[first].start,
-                                                         (uint32_t)pages.count});
+        uint32_t page = (uint32_t)(first / SYMBOLS_PER_PAGE);
+        VECTOR_PUSH(&pages.boundaries,
+                    (struct boundary){functions.boundaries.items[first].start, page});
         symbol_table_write(&table, &functions, first, SYMBOLS_PER_PAGE);
-        keep_symbols(symbolizer, slot_of_page(pages.count++), &table);
+        keep_symbols(symbolizer, slot_of_page(page), &table);
     }
     directory_write(&table, &pages);
     keep_symbols(symbolizer, SLOT_SYMBOL_DIRECTORY, &table);
@@ -88,7 +96,7 @@ static void prepare_symbols(void *context)
 
 static struct bytes symbol_page(struct symbolizer *symbolizer, uint32_t page)
 {
-    if (page >= symbolizer->symbols.count) {
+    if (page >= symbolizer->symbols.boundaries.count) {
         return (struct bytes){0};
     }
     struct bytes table = cache_get(&symbolizer->cache, slot_of_page(page));
@@ -99,49 +107,39 @@ static struct bytes symbol_page(struct symbolizer *symbolizer, uint32_t page)
     return table;
 }
 
-static struct directory get_directory(struct symbolizer *symbolizer, enum slot slot,
-                                      struct bytes (*build)(struct module_dwarf *dwarf))
+static void read_listing(struct symbolizer *symbolizer, struct listing *listing, enum slot slot)
 {
     struct bytes table = cache_get(&symbolizer->cache, slot);
     if (!table.data) {
-        table = build(&symbolizer->dwarf);
+        table = slot == SLOT_DIRECTORY ? module_dwarf_directory(&symbolizer->dwarf)
+                                       : module_dwarf_remainder(&symbolizer->dwarf);
         cache_put(&symbolizer->cache, slot, table, !symbolizer->dwarf.damaged);
     }
-    return directory_read(table);
+    listing->directory = directory_read(table);
+    listing->units = ARENA_NEW(&symbolizer->arena, struct unit *, listing->directory.units.count);
 }
 
-static void prepare_directory(struct symbolizer *symbolizer)
+static struct listing *listed_units(struct symbolizer *symbolizer)
 {
-    struct object *debug = symbolizer->dwarf.files.debug;
-    if (!symbolizer->units && debug && object_has_dwarf(debug)) {
-        symbolizer->directory = get_directory(symbolizer, SLOT_DIRECTORY, module_dwarf_directory);
-        symbolizer->units =
-            ARENA_NEW(&symbolizer->arena, struct unit *, symbolizer->directory.count);
+    if (!symbolizer->listed.units && symbolizer->has_dwarf) {
+        read_listing(symbolizer, &symbolizer->listed, SLOT_DIRECTORY);
     }
+    return &symbolizer->listed;
 }
 
-static void prepare_remainder(struct symbolizer *symbolizer)
+static struct listing *remaining_units(struct symbolizer *symbolizer)
 {
-    if (!symbolizer->has_remainder && symbolizer->units) {
-        symbolizer->remainder = get_directory(symbolizer, SLOT_REMAINDER, module_dwarf_remainder);
-        symbolizer->has_remainder = true;
+    if (!symbolizer->remainder.units && symbolizer->has_dwarf) {
+        symbolizer->remainder.first_number = listed_units(symbolizer)->directory.units.count;
+        read_listing(symbolizer, &symbolizer->remainder, SLOT_REMAINDER);
     }
-}
-
-/* SPAN_NONE if no unit describes the address. */
-static uint32_t unit_at(struct symbolizer *symbolizer, uint64_t address)
-{
-    uint32_t unit = boundaries_find(&symbolizer->directory.boundaries, address);
-    if (unit == SPAN_NONE) {
-        prepare_remainder(symbolizer);
-        unit = boundaries_find(&symbolizer->remainder.boundaries, address);
-    }
-    return unit < symbolizer->directory.count ? unit : SPAN_NONE;
+    return &symbolizer->remainder;
 }
 
 static void set_table(struct symbolizer *symbolizer, struct unit *unit, struct unit_table table)
 {
-    *unit = (struct unit){.table = table, .has_table = true, .is_final = table.only.count == 0};
+    unit->table = table;
+    unit->is_final = table.only.count == 0;
     const char *split_path = unit_table_string(&table, table.summary.split_path);
     if (table.summary.flags & UNIT_DAMAGED) {
         module_dwarf_report_damage(&symbolizer->dwarf, symbolizer->dwarf.files.debug);
@@ -156,68 +154,78 @@ static void set_table(struct symbolizer *symbolizer, struct unit *unit, struct u
     }
 }
 
-/* With the table that the cache has for it, if any. */
-static struct unit *get_unit(struct symbolizer *symbolizer, uint32_t number)
+/* With the table that the cache has for it, if any. NULL if there is no such unit. */
+static struct unit *get_unit(struct symbolizer *symbolizer, struct listing *listing, size_t index)
 {
-    if (!symbolizer->units[number]) {
-        symbolizer->units[number] = ARENA_NEW(&symbolizer->arena, struct unit, 1);
-        struct bytes bytes = cache_get(&symbolizer->cache, slot_of_unit(number));
+    if (index >= listing->directory.units.count) {
+        return NULL;
+    }
+    if (!listing->units[index]) {
+        struct unit *unit = listing->units[index] = ARENA_NEW(&symbolizer->arena, struct unit, 1);
+        unit->offset = listing->directory.units.items[index];
+        unit->slot = slot_of_unit(listing->first_number + index);
+        struct bytes bytes = cache_get(&symbolizer->cache, unit->slot);
         struct unit_table table = unit_table_read(bytes);
         const char *split_path = unit_table_string(&table, table.summary.split_path);
         if (bytes.data &&
             (!split_path || object_stamp_of_path(split_path) == table.summary.split_stamp)) {
-            set_table(symbolizer, symbolizer->units[number], table);
+            set_table(symbolizer, unit, table);
         }
     }
-    return symbolizer->units[number];
+    return listing->units[index];
 }
 
-/* A unit may be read in part only the first time, so none is read more than twice. */
-static void want_unit(struct symbolizer *symbolizer, uint32_t number, const uint64_t *address)
+static struct unit *unit_at(struct symbolizer *symbolizer, uint64_t address)
 {
-    struct unit *unit = number < symbolizer->directory.count ? get_unit(symbolizer, number) : NULL;
-    if (!unit || unit->is_final ||
-        (address && addresses_any_within(&unit->table.only, *address, *address + 1))) {
-        return;
+    struct listing *listing = listed_units(symbolizer);
+    uint32_t index = boundaries_find(&listing->directory.boundaries, address);
+    if (index == SPAN_NONE) {
+        listing = remaining_units(symbolizer);
+        index = boundaries_find(&listing->directory.boundaries, address);
     }
-    if (unit->request == 0) {
-        VECTOR_PUSH(&symbolizer->batch.requests, (struct unit_request){.number = number});
-        unit->request = symbolizer->batch.requests.count;
-    }
-    if (address && !unit->has_table) {
-        VECTOR_PUSH(&symbolizer->batch.requests.items[unit->request - 1].addresses, *address);
-    }
+    return get_unit(symbolizer, listing, index);
 }
 
-static void receive_unit(void *context, uint32_t number, struct bytes bytes)
+static struct unit_request *request_unit(struct symbolizer *symbolizer, struct unit *unit)
+{
+    struct unit_batch *batch = &symbolizer->batch;
+    if (unit->request == 0) {
+        VECTOR_PUSH(&batch->requests,
+                    (struct unit_request){.offset = unit->offset, .destination = unit});
+        unit->request = batch->requests.count;
+    }
+    return &batch->requests.items[unit->request - 1];
+}
+
+static void receive_unit(void *context, void *destination, struct bytes bytes)
 {
     struct symbolizer *symbolizer = context;
-    struct unit_table table = unit_table_read(bytes);
-    set_table(symbolizer, symbolizer->units[number], table);
-    cache_put(&symbolizer->cache, slot_of_unit(number), bytes,
-              !symbolizer->dwarf.damaged && !(table.summary.flags & UNIT_LACKS_SPLIT_FILE));
+    struct unit *unit = destination;
+    set_table(symbolizer, unit, unit_table_read(bytes));
+    cache_put(&symbolizer->cache, unit->slot, bytes,
+              !symbolizer->dwarf.damaged && !(unit->table.summary.flags & UNIT_LACKS_SPLIT_FILE));
     if (symbolizer->report) {
         symbolizer->report(symbolizer->dwarf.module.path, ++symbolizer->received,
                            symbolizer->batch.requests.count);
     }
 }
 
-static void read_wanted_units(struct symbolizer *symbolizer)
+static void read_requested_units(struct symbolizer *symbolizer)
 {
     struct unit_batch *batch = &symbolizer->batch;
+    for (size_t i = 0; i < batch->requests.count; i++) {
+        struct unit *unit = batch->requests.items[i].destination;
+        /* If its job fails, it stays so. */
+        *unit = (struct unit){.offset = unit->offset, .slot = unit->slot, .is_final = true};
+    }
     if (batch->requests.count > 0) {
         if (symbolizer->options->verbose) {
-            notices_add(symbolizer->options->notices, "parsed %zu of the %zu units in %s",
-                        batch->requests.count, symbolizer->directory.count,
-                        symbolizer->dwarf.files.debug->path);
+            notices_add(symbolizer->options->notices, "parsed %zu of the units in %s",
+                        batch->requests.count, symbolizer->dwarf.files.debug->path);
         }
         module_dwarf_read_units(&symbolizer->dwarf, batch);
     }
     for (size_t i = 0; i < batch->requests.count; i++) {
-        struct unit *unit = symbolizer->units[batch->requests.items[i].number];
-        if (unit->request != 0) { /* its job failed, and would again */
-            *unit = (struct unit){.is_final = true};
-        }
         VECTOR_DEINIT(&batch->requests.items[i].addresses);
     }
     VECTOR_DEINIT(&batch->requests);
@@ -226,27 +234,37 @@ static void read_wanted_units(struct symbolizer *symbolizer)
 
 void symbolizer_prepare(struct symbolizer *symbolizer, const uint64_t *addresses, size_t count)
 {
-    prepare_directory(symbolizer);
     for (size_t i = 0; i < count; i++) {
-        want_unit(symbolizer, unit_at(symbolizer, addresses[i]), &addresses[i]);
+        uint64_t address = addresses[i];
+        struct unit *unit = unit_at(symbolizer, address);
+        if (!unit || unit->is_final ||
+            addresses_any_within(&unit->table.only, address, address + 1)) {
+            continue;
+        }
+        struct unit_request *request = request_unit(symbolizer, unit);
+        /* Only the first reading of a unit may be partial, so none is read more than twice. */
+        if (unit->table.only.count == 0) {
+            VECTOR_PUSH(&request->addresses, address);
+        }
     }
-    read_wanted_units(symbolizer);
+    read_requested_units(symbolizer);
 }
 
 void symbolizer_prepare_all(struct symbolizer *symbolizer, progress_reporter *report)
 {
-    symbolizer->report = report;
-    prepare_directory(symbolizer);
-    prepare_remainder(symbolizer);
-    const struct boundaries *lists[] = {&symbolizer->directory.boundaries,
-                                        &symbolizer->remainder.boundaries};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (size_t j = 0; j < lists[i]->count; j++) {
-            want_unit(symbolizer, lists[i]->items[j].value, NULL);
+    struct listing *listings[] = {listed_units(symbolizer), remaining_units(symbolizer)};
+    for (size_t i = 0; i < COUNT_OF(listings); i++) {
+        const struct boundaries *boundaries = &listings[i]->directory.boundaries;
+        for (size_t j = 0; j < boundaries->count; j++) {
+            struct unit *unit = get_unit(symbolizer, listings[i], boundaries->items[j].value);
+            if (unit && !unit->is_final) {
+                request_unit(symbolizer, unit);
+            }
         }
     }
-    read_wanted_units(symbolizer);
-    for (uint32_t page = 0; page < symbolizer->symbols.count; page++) {
+    symbolizer->report = report;
+    read_requested_units(symbolizer);
+    for (uint32_t page = 0; page < symbolizer->symbols.boundaries.count; page++) {
         symbol_page(symbolizer, page);
     }
 }
@@ -257,6 +275,7 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options,
 {
     struct symbolizer *symbolizer = allocate_zeroed(1, sizeof(*symbolizer));
     symbolizer->options = options;
+    symbolizer->has_dwarf = files.debug && object_has_dwarf(files.debug);
     symbolizer->dwarf = (struct module_dwarf){
         .files = files,
         .finder = options->finder,
@@ -293,8 +312,8 @@ void symbolizer_free(struct symbolizer *symbolizer)
 
 static const struct unit_table *prepared_unit_at(struct symbolizer *symbolizer, uint64_t address)
 {
-    uint32_t number = unit_at(symbolizer, address);
-    return number == SPAN_NONE ? NULL : &symbolizer->units[number]->table;
+    const struct unit *unit = unit_at(symbolizer, address);
+    return unit ? &unit->table : NULL;
 }
 
 void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t address, struct answer *answer)

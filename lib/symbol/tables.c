@@ -111,20 +111,15 @@ bool symbol_table_find(struct bytes table, uint64_t address, struct object_symbo
 
 void directory_write(struct buffer *table, const struct directory *directory)
 {
-    uint32_t count = (uint32_t)directory->count;
-    write_part(table, &count, sizeof(count));
+    WRITE_VECTOR(table, &directory->units);
     WRITE_VECTOR(table, &directory->boundaries);
 }
 
 struct directory directory_read(struct bytes table)
 {
     struct directory directory = {0};
-    size_t present = 0;
-    const uint32_t *count = read_part(&table, sizeof(*count), &present);
-    if (present == 1) {
-        directory.count = *count;
-        READ_VECTOR(&table, &directory.boundaries);
-    }
+    READ_VECTOR(&table, &directory.units);
+    READ_VECTOR(&table, &directory.boundaries);
     return directory;
 }
 
@@ -170,6 +165,9 @@ static inline const void *last_at_or_below(const void *items, size_t count, size
     while (count > 1) {
         size_t half = count / 2;
         const char *middle = low + half * size;
+        /* Most steps in a large table miss the processor's cache. */
+        __builtin_prefetch(low + half / 2 * size);
+        __builtin_prefetch(middle + half / 2 * size);
         low = *(const uint32_t *)(const void *)middle <= offset ? middle : low;
         count -= half;
     }

@@ -17,9 +17,14 @@ void symbol_table_write(struct buffer *table, const struct function_table *funct
 /* Fills in all but the size. */
 bool symbol_table_find(struct bytes table, uint64_t address, struct object_symbol *symbol);
 
-/* Which of `count` tables describes each address. */
+struct unit_offsets {
+    uint64_t *items; /* in .debug_info */
+    size_t count, capacity;
+};
+
+/* Which unit, or which page of symbols, describes each address. */
 struct directory {
-    size_t count;
+    struct unit_offsets units;
     struct boundaries boundaries;
 };
 

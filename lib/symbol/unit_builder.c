@@ -9,9 +9,9 @@ struct split_unit {
 
 static bool open_matching_unit(struct split_unit *split)
 {
-    for (size_t i = 0; i < split->file.units.count; i++) {
-        if (dwarf_unit_open(&split->unit, &split->file, split->file.units.items[i],
-                            split->skeleton) &&
+    const struct unit_offsets *units = dwarf_file_units(&split->file);
+    for (size_t i = 0; i < units->count; i++) {
+        if (dwarf_unit_open(&split->unit, &split->file, units->items[i], split->skeleton) &&
             split->unit.split_id == split->skeleton->split_id) {
             return true;
         }
@@ -95,12 +95,12 @@ static void unit_builder_deinit(struct unit_builder *builder)
     VECTOR_DEINIT(&builder->spans);
 }
 
-void unit_builder_write_table(const struct dwarf_source *source, uint32_t number,
+void unit_builder_write_table(const struct dwarf_source *source, uint64_t offset,
                               struct addresses only, struct buffer *table)
 {
     CLEANUP(unit_builder_deinit) struct unit_builder builder = {.table.only = only};
     CLEANUP(dwarf_unit_close) struct dwarf_unit unit;
-    if (dwarf_unit_open(&unit, source->file, dwarf_file_unit(source->file, number).address, NULL)) {
+    if (dwarf_unit_open(&unit, source->file, offset, NULL)) {
         unit_builder_add_lines(&builder, &unit);
         const char *split_name = dwarf_unit_string(&unit, unit.attributes[AT_SPLIT_NAME]);
         if (split_name) {
@@ -116,13 +116,13 @@ void unit_builder_write_table(const struct dwarf_source *source, uint32_t number
     unit_table_write(table, &builder.table);
 }
 
-void unit_builder_write_spans(const struct dwarf_source *source, uint32_t number,
+void unit_builder_write_spans(const struct dwarf_source *source, uint64_t offset, uint32_t value,
                               struct buffer *spans)
 {
     CLEANUP(unit_builder_deinit) struct unit_builder builder = {0};
     CLEANUP(dwarf_unit_close) struct dwarf_unit unit;
-    if (dwarf_unit_open_root(&unit, source->file, dwarf_file_unit(source->file, number).address)) {
-        dwarf_unit_add_ranges(&unit, unit.attributes, number, &builder.spans);
+    if (dwarf_unit_open_root(&unit, source->file, offset)) {
+        dwarf_unit_add_ranges(&unit, unit.attributes, value, &builder.spans);
         buffer_append(spans, builder.spans.items, builder.spans.count * sizeof(struct span));
     }
 }

@@ -14,10 +14,10 @@ struct dwarf_source {
 };
 
 /* With `only` empty, the table is for every address. */
-void unit_builder_write_table(const struct dwarf_source *source, uint32_t number,
+void unit_builder_write_table(const struct dwarf_source *source, uint64_t offset,
                               struct addresses only, struct buffer *table);
-/* Appends a `struct span`, with its number as the value, for each range of the unit. */
-void unit_builder_write_spans(const struct dwarf_source *source, uint32_t number,
+/* Appends a `struct span`, with that value, for each range of the unit. */
+void unit_builder_write_spans(const struct dwarf_source *source, uint64_t offset, uint32_t value,
                               struct buffer *spans);
 
 /* What follows is for the builder's own files. */

@@ -20,8 +20,9 @@ struct walk {
 };
 
 /* The linkage name, wherever along the references it is; failing that, the first plain name. */
-static const char *find_name(struct dwarf_unit *unit, const struct value *first)
+static const char *find_name(struct dwarf_unit *start, const struct value *first)
 {
+    struct dwarf_unit *unit = start;
     struct value attributes[AT_ORIGIN + 1];
     const char *plain = NULL;
     memcpy(attributes, first, sizeof(attributes));
@@ -38,6 +39,7 @@ static const char *find_name(struct dwarf_unit *unit, const struct value *first)
         }
         dwarf_unit_read_entry(unit, dwarf_unit_entry_at(unit, offset), attributes,
                               COUNT_OF(attributes));
+        start->session.damaged |= unit->session.damaged;
     }
     return plain;
 }
@@ -123,7 +125,7 @@ static uint32_t add_inlined_call(struct walk *walk, struct entry entry, struct l
             }
         }
     }
-    return add_scope(walk, attributes, outer.scope);
+    return walk->ranges.count > 0 ? add_scope(walk, attributes, outer.scope) : SPAN_NONE;
 }
 
 /* Updates `inner`, a copy of the entry's level, for its children. False to skip them. */
@@ -141,7 +143,7 @@ static bool visit(struct walk *walk, struct entry entry, struct level *inner)
             return false;
         }
         inner->scope = add_inlined_call(walk, entry, *inner);
-        return true;
+        return inner->scope != SPAN_NONE;
     case ROLE_TYPE:
         return inner->in_function || walk->types_hold_code;
     default:

@@ -101,8 +101,10 @@ static void answer_queries(FILE *map, struct queries *queries)
         }
         size_t below = count_at_or_below(queries->items, queries->count, sizeof(struct query),
                                          function.end - 1);
-        for (; below > 0 && queries->items[below - 1].address >= function.start; below--) {
+        if (below > 0 && queries->items[below - 1].address >= function.start) {
             function.name = arena_string(&queries->names, function.name);
+        }
+        for (; below > 0 && queries->items[below - 1].address >= function.start; below--) {
             queries->items[below - 1].function = function;
         }
     }
@@ -146,7 +148,7 @@ static void record_perf_map(struct target *target)
             }
         }
     }
-    VECTOR_SORT(&queries, compare_leading_u64);
+    VECTOR_SORT_BY_KEY(&queries);
     FILE *map = open_perf_map(snapshot);
     if (map) {
         answer_queries(map, &queries);

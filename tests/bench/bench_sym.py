@@ -24,7 +24,7 @@ def debug_file(path: str) -> Path:
 def measure(bench: Bench, command: str, before: str = "true") -> Measure:
     """A command that takes seconds is run only once."""
     bench.shell(before)
-    taken = bench.time_once(f"env time -f %M -o peak {command}")
+    taken = bench.time_once(f"env time -f %M -o peak env {command}")
     if taken < SLOW_MILLISECONDS:
         return bench.measure([command], before, seconds=0.2)[0]
     return Measure(taken, "ms", int((bench.directory / "peak").read_text()) / 1024)
@@ -50,12 +50,12 @@ def compare(bench: Bench, name: str, path: Path, counts: list[int]) -> None:
             commands["binutils"] = f"addr2line {arguments}"
         peers = {peer: measure(bench, command) for peer, command in commands.items()}
         work = f"btsym {name}, {count:,} addresses"
-        first = measure(bench, f"env XDG_CACHE_HOME=$PWD/empty btsym {arguments}", before="rm -rf empty")
+        first = measure(bench, f"XDG_CACHE_HOME=$PWD/empty btsym {arguments}", before="rm -rf empty")
         add_row(bench, f"{work}, empty cache", first, peers, 2)
         bench.rows.append(Row(f"{work}, peak memory", Measure(first.peak_mib or 0, "MiB"), "llvm-symbolizer",
                               Measure(peers["llvm-symbolizer"].peak_mib or 0, "MiB"), 1))
         peers["GSYM"] = measure(bench, "llvm-gsymutil-22 --addresses-from-stdin <pairs")
-        add_row(bench, f"{work}, indexed", measure(bench, f"env XDG_CACHE_HOME=$PWD/indexed btsym {arguments}"), peers, 3)
+        add_row(bench, f"{work}, indexed", measure(bench, f"XDG_CACHE_HOME=$PWD/indexed btsym {arguments}"), peers, 3)
 
 
 def run(bench: Bench) -> None:

@@ -23,11 +23,14 @@ static void step_over_entries(const struct dwarf_file *file)
 static void read_dwarf_tables(struct object *object)
 {
     CLEANUP(dwarf_file_deinit) struct dwarf_file file;
+    struct unit_offsets units = {0};
     struct spans spans = {0};
     struct boundaries boundaries = {0};
     dwarf_file_load(&file, object, "");
-    dwarf_file_address_ranges(&file, &spans);
+    dwarf_file_units(&file);
+    dwarf_file_address_ranges(&file, &units, &spans);
     spans_flatten(&spans, &boundaries);
+    VECTOR_DEINIT(&units);
     VECTOR_DEINIT(&spans);
     VECTOR_DEINIT(&boundaries);
     step_over_entries(&file);

@@ -1,0 +1,2 @@
+# btsym opens ELF files on every run, and libelf loads faster at start-up than on demand.
+$(BUILD)/bin/btsym: private LIBRARIES += -Wl,--push-state,--no-as-needed -lelf -Wl,--pop-state
