@@ -126,6 +126,26 @@ assert_same_as_eu_stack() {
     assert_equal "$(crashed_functions --sysroot root <stream)" "$CRASHED"
 }
 
+@test "-e finds a program that the dynamic linker was told to run, and names a wrong one" {
+    build_static
+    allow_cores
+    start_background "$(readelf -l crash | sed -n 's/.*interpreter: \(.*\)]/\1/p')" ./crash segv
+    collect_kernel_core "$PID"
+    mv crash renamed
+    btsnap -c "$CORE" -e renamed >stream
+    assert_equal "$(crashed_functions <stream)" "$CRASHED"
+    run -3 btsnap -c "$CORE" -e "$(type -P true)" -o stream
+    assert_line --regexp '^btsnap: not using .*/true: it is not the program that the process ran$'
+}
+
+@test "a core that was filtered down to no stacks says so" {
+    build_program
+    echo 0x10 >/proc/self/coredump_filter
+    crash segv
+    run -0 btsnap -c core -o stream
+    assert_output --regexp '^btsnap: core was written without .* stacks: .*coredump_filter must be set$'
+}
+
 @test "a missing library gives what there is, its build ID, and status 3" {
     build_program
     crash segv

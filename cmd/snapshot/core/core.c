@@ -83,22 +83,53 @@ static bool select_threads(struct core *core, struct error *error)
            error_set(error, "cannot select threads: %s has none that -t names", core->file.name);
 }
 
-/* The later filters have no -e, so the stream names the executable where it is now. */
-static void adopt_executable(struct core *core)
+static struct module *find_main_module(const struct snapshot *snapshot)
 {
-    const char *given = core->run->options->files.executable;
-    AUTO_FREE char *path = given ? realpath(given, NULL) : NULL;
-    for (size_t i = 0; path && i < core->snapshot->modules.count; i++) {
-        struct module *module = &core->snapshot->modules.items[i];
-        struct backing *backing = core_find_backing(core, module->start);
-        if ((module->flags & MODULE_MAIN) && backing && core_open_backing(core, backing)) {
-            AUTO_FREE char *found = realpath(backing->object->path, NULL);
-            if (found && strcmp(found, path) == 0) {
-                module->path = arena_string(&core->snapshot->arena, path);
-                module->flags &= ~(unsigned)MODULE_DELETED;
-            }
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        if (snapshot->modules.items[i].flags & MODULE_MAIN) {
+            return &snapshot->modules.items[i];
         }
     }
+    return NULL;
+}
+
+static struct module *find_module_by_id(const struct snapshot *snapshot, const char *path)
+{
+    struct error ignored;
+    struct object *object = object_open(path, snapshot->arch, &ignored);
+    struct module *found = NULL;
+    for (size_t i = 0; object && object->build_id.size > 0 && i < snapshot->modules.count; i++) {
+        if (bytes_equal(snapshot->modules.items[i].build_id, object->build_id)) {
+            found = &snapshot->modules.items[i];
+        }
+    }
+    object_close(object);
+    return found;
+}
+
+/* The later filters have no -e, so the stream names the executable where it is now. */
+static void adopt_executable(struct core *core, const char *given)
+{
+    AUTO_FREE char *path = realpath(given, NULL);
+    struct module *module = find_main_module(core->snapshot);
+    struct backing *backing = module ? core_find_backing(core, module->start) : NULL;
+    if (!path || !backing || !core_open_backing(core, backing)) {
+        return;
+    }
+    AUTO_FREE char *found = realpath(backing->object->path, NULL);
+    /* If the program was run by naming the dynamic linker, that is the main module. */
+    if (!found || strcmp(found, path) != 0) {
+        module = find_module_by_id(core->snapshot, path);
+        backing = module ? core_find_backing(core, module->start) : NULL;
+    }
+    if (!backing) {
+        notices_add(&core->run->notices, "not using %s: it is not the program that the process ran",
+                    given);
+        return;
+    }
+    module->path = backing->module.path = arena_string(&core->snapshot->arena, path);
+    module->flags = backing->module.flags = module->flags & ~(unsigned)MODULE_DELETED;
+    backing->searched = backing->object != NULL;
 }
 
 static void report_missing_file(struct core *core, const struct module *module)
@@ -126,6 +157,12 @@ static void check_file_at(struct core *core, uint64_t address)
     }
 }
 
+static bool lacks_stack(const struct core *core, const struct thread *thread)
+{
+    return thread->stack.count > 0 && strcmp(thread->stack.end, END_NOT_CAPTURED) == 0 &&
+           !core_find_range(core, thread->stack.frames[0].sp);
+}
+
 static void report_losses(struct core *core)
 {
     if (missing_size(core) > 0) {
@@ -138,6 +175,12 @@ static void report_losses(struct core *core)
     struct map checked CLEANUP(map_deinit) = {0};
     for (size_t i = 0; i < core->snapshot->threads.count; i++) {
         const struct stack *stack = &core->snapshot->threads.items[i].stack;
+        if (missing_size(core) == 0 && lacks_stack(core, &core->snapshot->threads.items[i])) {
+            notices_add(&core->run->notices,
+                        "%s was written without some threads' stacks: on Linux, bit 0 of "
+                        "/proc/PID/coredump_filter must be set",
+                        core->file.name);
+        }
         for (size_t j = 0; j < stack->count; j++) {
             uint64_t address = frame_lookup_address(&stack->frames[j]);
             void **seen = map_slot(&checked, address / MEMORY_PAGE_SIZE);
@@ -160,7 +203,9 @@ static bool capture_core(struct core *core, const struct core_format *format, st
     for (size_t i = 0; i < core->snapshot->modules.count; i++) {
         core_add_backing(core, &core->snapshot->modules.items[i], NULL);
     }
-    adopt_executable(core);
+    if (core->run->options->files.executable) {
+        adopt_executable(core, core->run->options->files.executable);
+    }
     /* Pages that could not be read before the modules were known may be readable now. */
     recorder_refresh(&core->capture.recorder);
     if (!select_threads(core, error) || !capture_still_target(&core->capture, error)) {
