@@ -1,5 +1,4 @@
-/* Does to a stream what btunwind and btruntime do, and checks that their records can be read back.
- */
+/* Does to a stream what btunwind and btruntime do, and reads their records back. */
 #pragma once
 
 #include "runtime/replay.h"

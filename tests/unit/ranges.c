@@ -56,8 +56,7 @@ static void later_ranges_win(void)
     ranges_deinit(&ranges);
 }
 
-/* A reader that is given each delta has exactly the bytes that were read, with their last values.
- */
+/* A reader of each delta has exactly the bytes that were read, with their last values. */
 static void recorder_keeps_what_was_read(void)
 {
     static uint8_t target[SIZE];

@@ -32,7 +32,7 @@ static bool describe_without_capability(const struct refusal *refusal, struct er
         return error_set(error,
                          CANNOT "Yama (kernel.yama.ptrace_scope = 1) allows only a process's "
                                 "ancestors; run btsnap with sudo, or start the program with "
-                                "`btsnap -- COMMAND`",
+                                "`btsnap -o FILE --timeout SECONDS -- COMMAND`",
                          pid);
     }
     return error_set(
