@@ -43,6 +43,16 @@ void notices_add(struct notices *notices, const char *format, ...)
     interner_add(&notices->texts, bytes_of_string(notice.message));
 }
 
+void notices_truncate(struct notices *notices, size_t count)
+{
+    struct interner kept = {0};
+    for (size_t i = 0; i < count; i++) {
+        interner_add(&kept, notices->texts.strings.items[i]);
+    }
+    interner_deinit(&notices->texts);
+    notices->texts = kept;
+}
+
 void notices_deinit(struct notices *notices)
 {
     interner_deinit(&notices->texts);

@@ -24,4 +24,6 @@ struct notices {
 };
 
 void notices_add(struct notices *notices, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Withdraws all but the first `count`, which must include those that were printed. */
+void notices_truncate(struct notices *notices, size_t count);
 void notices_deinit(struct notices *notices);

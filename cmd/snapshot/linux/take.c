@@ -167,6 +167,7 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
             return result;
         }
         struct process *process = subject->process;
+        size_t notice_count = run->notices.texts.strings.count;
         switch (attempt_snapshot(process, subject, error)) {
         case ATTEMPT_GOOD:
             return write_snapshot(process, error);
@@ -176,6 +177,8 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
             }
             break;
         case ATTEMPT_OTHER_PROGRAM:
+            /* Memory that vanished as it was read looks like an unknown runtime. */
+            notices_truncate(&run->notices, notice_count);
             process_close(process);
             subject->process = NULL;
             break;
