@@ -207,6 +207,9 @@ static enum step_result step_by_frame_pointer(struct walk *walk)
         verify(walk, step->arch->step_frame_pointer(fresh_step(walk)), "fp", TRUST_NOTHING);
     /* With neither the tables nor the code, nothing shows that this function keeps the chain. */
     bool unverified = site->status == CFI_NOT_CAPTURED && (walk->methods & METHOD_CFI);
+    /* Nor on x86, which often does without, once analysis has failed and no prologue is known. */
+    unverified |= site->module && !site->function_start && step->arch->link == REGISTER_NONE &&
+                  (walk->methods & METHOD_INSTRUCTIONS);
     /* Apple's ABI has every function keep it that calls another. */
     step->skipped_frames |=
         unverified && (step->interrupted || !(site->module->flags & MODULE_MACHO));
