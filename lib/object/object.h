@@ -1,7 +1,6 @@
 /*
  * An executable, library or debug file, whatever its format. Addresses are the file's own: add a
- * module's bias to get the target's. Calls go through a table, so that a program which never opens
- * a file links no format library.
+ * module's bias to get the target's. Each format fills in a table of calls.
  */
 #pragma once
 

@@ -87,7 +87,7 @@ static enum role role_of(uint64_t tag, const struct fields *fields)
         if (fields->present & (1U << AT_LOW_PC | 1U << AT_RANGES)) {
             return ROLE_FUNCTION;
         }
-        return fields->is_declaration ? ROLE_NONE : ROLE_ABSTRACT_FUNCTION;
+        return fields->is_declaration ? ROLE_OTHER : ROLE_ABSTRACT_FUNCTION;
     case DW_TAG_inlined_subroutine:
         return ROLE_INLINED_CALL;
     case DW_TAG_namespace:
@@ -103,7 +103,7 @@ static enum role role_of(uint64_t tag, const struct fields *fields)
     case DW_TAG_interface_type:
         return ROLE_TYPE;
     default:
-        return ROLE_NONE;
+        return ROLE_OTHER;
     }
 }
 
@@ -308,8 +308,8 @@ static inline const struct abbreviation *find_code(const struct abbreviations *t
 }
 
 /* Returns the value if it is a reference within the unit. */
-static inline uint64_t step_over_value(struct cursor *unit, uint64_t form,
-                                       struct unit_format format)
+static inline __attribute__((always_inline)) uint64_t
+step_over_value(struct cursor *unit, uint64_t form, struct unit_format format)
 {
     form = form == DW_FORM_indirect ? cursor_uleb128(unit) : form;
     switch (form) {
@@ -330,7 +330,8 @@ static inline uint64_t step_over_value(struct cursor *unit, uint64_t form,
     case DW_FORM_GNU_addr_index:
         return cursor_uleb128(unit);
     case DW_FORM_string:
-        cursor_string(unit);
+        while (cursor_u8(unit) != '\0') {
+        }
         break;
     case DW_FORM_block:
     case DW_FORM_exprloc:
@@ -352,10 +353,12 @@ static inline uint64_t step_over_value(struct cursor *unit, uint64_t form,
     return 0;
 }
 
-struct entry abbreviations_next_entry(const struct abbreviations *table, struct cursor *unit)
+static inline __attribute__((always_inline)) struct entry
+step_over_entry(const struct abbreviations *table, struct cursor *unit)
 {
     struct entry entry = {.offset = unit->offset};
-    uint64_t code = cursor_uleb128(unit);
+    /* Some compilers leave out the ends of a unit's last lists. */
+    uint64_t code = cursor_more(unit) ? cursor_uleb128(unit) : 0;
     if (code == 0) {
         return entry;
     }
@@ -374,20 +377,22 @@ struct entry abbreviations_next_entry(const struct abbreviations *table, struct 
     }
 }
 
-void abbreviations_skip_children(const struct abbreviations *table, struct cursor *unit,
-                                 struct entry parent)
+struct entry abbreviations_find_entry(const struct abbreviations *table, struct cursor *unit,
+                                      unsigned roles)
 {
+    struct cursor cursor = *unit; /* so that it can stay in registers */
     size_t depth = 0;
-    for (struct entry entry = parent;; entry = abbreviations_next_entry(table, unit)) {
-        if (entry.sibling > unit->offset) {
-            cursor_seek(unit, entry.sibling);
-        } else if (entry.abbreviation) {
-            depth += entry.abbreviation->has_children;
-        } else {
-            depth--;
+    for (;;) {
+        struct entry entry = step_over_entry(table, &cursor);
+        const struct abbreviation *abbreviation = entry.abbreviation;
+        if (cursor.failed || (depth == 0 && (!abbreviation || (abbreviation->role & roles)))) {
+            *unit = cursor;
+            return cursor.failed ? (struct entry){0} : entry;
         }
-        if (depth == 0 || !cursor_more(unit)) {
-            return;
+        if (entry.sibling > cursor.offset) {
+            cursor_seek(&cursor, entry.sibling);
+        } else {
+            depth = abbreviation ? depth + abbreviation->has_children : depth - 1;
         }
     }
 }

@@ -38,12 +38,13 @@ enum attribute {
 
 /* What an entry is to a search for code. */
 enum role {
-    ROLE_NONE,
-    ROLE_CONTAINER,
-    ROLE_TYPE,
-    ROLE_ABSTRACT_FUNCTION, /* has no code itself, but the methods of its local classes may */
-    ROLE_FUNCTION,
-    ROLE_INLINED_CALL,
+    ROLE_OTHER = 1 << 0,
+    ROLE_CONTAINER = 1 << 1,
+    ROLE_TYPE = 1 << 2,
+    ROLE_ABSTRACT_FUNCTION = 1 << 3, /* has no code, but the methods of its local classes may */
+    ROLE_FUNCTION = 1 << 4,
+    ROLE_INLINED_CALL = 1 << 5,
+    ROLE_ANY = UINT8_MAX,
 };
 
 /* What the sizes of forms depend on. */
@@ -79,8 +80,9 @@ struct entry {
     uint64_t sibling; /* its offset, or zero if the entry does not say */
 };
 
-/* Steps past one entry, to its first child if it has any. An unknown code fails the cursor. */
-struct entry abbreviations_next_entry(const struct abbreviations *table, struct cursor *unit);
-/* Steps past the children of the entry that was just read. */
-void abbreviations_skip_children(const struct abbreviations *table, struct cursor *unit,
-                                 struct entry parent);
+/*
+ * Finds the next entry in a list that has one of the `roles`, and leaves the cursor at its first
+ * child if it has any. Damage fails the cursor.
+ */
+struct entry abbreviations_find_entry(const struct abbreviations *table, struct cursor *unit,
+                                      unsigned roles);

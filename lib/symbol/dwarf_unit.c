@@ -110,7 +110,7 @@ void dwarf_unit_read_entry(struct dwarf_unit *unit, struct entry entry, struct v
 struct entry dwarf_unit_entry_at(struct dwarf_unit *unit, uint64_t offset)
 {
     struct cursor entries = cursor_at(unit->entries, offset);
-    struct entry entry = abbreviations_next_entry(&unit->abbreviations, &entries);
+    struct entry entry = abbreviations_find_entry(&unit->abbreviations, &entries, ROLE_ANY);
     unit->session.damaged |= entries.failed;
     return entry;
 }

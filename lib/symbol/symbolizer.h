@@ -16,7 +16,7 @@ struct symbolizer_options {
 
 struct symbolizer;
 
-/* Copies the module, and what the finder needs of the snapshot. Works even with no file found. */
+/* Copies the module, and what the finder needs of the snapshot. Works even with no files. */
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options,
                                   const struct snapshot *snapshot, const struct module *module,
                                   struct symbol_files files);

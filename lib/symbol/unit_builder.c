@@ -91,6 +91,7 @@ static void unit_builder_deinit(struct unit_builder *builder)
     VECTOR_DEINIT(&builder->table.scopes);
     buffer_deinit(&builder->table.text);
     VECTOR_DEINIT(&builder->files);
+    buffer_deinit(&builder->paths);
     VECTOR_DEINIT(&builder->rows);
     VECTOR_DEINIT(&builder->spans);
 }

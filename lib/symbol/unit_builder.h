@@ -27,9 +27,15 @@ struct line_row {
     struct position position;
 };
 
+struct source_file {
+    uint32_t path; /* in `paths` */
+    uint32_t kept; /* in the table's text, once something refers to it */
+};
+
 struct unit_builder {
     struct unit_table table;
-    VECTOR(uint32_t) files;       /* their paths, by the number that DWARF gives them */
+    VECTOR(struct source_file) files; /* by the number that DWARF gives them */
+    struct buffer paths;
     VECTOR(struct line_row) rows; /* sorted */
     struct spans spans;           /* values number the scopes */
 };
@@ -38,11 +44,5 @@ void unit_builder_add_lines(struct unit_builder *builder, struct dwarf_unit *uni
 /* After the lines, which list the files. */
 void unit_builder_add_scopes(struct unit_builder *builder, struct dwarf_unit *unit);
 
-static inline struct position unit_builder_position(const struct unit_builder *builder,
-                                                    uint64_t file, uint64_t line, uint64_t column,
-                                                    uint64_t discriminator)
-{
-    return (struct position){file < builder->files.count ? builder->files.items[file] : STRING_NONE,
-                             (uint32_t)line, column <= UINT16_MAX ? (uint16_t)column : 0,
-                             discriminator <= UINT16_MAX ? (uint16_t)discriminator : 0};
-}
+struct position unit_builder_position(struct unit_builder *builder, uint64_t file, uint64_t line,
+                                      uint64_t column, uint64_t discriminator);

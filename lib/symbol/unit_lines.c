@@ -65,12 +65,26 @@ static void add_files(struct line_program *program)
             }
             append_component(&path, name);
         }
-        VECTOR_PUSH(&builder->files, table_text_add(&builder->table.text, buffer_string(&path)));
+        VECTOR_PUSH(
+            &builder->files,
+            (struct source_file){.path = table_text_add(&builder->paths, buffer_string(&path))});
     }
 }
 
+struct position unit_builder_position(struct unit_builder *builder, uint64_t file, uint64_t line,
+                                      uint64_t column, uint64_t discriminator)
+{
+    struct source_file *source = file < builder->files.count ? &builder->files.items[file] : NULL;
+    if (source && source->kept == STRING_NONE && source->path != STRING_NONE) {
+        source->kept = table_text_add(&builder->table.text, builder->paths.items + source->path);
+    }
+    return (struct position){source ? source->kept : STRING_NONE, (uint32_t)line,
+                             column <= UINT16_MAX ? (uint16_t)column : 0,
+                             discriminator <= UINT16_MAX ? (uint16_t)discriminator : 0};
+}
+
 /* These calls only fetch a field, and fail only for a null line. */
-static struct position position_of(const struct unit_builder *builder, Dwarf_Line line)
+static struct position position_of(struct unit_builder *builder, Dwarf_Line line)
 {
     Dwarf_Unsigned file = 0;
     Dwarf_Unsigned number = 0;

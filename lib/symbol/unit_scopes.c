@@ -3,17 +3,21 @@
 
 enum { REFERENCE_LIMIT = 16, NESTING_LIMIT = 2048 };
 
+enum {
+    ROLES_ANYWHERE = ROLE_CONTAINER | ROLE_ABSTRACT_FUNCTION | ROLE_FUNCTION,
+    ROLES_IN_FUNCTION = ROLES_ANYWHERE | ROLE_TYPE,
+};
+
 /* What the entries of one list of children lie in. */
 struct level {
     uint32_t scope;
     uint32_t first_span, span_count; /* of the function */
-    bool in_function;
+    unsigned roles;                  /* of the entries there that may hold code */
 };
 
 struct walk {
     struct unit_builder *builder;
     struct dwarf_unit *unit;
-    bool types_hold_code;
     struct map names;    /* by the reference that led to them */
     struct spans ranges; /* of the current entry */
     VECTOR(struct level) levels;
@@ -99,9 +103,11 @@ static struct level add_function(struct walk *walk, struct entry entry)
     struct spans *spans = &walk->builder->spans;
     struct value attributes[ENTRY_ATTRIBUTE_COUNT];
     read_entry(walk, entry, attributes);
-    struct level inner = {SPAN_NONE, (uint32_t)spans->count, (uint32_t)walk->ranges.count, true};
+    struct level inner = {SPAN_NONE, (uint32_t)spans->count, (uint32_t)walk->ranges.count,
+                          ROLES_IN_FUNCTION};
     if (has_wanted_code(walk)) {
         inner.scope = add_scope(walk, attributes, SPAN_NONE);
+        inner.roles |= ROLE_INLINED_CALL;
         for (size_t i = 0; i < walk->ranges.count; i++) {
             VECTOR_PUSH(spans, walk->ranges.items[i]);
         }
@@ -110,7 +116,7 @@ static struct level add_function(struct walk *walk, struct entry entry)
 }
 
 /* It counts only within its function, so that no answer depends on which others were read. */
-static uint32_t add_inlined_call(struct walk *walk, struct entry entry, struct level outer)
+static struct level add_inlined_call(struct walk *walk, struct entry entry, struct level outer)
 {
     struct spans *spans = &walk->builder->spans;
     struct value attributes[ENTRY_ATTRIBUTE_COUNT];
@@ -125,29 +131,25 @@ static uint32_t add_inlined_call(struct walk *walk, struct entry entry, struct l
             }
         }
     }
-    return walk->ranges.count > 0 ? add_scope(walk, attributes, outer.scope) : SPAN_NONE;
+    if (walk->ranges.count == 0) {
+        return (struct level){0};
+    }
+    outer.scope = add_scope(walk, attributes, outer.scope);
+    return outer;
 }
 
-/* Updates `inner`, a copy of the entry's level, for its children. False to skip them. */
-static bool visit(struct walk *walk, struct entry entry, struct level *inner)
+/* Returns the level of its children. */
+static struct level visit(struct walk *walk, struct entry entry, struct level outer)
 {
     switch (entry.abbreviation->role) {
     case ROLE_FUNCTION:
-        *inner = add_function(walk, entry);
-        return true;
+        return add_function(walk, entry);
     case ROLE_ABSTRACT_FUNCTION:
-        *inner = (struct level){.scope = SPAN_NONE, .in_function = true};
-        return true;
+        return (struct level){.roles = ROLES_IN_FUNCTION};
     case ROLE_INLINED_CALL:
-        if (inner->scope == SPAN_NONE) {
-            return false;
-        }
-        inner->scope = add_inlined_call(walk, entry, *inner);
-        return inner->scope != SPAN_NONE;
-    case ROLE_TYPE:
-        return inner->in_function || walk->types_hold_code;
+        return add_inlined_call(walk, entry, outer);
     default:
-        return entry.abbreviation->role == ROLE_CONTAINER;
+        return outer;
     }
 }
 
@@ -174,23 +176,24 @@ static bool is_c_family(uint64_t language)
 
 void unit_builder_add_scopes(struct unit_builder *builder, struct dwarf_unit *unit)
 {
-    struct walk walk = {.builder = builder,
-                        .unit = unit,
-                        .types_hold_code = !is_c_family(unit->attributes[AT_LANGUAGE].number)};
+    struct walk walk = {.builder = builder, .unit = unit};
     struct cursor entries = unit->entries;
-    struct entry root = abbreviations_next_entry(&unit->abbreviations, &entries);
+    bool types_hold_code = !is_c_family(unit->attributes[AT_LANGUAGE].number);
+    struct entry root = abbreviations_find_entry(&unit->abbreviations, &entries, ROLE_ANY);
     if (root.abbreviation->has_children) {
-        VECTOR_PUSH(&walk.levels, (struct level){.scope = SPAN_NONE});
+        VECTOR_PUSH(&walk.levels,
+                    (struct level){.roles = ROLES_ANYWHERE | (types_hold_code ? ROLE_TYPE : 0)});
     }
     while (walk.levels.count > 0 && walk.levels.count < NESTING_LIMIT && cursor_more(&entries)) {
-        struct entry entry = abbreviations_next_entry(&unit->abbreviations, &entries);
-        struct level inner = *VECTOR_LAST(&walk.levels);
+        struct level outer = *VECTOR_LAST(&walk.levels);
+        struct entry entry = abbreviations_find_entry(&unit->abbreviations, &entries, outer.roles);
         if (!entry.abbreviation) {
             walk.levels.count--;
-        } else if (visit(&walk, entry, &inner) && entry.abbreviation->has_children) {
+            continue;
+        }
+        struct level inner = visit(&walk, entry, outer);
+        if (entry.abbreviation->has_children) {
             VECTOR_PUSH(&walk.levels, inner);
-        } else if (entry.abbreviation->has_children) {
-            abbreviations_skip_children(&unit->abbreviations, &entries, entry);
         }
     }
     unit->session.damaged |= entries.failed || walk.levels.count >= NESTING_LIMIT;

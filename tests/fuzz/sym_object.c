@@ -13,10 +13,7 @@ static void step_over_entries(const struct dwarf_file *file)
                        (struct unit_format){.version = 5, .address_size = 8, .offset_size = 4}, 0);
     struct cursor unit = dwarf_file_cursor(file, SECTION_INFO, UNIT_HEADER_SIZE);
     while (cursor_more(&unit)) {
-        struct entry entry = abbreviations_next_entry(&table, &unit);
-        if (entry.abbreviation && entry.abbreviation->has_children) {
-            abbreviations_skip_children(&table, &unit, entry);
-        }
+        abbreviations_find_entry(&table, &unit, ROLE_FUNCTION | ROLE_CONTAINER);
     }
 }
 
