@@ -1,5 +1,6 @@
 #include "arch/analysis/analysis.h"
 
+#include "arch/analysis/calls.h"
 #include "arch/analysis/memo.h"
 #include "arch/analysis/roots.h"
 

@@ -1,5 +1,7 @@
 #include "arch/analysis/candidate.h"
 
+#include "arch/analysis/calls.h"
+
 enum { BLOCK_SIZE_LIMIT = 2 * KIB };
 
 static void set_if_resolved(struct code *code, struct candidate *candidate, unsigned slot,

@@ -1,31 +1,11 @@
 /*
- * Visits each instruction that control can reach from an address, with the state before it. A call
- * may never return, and then what follows it is some other code: so the paths that cross the fewest
- * calls come first, and the unlikely ones last.
+ * Visits each instruction that control can reach from an address, with the state before it. The
+ * paths that cross the fewest calls come first, and the unlikely ones last.
  */
 #pragma once
 
-#include "arch/analysis/calls.h"
+#include "arch/analysis/path.h"
 #include "base/map.h"
-
-enum { CROSSED_LIMIT = 4 };
-
-/* The calls that a path supposes to have returned. */
-struct crossed {
-    unsigned count, since_jump;
-    uint64_t callees[CROSSED_LIMIT]; /* of the latest, in no order; zero where unknown */
-    bool unlikely;                   /* there are signs that one of them never does */
-};
-
-struct path {
-    uint64_t address;
-    struct crossed calls;
-    uint64_t highest_call_sp; /* among the calls at which sp was a known number */
-    uint64_t in_use;          /* callee-saved slots that it has computed with, and not set since */
-    uint64_t returned_to;     /* from the latest call */
-    struct value body_sp;     /* with no arguments pushed, as at the latest conditional jump */
-    struct state state;
-};
 
 struct path_queue {
     struct path **items;
@@ -49,11 +29,6 @@ struct explorer {
     struct map visited; /* address to sp */
     struct arena arena;
 };
-
-/* Starts with every register standing for its value on entry. */
-struct path path_from_entry(uint64_t address);
-/* Starts with the step's registers, once any call that the frame is making has returned. */
-struct path path_from_pc(struct code *code);
 
 void explorer_init(struct explorer *explorer, struct code *code, struct path start);
 void explorer_deinit(struct explorer *explorer);
