@@ -83,6 +83,12 @@ assert_right_answers() {
     assert_output 'btsym: cannot find shop::check: sample has no such symbol'
 }
 
+@test "--lookup finds a function that exists only as clones, but not its cold part" {
+    objcopy --redefine-sym main=main.isra.0 --redefine-sym _ZN4shop8checkoutEi=_ZN4shop8checkoutEi.part.0 "$SAMPLE" sample
+    run btsym -e sample --lookup main --lookup 'shop::checkout(int)'
+    assert_output "$(address_of "$SAMPLE" main && address_of "$SAMPLE" 'shop::checkout(int)')"
+}
+
 @test "among aliases, it prefers the name that programmers call" {
     local libc=/lib/x86_64-linux-gnu/libc.so.6
     for name in read malloc free nanosleep; do

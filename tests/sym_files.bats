@@ -68,6 +68,9 @@ rebuild_differently() {
     run -3 btsym -o named.bt sample.bt
     assert_output --partial "cannot find the file with build ID $(build_id "$SAMPLE")"
     assert_full_frames --sysroot root
+    run -3 btsym --sysroot rot --debug-dir debgu -o named.bt sample.bt
+    assert_line 'btsym: cannot use --sysroot rot: No such file or directory'
+    assert_line 'btsym: cannot use --debug-dir debgu: No such file or directory'
 }
 
 @test "another build of the program, or of its debug file, is refused" {

@@ -5,7 +5,8 @@
 
 struct name_search {
     const char *name;
-    struct buffer demangled;
+    bool clones; /* match f.isra.0 as f */
+    struct buffer plain, demangled;
     VECTOR(uint64_t) addresses;
 };
 
@@ -21,9 +22,15 @@ static bool matches_demangled(const char *demangled, const char *name)
 static bool match_symbol(void *context, const struct object_symbol *symbol)
 {
     struct name_search *search = context;
+    const char *name = symbol->name;
+    if (search->clones && !strstr(name, ".cold")) {
+        search->plain.count = 0;
+        buffer_append(&search->plain, name, demangle_length_without_suffix(name, search->name));
+        name = buffer_string(&search->plain);
+    }
     search->demangled.count = 0;
-    demangle_append(&search->demangled, symbol->name);
-    if (strcmp(symbol->name, search->name) == 0 ||
+    demangle_append(&search->demangled, name);
+    if (strcmp(name, search->name) == 0 ||
         matches_demangled(buffer_string(&search->demangled), search->name)) {
         VECTOR_PUSH(&search->addresses, symbol->address);
     }
@@ -35,6 +42,10 @@ static bool append_addresses(struct symbol_files files, const char *name, struct
 {
     struct name_search search = {.name = name};
     symbol_files_each_symbol(&files, match_symbol, &search);
+    if (search.addresses.count == 0) {
+        search.clones = true;
+        symbol_files_each_symbol(&files, match_symbol, &search);
+    }
     VECTOR_SORT_BY_KEY(&search.addresses);
     for (size_t i = 0; i < search.addresses.count; i++) {
         if (i == 0 || search.addresses.items[i] != search.addresses.items[i - 1]) {
@@ -43,6 +54,7 @@ static bool append_addresses(struct symbol_files files, const char *name, struct
     }
     bool found = search.addresses.count > 0;
     VECTOR_DEINIT(&search.addresses);
+    buffer_deinit(&search.plain);
     buffer_deinit(&search.demangled);
     return found;
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -148,12 +149,26 @@ void search_report_mismatch(struct search *search, const char *needed)
                 search->mismatch, needed);
 }
 
+static void check_directory(struct finder *finder, const char *option, const char *path)
+{
+    if (path && path[0] && access(path, F_OK) != 0) {
+        notices_add(finder->notices, "cannot use %s %s: %s", option, path, strerror(errno));
+    }
+}
+
 struct object *search_keep(struct search *search)
 {
+    const struct finder_options *options = search->finder->options;
     if (search->found) {
         VECTOR_PUSH(&search->finder->objects, search->found);
+        return search->found;
     }
-    return search->found;
+    /* Only now may a mistyped one have mattered. */
+    check_directory(search->finder, "--sysroot", options->sysroot);
+    for (size_t i = 0; i < options->debug_directories.count; i++) {
+        check_directory(search->finder, "--debug-dir", options->debug_directories.items[i]);
+    }
+    return NULL;
 }
 
 char *search_directory_of(struct search *search, const char *path)

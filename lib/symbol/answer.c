@@ -1,6 +1,7 @@
 #include "symbol/answer.h"
 
 #include "base/text.h"
+#include "symbol/demangle.h"
 
 static void add_locations(struct answer *answer, const struct unit_table *unit, uint64_t address)
 {
@@ -58,16 +59,8 @@ void answer_from_tables(struct answer *answer, struct bytes symbols, const struc
 
 size_t answer_plain_name_length(const struct answer *answer)
 {
-    static const char *const suffixes[] = {".cold",      ".part.", ".isra.",     ".constprop.",
-                                           ".lto_priv.", ".llvm.", ".localalias"};
     const char *name = VECTOR_LAST(&answer->locations)->function;
-    size_t length = strlen(name);
     /* With no DWARF there are no lines either, and the suffix helps to find the code. */
-    for (size_t i = 0; answer->described && i < COUNT_OF(suffixes); i++) {
-        const char *suffix = strstr(name, suffixes[i]);
-        if (suffix && !strstr(answer->described, suffixes[i])) {
-            length = min_u64(length, (size_t)(suffix - name));
-        }
-    }
-    return length;
+    return answer->described ? demangle_length_without_suffix(name, answer->described)
+                             : strlen(name);
 }

@@ -57,3 +57,17 @@ void demangle_append(struct buffer *buffer, const char *name)
     }
     buffer_append_string(buffer, name);
 }
+
+size_t demangle_length_without_suffix(const char *name, const char *source_name)
+{
+    static const char *const suffixes[] = {".cold",      ".part.", ".isra.",     ".constprop.",
+                                           ".lto_priv.", ".llvm.", ".localalias"};
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *suffix = strstr(name, suffixes[i]);
+        if (suffix && !strstr(source_name, suffixes[i])) {
+            length = min_u64(length, (size_t)(suffix - name));
+        }
+    }
+    return length;
+}
