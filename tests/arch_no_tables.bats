@@ -55,6 +55,22 @@ check_musl() {
     assert_equal "$(btsnap -c "$CORE" | offsets)" "$(offsets <named.bt)"
 }
 
+@test "a case of an interpreter's loop is unwound with no symbols" {
+    use_architecture x86_64
+    "$CC" -O2 "${NEITHER[@]}" -o interpreter "$PROGRAMS/arch/interpreter.c"
+    start_target ./interpreter
+    wait_until all_asleep "$PID"
+    btsnap -p "$PID" >named.bt
+    to_json <named.bt >stacks.json
+    run -0 functions 0
+    assert_output --regexp 'pause run[^ ]* main .* complete$'
+
+    strip -o stripped interpreter
+    start_target ./stripped
+    wait_until all_asleep "$PID"
+    assert_equal "$(btsnap -p "$PID" | offsets)" "$(offsets <named.bt)"
+}
+
 @test "just after clone, the parent returns and the child is a root" {
     use_architecture x86_64
     require gdb musl-gcc

@@ -272,15 +272,31 @@ static void explore_to_pc(struct explorer *explorer, struct entry entry, struct 
     }
 }
 
+/* Without a function's bounds, pc is known to be in a case of its switch only if it loops back. */
+static bool is_case_of(struct code *code, struct entry entry, uint64_t jump)
+{
+    if (entry.address == code->step->function_start) {
+        return true;
+    }
+    CLEANUP(explorer_deinit) struct explorer explorer;
+    explorer_init(&explorer, code, path_from_pc(code));
+    while (explorer_next(&explorer) && !explorer.path.calls.unlikely) {
+        if (explorer.path.address == jump) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum reach find_path(struct explorer *explorer, struct entry entry, struct path *found)
 {
-    const struct step *step = explorer->code->step;
     struct path at_switch = {0};
     found->address = 0;
     explore_to_pc(explorer, entry, found, &at_switch);
     /* Code that only a jump table leads to starts with the frame that the switch has. */
     uint64_t blocks[BLOCK_LIMIT];
-    if (!found->address && at_switch.address && entry.address == step->function_start &&
+    if (!found->address && at_switch.address &&
+        is_case_of(explorer->code, entry, at_switch.address) &&
         code_blocks_before(explorer->code,
                            min_u64(code_pc(explorer->code) - entry.address, BLOCK_SIZE_LIMIT),
                            false, blocks) > 0) {
