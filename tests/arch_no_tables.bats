@@ -105,6 +105,16 @@ check_musl() {
     assert_output --regexp '^btunwind: cannot load .*libZydis.*no unwind tables; install Zydis$'
 }
 
+@test "a frame pointer that nothing vouches for leaves a marked gap" {
+    use_architecture x86_64
+    "$CC" -O1 "${FRAME_POINTERS[@]}" -s -o opaque "$PROGRAMS/arch/opaque.c"
+    start_target ./opaque
+    wait_until all_asleep "$PID"
+    run -0 jq -c '.threads[0] | [.end, (.frames[] | select(.via == "fp").flags)]' \
+        <(btsnap -p "$PID" | to_json)
+    assert_output '["gap",["after-gap"]]'
+}
+
 # check_call_sites ARCHITECTURE LIBRARY LEAST_RIGHT MOST_WRONG: a percentage, and a number of calls.
 check_call_sites() {
     use_architecture "$1"
