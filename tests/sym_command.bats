@@ -167,6 +167,15 @@ assert_right_answers() {
     btsym -afie word_count <addresses | cmp - expected
 }
 
+@test "a large cache, written while the answers are printed, is whole" {
+    require python3.11d
+    python3 "$SAMPLES/addresses.py" /usr/bin/python3.11d 20000 >addresses
+    btsym -afie /usr/bin/python3.11d <addresses >first
+    (($(stat -c %s cache/btkit/*) > 2 ** 21))
+    btsym --verbose -afie /usr/bin/python3.11d <addresses 2>messages | cmp - first
+    run ! grep parsed messages
+}
+
 @test "--index shows progress on a terminal" {
     run script -qec "btsym --index $SAMPLE" /dev/null
     assert_output --partial 'indexing sample: 100%'

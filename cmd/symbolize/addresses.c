@@ -19,6 +19,7 @@ struct translator {
     struct notices notices;
     struct output output;
     VECTOR(uint64_t) addresses; /* waiting for their answers */
+    bool input_ended;
 };
 
 static bool answer_waiting(struct translator *translator, struct error *error)
@@ -26,6 +27,9 @@ static bool answer_waiting(struct translator *translator, struct error *error)
     size_t count = translator->addresses.count;
     translator->addresses.count = 0;
     symbolizer_prepare(translator->printer.symbolizer, translator->addresses.items, count);
+    if (translator->input_ended) {
+        symbolizer_start_saving(translator->printer.symbolizer);
+    }
     cli_report(&translator->notices);
     return printer_print(&translator->printer, translator->addresses.items, count,
                          &translator->output, error);
@@ -92,9 +96,9 @@ static void add_lines(struct translator *translator, struct buffer *input)
 static bool answer_standard_input(struct translator *translator, struct error *error)
 {
     CLEANUP(buffer_deinit) struct buffer input = {0};
-    for (ssize_t count = 1; count != 0;) {
+    while (!translator->input_ended) {
         VECTOR_RESERVE(&input, READ_SIZE);
-        count = read(STDIN_FILENO, input.items + input.count, READ_SIZE);
+        ssize_t count = read(STDIN_FILENO, input.items + input.count, READ_SIZE);
         if (count < 0 && errno != EINTR) {
             return error_set_errno(error, "cannot read standard input");
         }
@@ -103,11 +107,12 @@ static bool answer_standard_input(struct translator *translator, struct error *e
             return error_set(error, "cannot read addresses: standard input is not lines of ASCII "
                                     "or UTF-8 text; for a stream, leave out -e");
         }
-        if (count == 0 && input.count > 0) {
+        translator->input_ended = count == 0;
+        if (translator->input_ended && input.count > 0) {
             buffer_append_char(&input, '\n');
         }
         add_lines(translator, &input);
-        bool due = count == 0 || !more_is_waiting() ||
+        bool due = translator->input_ended || !more_is_waiting() ||
                    translator->addresses.count * sizeof(uint64_t) >= BATCH_LIMIT;
         if (due && translator->addresses.count > 0 && !answer_waiting(translator, error)) {
             return false;

@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -16,7 +17,12 @@
 #define FILE_SUFFIX ".symbols"
 #define LIMIT_VARIABLE "BTKIT_CACHE_MIB"
 
-enum { DEFAULT_LIMIT_MIB = 1024, TABLE_ALIGNMENT = 8, REFRESH_SECONDS = 3600 };
+enum {
+    DEFAULT_LIMIT_MIB = 1024,
+    TABLE_ALIGNMENT = 8,
+    REFRESH_SECONDS = 3600,
+    THREAD_WORTHY_SIZE = 2 * MIB
+};
 
 /* The file is this header, its entries, and their tables. */
 struct file_header {
@@ -188,18 +194,31 @@ static void make_room(const char *directory, uint64_t allowed, const char *repla
     closedir(listing);
 }
 
-static bool write_file(const char *path, struct iovec *pieces, size_t count, uint64_t size,
-                       struct error *error)
+/* It borrows the tables, which never change, so a thread can write it. */
+struct new_file {
+    const char *path;
+    struct file_header header;
+    struct file_entry *entries;
+    VECTOR(struct iovec) pieces;
+    uint64_t size;
+
+    pthread_t thread;
+    bool has_thread, written;
+    struct error error;
+};
+
+static bool write_file(struct new_file *file, struct error *error)
 {
+    const char *path = file->path;
     struct rlimit file_limit;
     uint64_t limit = size_limit();
-    if (size > limit) {
+    if (file->size > limit) {
         return error_set(error,
                          "cannot write %s: it would exceed the cache's size; raise " LIMIT_VARIABLE,
                          path);
     }
     /* A write past this limit would end the program with a signal. */
-    if (getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && size > file_limit.rlim_cur) {
+    if (getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && file->size > file_limit.rlim_cur) {
         return error_set(error, "cannot write %s: %s", path, strerror(EFBIG));
     }
     CLEANUP(arena_deinit) struct arena arena = {0};
@@ -208,34 +227,78 @@ static bool write_file(const char *path, struct iovec *pieces, size_t count, uin
     if (!folders_create_for(path, S_IRWXU, error)) {
         return false;
     }
-    make_room(directory, limit - size, name);
+    make_room(directory, limit - file->size, name);
     struct output output;
     if (!output_open(&output, path, NULL, 0, error)) {
         return false;
     }
-    return output_close(&output, output_write_pieces(&output, pieces, count, error), error);
+    bool written = output_write_pieces(&output, file->pieces.items, file->pieces.count, error);
+    return output_close(&output, written, error);
+}
+
+static void *write_new_file(void *context)
+{
+    struct new_file *file = context;
+    file->written = write_file(file, &file->error);
+    return NULL;
+}
+
+static void add_piece(struct new_file *file, const void *data, size_t size)
+{
+    VECTOR_PUSH(&file->pieces, (struct iovec){without_const(data), size});
+    file->size += size;
+}
+
+static void plan_file(struct cache *cache)
+{
+    size_t count = max_u64(cache->slot_count, entry_count(cache));
+    struct new_file *file = cache->new_file = allocate_zeroed(1, sizeof(*file));
+    file->path = cache->path;
+    file->header = (struct file_header){cache->key, count};
+    file->entries = allocate_zeroed(count, sizeof(*file->entries));
+    add_piece(file, &file->header, sizeof(file->header));
+    add_piece(file, file->entries, count * sizeof(*file->entries));
+    for (size_t i = 0; i < count; i++) {
+        struct bytes table = cache_get(cache, i);
+        if (slot_at(cache, i)->lasting) {
+            file->entries[i] =
+                (struct file_entry){file->size, table.size, hash_table(cache, i, table)};
+            add_piece(file, table.data, table.size);
+        }
+    }
+    cache->changed = false;
+}
+
+static bool finish_file(struct cache *cache, struct error *error)
+{
+    AUTO_FREE struct new_file *file = cache->new_file;
+    cache->new_file = NULL;
+    if (file->has_thread) {
+        pthread_join(file->thread, NULL);
+    } else {
+        write_new_file(file);
+    }
+    free(file->entries);
+    VECTOR_DEINIT(&file->pieces);
+    return file->written || error_set(error, "%s", file->error.message);
+}
+
+void cache_start_saving(struct cache *cache)
+{
+    if (cache->path && cache->changed && !cache->new_file) {
+        plan_file(cache);
+        struct new_file *file = cache->new_file;
+        file->has_thread = file->size >= THREAD_WORTHY_SIZE &&
+                           pthread_create(&file->thread, NULL, write_new_file, file) == 0;
+    }
 }
 
 bool cache_save(struct cache *cache, struct error *error)
 {
-    if (!cache->path || !cache->changed) {
-        return true;
+    bool saved = !cache->new_file || finish_file(cache, error);
+    if (cache->path && cache->changed) {
+        plan_file(cache);
+        saved = finish_file(cache, error);
     }
-    cache->changed = false;
-    struct file_header header = {cache->key, max_u64(cache->slot_count, entry_count(cache))};
-    AUTO_FREE struct file_entry *entries = allocate_zeroed(header.entry_count, sizeof(*entries));
-    AUTO_FREE struct iovec *pieces = allocate_zeroed(header.entry_count + 2, sizeof(*pieces));
-    pieces[0] = (struct iovec){&header, sizeof(header)};
-    pieces[1] = (struct iovec){entries, header.entry_count * sizeof(*entries)};
-    size_t piece_count = 2;
-    uint64_t size = pieces[0].iov_len + pieces[1].iov_len;
-    for (size_t i = 0; i < header.entry_count; i++) {
-        struct bytes table = cache_get(cache, i);
-        if (slot_at(cache, i)->lasting) {
-            entries[i] = (struct file_entry){size, table.size, hash_table(cache, i, table)};
-            pieces[piece_count++] = (struct iovec){without_const(table.data), table.size};
-            size += table.size;
-        }
-    }
-    return write_file(cache->path, pieces, piece_count, size, error);
+    return saved;
 }

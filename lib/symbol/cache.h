@@ -14,6 +14,7 @@ struct cache {
     struct map slots; /* those that have been used */
     size_t slot_count;
     bool changed;
+    struct new_file *new_file; /* while it is being written */
 };
 
 /* $XDG_CACHE_HOME/btkit, or NULL if the user has no home. The caller frees it. */
@@ -32,3 +33,5 @@ void cache_put(struct cache *cache, size_t slot, struct bytes table, bool lastin
 
 /* Writes the file if there is anything new, then removes the oldest others down to the limit. */
 bool cache_save(struct cache *cache, struct error *error);
+/* Begins that beside the caller, who must still call cache_save. */
+void cache_start_saving(struct cache *cache);

@@ -64,18 +64,17 @@ static void read_attributes(struct dwarf_unit *unit, const struct abbreviation *
     struct dwarf_session *session = &unit->session;
     const uint8_t *shown = unit->abbreviations.shown_attributes.items + abbreviation->first_shown;
     for (size_t i = 0; i < abbreviation->shown_count; i++) {
-        struct value value = {0};
-        bool is_third_byte = shown[i] == AT_THIRD_BYTE && shown[i - 1] < count;
-        if ((shown[i] >= count && !is_third_byte) ||
-            !dwarf_ok(session, read_value(list[i], &value, &session->error))) {
-            continue;
-        }
-        if (is_third_byte) {
+        struct value third = {0};
+        if (shown[i] < count) {
+            struct value *value = &attributes[shown[i]];
+            if (!dwarf_ok(session, read_value(list[i], value, &session->error))) {
+                *value = (struct value){0};
+            }
+        } else if (shown[i] == AT_THIRD_BYTE && shown[i - 1] < count &&
+                   dwarf_ok(session, read_value(list[i], &third, &session->error))) {
             uint64_t *index = &attributes[shown[i - 1]].number;
-            *index = session->encoding.big_endian ? *index << 8 | value.number
-                                                  : *index | value.number << 16;
-        } else {
-            attributes[shown[i]] = value;
+            *index = session->encoding.big_endian ? *index << 8 | third.number
+                                                  : *index | third.number << 16;
         }
     }
 }

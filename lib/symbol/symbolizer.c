@@ -302,6 +302,11 @@ bool symbolizer_save(struct symbolizer *symbolizer, struct error *error)
     return cache_save(&symbolizer->cache, error);
 }
 
+void symbolizer_start_saving(struct symbolizer *symbolizer)
+{
+    cache_start_saving(&symbolizer->cache);
+}
+
 void symbolizer_free(struct symbolizer *symbolizer)
 {
     module_dwarf_deinit(&symbolizer->dwarf);

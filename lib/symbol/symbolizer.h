@@ -31,6 +31,8 @@ void symbolizer_prepare_all(struct symbolizer *symbolizer, progress_reporter *re
 
 /* Writes what was built to the cache. */
 bool symbolizer_save(struct symbolizer *symbolizer, struct error *error);
+/* When nothing more will be prepared: begins that beside the caller, who must still call it. */
+void symbolizer_start_saving(struct symbolizer *symbolizer);
 
 void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t address, struct answer *answer);
 

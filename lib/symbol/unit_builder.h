@@ -44,5 +44,15 @@ void unit_builder_add_lines(struct unit_builder *builder, struct dwarf_unit *uni
 /* After the lines, which list the files. */
 void unit_builder_add_scopes(struct unit_builder *builder, struct dwarf_unit *unit);
 
-struct position unit_builder_position(struct unit_builder *builder, uint64_t file, uint64_t line,
-                                      uint64_t column, uint64_t discriminator);
+static inline struct position unit_builder_position(struct unit_builder *builder, uint64_t file,
+                                                    uint64_t line, uint64_t column,
+                                                    uint64_t discriminator)
+{
+    struct source_file *source = file < builder->files.count ? &builder->files.items[file] : NULL;
+    if (source && source->kept == STRING_NONE && source->path != STRING_NONE) {
+        source->kept = table_text_add(&builder->table.text, builder->paths.items + source->path);
+    }
+    return (struct position){source ? source->kept : STRING_NONE, (uint32_t)line,
+                             column <= UINT16_MAX ? (uint16_t)column : 0,
+                             discriminator <= UINT16_MAX ? (uint16_t)discriminator : 0};
+}

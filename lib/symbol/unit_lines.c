@@ -71,18 +71,6 @@ static void add_files(struct line_program *program)
     }
 }
 
-struct position unit_builder_position(struct unit_builder *builder, uint64_t file, uint64_t line,
-                                      uint64_t column, uint64_t discriminator)
-{
-    struct source_file *source = file < builder->files.count ? &builder->files.items[file] : NULL;
-    if (source && source->kept == STRING_NONE && source->path != STRING_NONE) {
-        source->kept = table_text_add(&builder->table.text, builder->paths.items + source->path);
-    }
-    return (struct position){source ? source->kept : STRING_NONE, (uint32_t)line,
-                             column <= UINT16_MAX ? (uint16_t)column : 0,
-                             discriminator <= UINT16_MAX ? (uint16_t)discriminator : 0};
-}
-
 /* These calls only fetch a field, and fail only for a null line. */
 static struct position position_of(struct unit_builder *builder, Dwarf_Line line)
 {
