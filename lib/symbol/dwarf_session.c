@@ -21,25 +21,41 @@ typedef Dwarf_Endianness byte_order;
 #define BYTE_ORDER_OF(big_endian) ((big_endian) ? DW_OBJECT_MSB : DW_OBJECT_LSB)
 #endif
 
+#ifndef FASTER_ALLOCATOR
+#define FASTER_ALLOCATOR "libmimalloc.so.2"
+#endif
+
 struct libdwarf libdwarf;
 
-bool libdwarf_load(bool for_much_work, struct error *error)
+/* `allocator` is NULL for the C library's. */
+static bool load_over(const char *allocator, struct error *error)
 {
 #define LIBDWARF_ENTRY(function) LIBRARY_FUNCTION(libdwarf, function),
     const struct library_function functions[] = {LIBDWARF_FUNCTIONS(LIBDWARF_ENTRY)};
-    static bool loaded, tried_allocator;
-    /* With the C library's malloc, half of libdwarf's time goes to allocation. */
-    if (for_much_work && !tried_allocator) {
-        tried_allocator = true;
-        loaded =
-            library_load_over("libmimalloc.so.2", SONAME, functions, COUNT_OF(functions), error);
+    if (!(allocator ? library_load_over(allocator, SONAME, functions, COUNT_OF(functions), error)
+                    : library_load(SONAME, functions, COUNT_OF(functions), error))) {
+        return false;
     }
-    loaded = loaded || library_load(SONAME, functions, COUNT_OF(functions), error);
-    if (loaded) {
-        /* Tracking every allocation doubles the time of a walk, so we free what we are given. */
-        libdwarf.dwarf_set_de_alloc_flag(0);
-    }
+    /* Tracking every allocation doubles the time of a walk, so we free what we are given. */
+    libdwarf.dwarf_set_de_alloc_flag(0);
+    return true;
+}
+
+bool libdwarf_load(struct error *error)
+{
+    static bool loaded;
+    loaded = loaded || load_over(NULL, error);
     return loaded;
+}
+
+void libdwarf_use_faster_allocator(void)
+{
+    static bool tried;
+    struct error ignored;
+    if (!tried) {
+        tried = true;
+        load_over(FASTER_ALLOCATOR, &ignored);
+    }
 }
 
 static struct bytes shown_section(const struct dwarf_session *session, section_number number)

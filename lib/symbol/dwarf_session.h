@@ -48,11 +48,13 @@ extern struct libdwarf {
     LIBDWARF_FUNCTIONS(LIBDWARF_MEMBER)
 } libdwarf;
 
+/* Call before the first session. A run that the cache can answer never does. */
+bool libdwarf_load(struct error *error);
 /*
- * Call before starting workers, with no session open. `for_much_work` spends a millisecond on
- * giving it a faster allocator.
+ * Costs a millisecond, and takes a third off a large parse. Only for a worker, before its first
+ * session: it brings a second C library, whose thread-specific keys overwrite those of the first.
  */
-bool libdwarf_load(bool for_much_work, struct error *error);
+void libdwarf_use_faster_allocator(void);
 
 struct dwarf_session {
     Dwarf_Debug debug;

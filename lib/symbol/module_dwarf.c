@@ -50,11 +50,11 @@ static struct dwarf_source load(struct module_dwarf *dwarf)
 }
 
 /* Returns whether every job finished. */
-static bool run_jobs(struct module_dwarf *dwarf, struct jobs jobs, bool much_work)
+static bool run_jobs(struct module_dwarf *dwarf, struct jobs jobs)
 {
     struct error error;
     jobs.results = &dwarf->tables;
-    if (jobs.count > 0 && !(libdwarf_load(much_work, &error) && workers_run(&jobs, &error))) {
+    if (jobs.count > 0 && !(libdwarf_load(&error) && workers_run(&jobs, &error))) {
         notices_add(dwarf->notices, "cannot read the DWARF in %s: %s", dwarf->files.debug->path,
                     error.message);
         dwarf->notices->finding = true;
@@ -148,13 +148,14 @@ struct bytes module_dwarf_remainder(struct module_dwarf *dwarf)
                         .run = scan_units,
                         .collect = collect_spans,
                         .context = &scan};
-    dwarf->damaged |= !run_jobs(dwarf, jobs, false);
+    dwarf->damaged |= !run_jobs(dwarf, jobs);
     return write_directory(dwarf, &scan.units, &scan.spans);
 }
 
 struct reading {
     struct dwarf_source source;
     const struct unit_batch *batch;
+    uint64_t size_read_whole;
 };
 
 /* What had to be inflated is read whole: coming back for the rest would inflate it all again. */
@@ -169,6 +170,9 @@ static void read_unit(void *context, size_t job, struct buffer *result)
 {
     const struct reading *reading = context;
     const struct unit_request *request = &reading->batch->requests.items[job];
+    if (reading->size_read_whole >= MUCH_WORK_SIZE) {
+        libdwarf_use_faster_allocator();
+    }
     unit_builder_write_table(&reading->source, request->offset, request->addresses, result);
 }
 
@@ -192,15 +196,14 @@ static int largest_first(const void *left, const void *right)
 
 void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batch)
 {
-    struct reading reading = {load(dwarf), batch};
-    uint64_t size_read_whole = 0;
+    struct reading reading = {.source = load(dwarf), .batch = batch};
     for (size_t i = 0; i < batch->requests.count; i++) {
         struct unit_request *request = &batch->requests.items[i];
         struct cursor section = dwarf_file_cursor(&dwarf->debug, SECTION_INFO, request->offset);
         uint8_t offset_size = 0;
         request->size = dwarf_read_contribution(&section, &offset_size).bytes.size;
         if (is_read_whole(&dwarf->debug, request)) {
-            size_read_whole += request->size;
+            reading.size_read_whole += request->size;
             request->addresses.count = 0;
         }
         VECTOR_SORT_BY_KEY(&request->addresses);
@@ -212,5 +215,5 @@ void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batc
                         .collect = collect_unit,
                         .meanwhile = work_meanwhile,
                         .context = &reading};
-    run_jobs(dwarf, jobs, size_read_whole >= MUCH_WORK_SIZE);
+    run_jobs(dwarf, jobs);
 }
