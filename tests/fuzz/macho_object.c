@@ -1,6 +1,7 @@
 /* Damaged Mach-O files: as objects, as images in memory, and their compact unwind tables. */
 #include "fuzz.h"
 #include "object/macho.h"
+#include "object/symbols.h"
 #include "target/macho_image.h"
 #include "unwind/compact_encoding.h"
 
@@ -39,8 +40,8 @@ static void read_as_object(struct bytes contents, const struct arch *arch)
         if (object->format->section(object, ".debug_info", &section)) {
             bytes_hash(section.contents);
         }
-        object->format->symbol_by_name(object, "main", &symbol);
-        object->format->function_at(object, symbol.address + 1, &symbol);
+        symbols_find_name(object, "main", &symbol);
+        symbols_find_function(object, symbol.address + 1, &symbol);
     }
     object_close(object);
 }
