@@ -155,7 +155,7 @@ struct bytes module_dwarf_remainder(struct module_dwarf *dwarf)
 struct reading {
     struct dwarf_source source;
     const struct unit_batch *batch;
-    uint64_t size_read_whole;
+    uint64_t work; /* about how many bytes libdwarf will read */
 };
 
 /* What had to be inflated is read whole: coming back for the rest would inflate it all again. */
@@ -170,7 +170,7 @@ static void read_unit(void *context, size_t job, struct buffer *result)
 {
     const struct reading *reading = context;
     const struct unit_request *request = &reading->batch->requests.items[job];
-    if (reading->size_read_whole >= MUCH_WORK_SIZE) {
+    if (reading->work >= MUCH_WORK_SIZE) {
         libdwarf_use_faster_allocator();
     }
     unit_builder_write_table(&reading->source, request->offset, request->addresses, result);
@@ -203,9 +203,10 @@ void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batc
         uint8_t offset_size = 0;
         request->size = dwarf_read_contribution(&section, &offset_size).bytes.size;
         if (is_read_whole(&dwarf->debug, request)) {
-            reading.size_read_whole += request->size;
+            reading.work += request->size;
             request->addresses.count = 0;
         }
+        reading.work += request->addresses.count * PARTLY_READ_SIZE_PER_ADDRESS;
         VECTOR_SORT_BY_KEY(&request->addresses);
     }
     /* So that no worker is left with a large unit when the others have finished. */
