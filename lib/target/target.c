@@ -1,5 +1,6 @@
 #include "target/target.h"
 
+#include "object/symbols.h"
 #include "target/elf_image.h"
 #include "target/macho_image.h"
 
@@ -48,6 +49,12 @@ struct bytes target_fact_at(struct target *target, const struct module *module, 
     return fact_value(target, module, key_at(key, topic, address), false, find, context);
 }
 
+bool target_has_fact_at(const struct target *target, const char *topic, uint64_t address)
+{
+    char key[FACT_KEY_LIMIT];
+    return snapshot_find_fact(target->snapshot, 0, key_at(key, topic, address)) != NULL;
+}
+
 struct bytes target_changing_fact_at(struct target *target, const char *topic, uint64_t address,
                                      fact_finder *find, void *context)
 {
@@ -60,6 +67,22 @@ void fact_append_u64(struct buffer *value, uint64_t number)
     for (unsigned shift = 0; shift < 64; shift += 8) {
         buffer_append_char(value, (char)(number >> shift));
     }
+}
+
+void fact_append_function(struct buffer *value, struct function function)
+{
+    fact_append_u64(value, function.start);
+    fact_append_u64(value, function.end - function.start);
+    buffer_append(value, function.name, strlen(function.name) + 1);
+}
+
+bool fact_read_function(struct bytes fact, struct function *function)
+{
+    struct cursor value = cursor_over(fact, LITTLE_ENDIAN_64);
+    function->start = cursor_u64(&value);
+    function->end = function->start + cursor_u64(&value);
+    function->name = cursor_string(&value);
+    return !value.failed;
 }
 
 struct object *target_open_module(struct target *target, const struct module *module)
@@ -100,25 +123,19 @@ static void find_function(struct target *target, const struct module *module, vo
     struct object *object = target_open_module(target, module);
     CLEANUP(arena_deinit) struct arena names = {0};
     struct object_symbol symbol;
-    if (object ? object->format->function_at(object, address - module->bias, &symbol)
+    if (object ? symbols_find_function(object, address - module->bias, &symbol)
                : (module->flags & MODULE_MACHO ? macho_image_function_at : elf_image_function_at)(
                      target->unrecorded, module, address, &names, &symbol)) {
-        fact_append_u64(value, symbol.address + (object ? module->bias : 0));
-        fact_append_u64(value, symbol.size);
-        buffer_append(value, symbol.name, strlen(symbol.name) + 1);
+        uint64_t start = symbol.address + (object ? module->bias : 0);
+        fact_append_function(value, (struct function){start, start + symbol.size, symbol.name});
     }
 }
 
 bool target_function_at(struct target *target, const struct module *module, uint64_t address,
                         struct function *function)
 {
-    struct bytes fact =
-        target_fact_at(target, module, "function", address, find_function, &address);
-    struct cursor value = cursor_over(fact, LITTLE_ENDIAN_64);
-    function->start = cursor_u64(&value);
-    function->end = function->start + cursor_u64(&value);
-    function->name = cursor_string(&value);
-    return !value.failed;
+    return fact_read_function(
+        target_fact_at(target, module, "function", address, find_function, &address), function);
 }
 
 static void list_companion(struct snapshot *snapshot, const char *path, const char *id,

@@ -42,6 +42,8 @@ struct bytes target_fact_at(struct target *target, const struct module *module, 
 /* The same for what can change: a capture finds it each time, and a new value replaces the old. */
 struct bytes target_changing_fact_at(struct target *target, const char *topic, uint64_t address,
                                      fact_finder *find, void *context);
+/* Whether one of those, under no module, has been looked for. */
+bool target_has_fact_at(const struct target *target, const char *topic, uint64_t address);
 /* Integers in facts are little-endian: read them with a LITTLE_ENDIAN_64 cursor. */
 void fact_append_u64(struct buffer *value, uint64_t number);
 
@@ -57,6 +59,9 @@ struct function {
     uint64_t start, end;
     const char *name;
 };
+
+void fact_append_function(struct buffer *value, struct function function);
+bool fact_read_function(struct bytes fact, struct function *function);
 
 /* The function around `address`, from the module's symbols. */
 bool target_function_at(struct target *target, const struct module *module, uint64_t address,
