@@ -86,6 +86,25 @@ void capture_begin(struct capture *capture, bool want_delta)
     capture->written = false;
 }
 
+bool capture_select_threads(struct capture *capture)
+{
+    struct thread *threads = capture->snapshot.threads.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < capture->snapshot.threads.count; i++) {
+        if (snapshot_options_want_thread(capture->run->options, threads[i].tid)) {
+            size_t place = threads[i].crashed ? 0 : kept;
+            if (place != i) {
+                struct thread thread = threads[i];
+                memmove(&threads[place + 1], &threads[place], (kept - place) * sizeof(thread));
+                threads[place] = thread;
+            }
+            kept++;
+        }
+    }
+    capture->snapshot.threads.count = kept;
+    return kept > 0;
+}
+
 void capture_prepare(struct capture *capture)
 {
     struct snapshot *snapshot = &capture->snapshot;

@@ -12,7 +12,6 @@
  */
 #pragma once
 
-#include "base/clock.h"
 #include "environment.h"
 #include "memory/recorder.h"
 #include "options.h"
@@ -59,6 +58,9 @@ void capture_deinit(struct capture *capture);
  * snapshot in the stream, and no full one is due.
  */
 void capture_begin(struct capture *capture, bool want_delta);
+/* Keeps the threads that -t asks for, with the one that crashed first. False if none is left. */
+bool capture_select_threads(struct capture *capture);
+
 /* Finds the runtimes and reads their layouts, and keeps the modules that have no file. */
 void capture_prepare(struct capture *capture);
 /* What was read before now is stale. */

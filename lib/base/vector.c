@@ -59,8 +59,3 @@ void sort_items_by_key(void *items, size_t count, size_t size)
     }
     memmove(items, from, count * size);
 }
-
-int compare_leading_u64(const void *left, const void *right)
-{
-    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
-}

@@ -60,6 +60,3 @@ static inline size_t count_at_or_below(const void *items, size_t count, size_t s
     }
     return low;
 }
-
-/* The qsort callback for such an array. */
-int compare_leading_u64(const void *left, const void *right);

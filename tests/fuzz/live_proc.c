@@ -1,7 +1,7 @@
 /* The text of /proc, in which a process chooses its own names and paths. */
 #include "fuzz.h"
-#include "snapshot/linux/maps.h"
 #include "snapshot/linux/proc.h"
+#include "snapshot/maps.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

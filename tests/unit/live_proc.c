@@ -1,9 +1,9 @@
 /* The parsers of /proc's files, and the reasons for a refusal. */
 #include "check.h"
 #include "snapshot/linux/calls.h"
-#include "snapshot/linux/maps.h"
 #include "snapshot/linux/proc.h"
 #include "snapshot/linux/refusal.h"
+#include "snapshot/maps.h"
 
 #include <sys/socket.h>
 

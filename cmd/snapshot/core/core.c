@@ -65,21 +65,9 @@ const char *core_string_at(struct core *core, uint64_t offset)
     return arena_string(&core->snapshot->arena, cursor_string(&text));
 }
 
-/* Keeps the threads that -t asks for, with the one that crashed first. */
 static bool select_threads(struct core *core, struct error *error)
 {
-    struct thread *threads = core->snapshot->threads.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < core->snapshot->threads.count; i++) {
-        struct thread thread = threads[i];
-        if (snapshot_options_want_thread(core->run->options, thread.tid)) {
-            size_t index = thread.crashed ? 0 : kept;
-            memmove(&threads[index + 1], &threads[index], (kept++ - index) * sizeof(thread));
-            threads[index] = thread;
-        }
-    }
-    core->snapshot->threads.count = kept;
-    return kept > 0 ||
+    return capture_select_threads(&core->capture) ||
            error_set(error, "cannot select threads: %s has none that -t names", core->file.name);
 }
 

@@ -1,7 +1,7 @@
 /* The memory that a minidump holds, and what it says of the rest. */
 #include "minidump.h"
 
-#include "base/text.h"
+#include "../maps.h"
 
 enum { RANGE_SIZE = 16 };
 enum { REGION_LENGTH = 24, REGION_SIZE = 48, REGION_COMMITTED = 0x1000 };
@@ -29,17 +29,13 @@ static void read_ranges(struct minidump *dump)
 static void read_linux_maps(struct minidump *dump, struct mappings *mappings)
 {
     struct bytes text = minidump_stream(dump, MINIDUMP_LINUX_MAPS).bytes;
-    char *rest = arena_text(&dump->scratch, text.data, text.size);
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        struct mapping mapping = {.start = strtoull(line, &line, 16)};
-        mapping.end = *line == '-' ? strtoull(line + 1, &line, 16) : 0;
-        if (strlen(line) > strlen(" rwx")) {
-            mapping.flags = (line[1] == 'r' ? MAPPING_READ : 0) |
-                            (line[2] == 'w' ? MAPPING_WRITE : 0) |
-                            (line[3] == 'x' ? MAPPING_EXECUTE : 0);
-            mapping.path = text_ends_with(line, " [stack]") ? "[stack]" : NULL;
-            VECTOR_PUSH(mappings, mapping);
-        }
+    CLEANUP(interner_deinit) struct interner paths = {0};
+    maps_parse(arena_text(&dump->scratch, text.data, text.size), &paths, mappings);
+    /* The dump lists its modules itself, and its memory is safe to read whatever was mapped. */
+    for (size_t i = 0; i < mappings->count; i++) {
+        struct mapping *mapping = &mappings->items[i];
+        mapping->path = mapping->path && strcmp(mapping->path, "[stack]") == 0 ? "[stack]" : NULL;
+        mapping->flags &= MAPPING_READ | MAPPING_WRITE | MAPPING_EXECUTE;
     }
 }
 

@@ -1,5 +1,5 @@
 /* A live process's memory, and its mappings. */
-#include "maps.h"
+#include "../maps.h"
 #include "process.h"
 
 #include <errno.h>

@@ -99,14 +99,9 @@ void process_publish_tasks(struct process *process)
     struct snapshot *snapshot = &process->capture.snapshot;
     snapshot->threads.count = 0;
     FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_GONE || task->phase == TASK_SKIPPED) {
-            continue;
-        }
-        VECTOR_PUSH(&snapshot->threads, task->thread);
-        if (task->thread.crashed) {
-            struct thread *threads = snapshot->threads.items;
-            memmove(threads + 1, threads, (snapshot->threads.count - 1) * sizeof(*threads));
-            threads[0] = task->thread;
+        if (task->phase != TASK_GONE && task->phase != TASK_SKIPPED) {
+            VECTOR_PUSH(&snapshot->threads, task->thread);
         }
     }
+    capture_select_threads(&process->capture);
 }

@@ -1,6 +1,6 @@
 #include "take.h"
 
-#include "maps.h"
+#include "../maps.h"
 #include "pause.h"
 #include "survey.h"
 #include "transfer.h"

@@ -7,16 +7,9 @@
 
 static bool select_threads(struct capture *capture, struct error *error)
 {
-    struct snapshot *snapshot = &capture->snapshot;
-    size_t kept = 0;
-    for (size_t i = 0; i < snapshot->threads.count; i++) {
-        if (snapshot_options_want_thread(capture->run->options, snapshot->threads.items[i].tid)) {
-            snapshot->threads.items[kept++] = snapshot->threads.items[i];
-        }
-    }
-    snapshot->threads.count = kept;
-    return kept > 0 ||
-           error_set(error, "cannot read process %" PRId64 ": no such thread", snapshot->pid);
+    return capture_select_threads(capture) ||
+           error_set(error, "cannot read process %" PRId64 ": no such thread",
+                     capture->snapshot.pid);
 }
 
 static bool copy_while_paused(struct capture *capture, struct task *task, struct error *error)

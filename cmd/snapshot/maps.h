@@ -1,4 +1,4 @@
-/* /proc/PID/maps. */
+/* The text of /proc/PID/maps, which a minidump may hold too. */
 #pragma once
 
 #include "base/map.h"
