@@ -37,7 +37,7 @@ static bool answer_waiting(struct translator *translator, struct error *error)
 
 static bool find_symbol(struct object *object, const char *name, struct object_symbol *symbol)
 {
-    return object && object->format->symbol_by_name(object, name, symbol);
+    return object && symbols_find_name(object, name, symbol);
 }
 
 /*

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "object/inflate.h"
-#include "object/symbols.h"
 
 enum { COMPRESSED_WITH_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older headers lack */
 
@@ -136,8 +135,6 @@ static const struct object_format elf_format = {
     .section = read_section,
     .has_section = has_section,
     .each_symbol = elf_symbols_each,
-    .symbol_by_name = symbols_find_name,
-    .function_at = symbols_find_function,
     .close = close_file,
 };
 

@@ -1,7 +1,6 @@
 #include "object/macho.h"
 
 #include "object/macho_format.h"
-#include "object/symbols.h"
 
 #include <stdio.h>
 
@@ -129,8 +128,6 @@ static const struct object_format macho_format = {
     .section = find_section,
     .has_section = has_section,
     .each_symbol = each_symbol,
-    .symbol_by_name = symbols_find_name,
-    .function_at = symbols_find_function,
     .close = close_macho,
 };
 

@@ -61,9 +61,6 @@ struct object_format {
     bool (*has_section)(struct object *object, const char *name);
     /* Defined functions and variables, from every symbol table that the file has. */
     void (*each_symbol)(struct object *object, symbol_visitor *visit, void *context);
-    /* object/symbols.h implements these two for any format. */
-    bool (*symbol_by_name)(struct object *object, const char *name, struct object_symbol *symbol);
-    bool (*function_at)(struct object *object, uint64_t address, struct object_symbol *symbol);
     /* Frees what the format allocated, and the object itself; object_close frees its members. */
     void (*close)(struct object *object);
 };

@@ -16,6 +16,6 @@ bool function_table_add(void *context, const struct object_symbol *symbol);
 void function_table_finish(struct function_table *table);
 void function_table_deinit(struct function_table *table);
 
-/* For struct object_format. An exported symbol is preferred to a local one of the same name. */
+/* An exported symbol is preferred to a local one of the same name. */
 bool symbols_find_name(struct object *object, const char *name, struct object_symbol *symbol);
 bool symbols_find_function(struct object *object, uint64_t address, struct object_symbol *symbol);

@@ -115,9 +115,7 @@ static void write_answer(struct target *target UNUSED, const struct module *modu
 {
     const struct function *function = context;
     if (function->name) {
-        fact_append_u64(value, function->start);
-        fact_append_u64(value, function->end - function->start);
-        buffer_append(value, function->name, strlen(function->name) + 1);
+        fact_append_function(value, *function);
     }
 }
 
@@ -125,13 +123,6 @@ static bool is_unclaimed_code(const struct snapshot *snapshot, const struct fram
 {
     return strcmp(frame->kind, KIND_NATIVE) == 0 && !(frame->flags & FRAME_BAD_PC) &&
            !snapshot_find_module(snapshot, frame_lookup_address(frame));
-}
-
-static bool was_asked(const struct snapshot *snapshot, uint64_t address)
-{
-    char key[sizeof(PERF_MAP_TOPIC) + 2 * sizeof(address) + 1];
-    snprintf(key, sizeof(key), PERF_MAP_TOPIC ":%" PRIx64, address);
-    return snapshot_find_fact(snapshot, 0, key) != NULL;
 }
 
 /* One pass over the file serves every thread. */
@@ -187,7 +178,7 @@ void symbol_hints_record(struct target *target, const struct stack *stack)
         if (gone) {
             target_function_at(target, module, address, &function);
         } else if (!module && is_unclaimed_code(snapshot, &stack->frames[i]) &&
-                   !was_asked(snapshot, address)) {
+                   !target_has_fact_at(target, PERF_MAP_TOPIC, address)) {
             record_perf_map(target);
         }
     }
@@ -199,10 +190,6 @@ bool symbol_hints_find(struct target *target, const struct module *module, uint6
     if (module) {
         return target_function_at(target, module, address, function);
     }
-    struct cursor value = cursor_over(
-        target_fact_at(target, NULL, PERF_MAP_TOPIC, address, NULL, NULL), LITTLE_ENDIAN_64);
-    function->start = cursor_u64(&value);
-    function->end = function->start + cursor_u64(&value);
-    function->name = cursor_string(&value);
-    return !value.failed;
+    return fact_read_function(target_fact_at(target, NULL, PERF_MAP_TOPIC, address, NULL, NULL),
+                              function);
 }

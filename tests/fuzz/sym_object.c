@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (object) {
         struct object_symbol symbol;
         const char *path = NULL;
-        object->format->function_at(object, object->entry, &symbol);
+        symbols_find_function(object, object->entry, &symbol);
         fingerprint_of_object(object, false);
         finder_supplement_id(object, &path);
         read_dwarf_tables(object);
