@@ -8,7 +8,7 @@
 #include "shadow.h"
 
 #include "base/file.h"
-#include "snapshot/linux/maps.h"
+#include "snapshot/maps.h"
 #include "snapshot/modules.h"
 #include "unit/check.h"
 
