@@ -5,6 +5,7 @@ enum {
     BITS = 64,
     /* Every run holds a pair of bytes at a multiple of this. */
     STRIDE = ENVIRONMENT_RUN - 1,
+    GROUP_SIZE = 8 * STRIDE,
 };
 
 static uint64_t run_at(const uint8_t *bytes)
@@ -24,7 +25,7 @@ void environment_read(struct environment *environment, struct memory *memory, ui
     AUTO_FREE uint8_t *text = allocate_zeroed(size, 1);
     size = memory_read_prefix(memory, start, text, size);
     environment_deinit(environment);
-    map_reserve(&environment->runs, size);
+    VECTOR_RESERVE(&environment->runs, size);
     /* Two zero bytes in a row are not text, and most numbers have them. */
     size_t text_start = 0;
     for (size_t offset = 0; offset + 1 < size; offset++) {
@@ -35,15 +36,15 @@ void environment_read(struct environment *environment, struct memory *memory, ui
         }
         environment->pairs[pair / BITS] |= UINT64_C(1) << pair % BITS;
         if (offset + 2 - text_start >= ENVIRONMENT_RUN) {
-            *map_slot(&environment->runs, run_at(text + offset + 2 - ENVIRONMENT_RUN)) =
-                environment;
+            VECTOR_PUSH(&environment->runs, run_at(text + offset + 2 - ENVIRONMENT_RUN));
         }
     }
+    VECTOR_SORT_BY_KEY(&environment->runs);
 }
 
 void environment_deinit(struct environment *environment)
 {
-    map_deinit(&environment->runs);
+    VECTOR_DEINIT(&environment->runs);
     *environment = (struct environment){0};
 }
 
@@ -57,13 +58,40 @@ struct spans {
     size_t count, capacity;
 };
 
+static bool has_pair(const struct environment *environment, const uint8_t *bytes)
+{
+    size_t pair = pair_at(bytes);
+    return environment->pairs[pair / BITS] >> pair % BITS & 1;
+}
+
+static bool has_run(const struct environment *environment, const uint8_t *bytes)
+{
+    const uint64_t *runs = environment->runs.items;
+    uint64_t run = run_at(bytes);
+    size_t below = count_at_or_below(runs, environment->runs.count, sizeof(*runs), run);
+    return below > 0 && runs[below - 1] == run;
+}
+
+/* With no branch, as this looks at all of every stack. */
+static bool group_has_pair(const struct environment *environment, const uint8_t *group)
+{
+    bool found = false;
+#pragma GCC unroll 8
+    for (size_t offset = 0; offset < GROUP_SIZE; offset += STRIDE) {
+        found |= has_pair(environment, group + offset);
+    }
+    return found;
+}
+
 /* Adds the runs that hold the pair at `offset`. */
 static void add_runs_around(const struct environment *environment, struct range block,
                             size_t offset, struct spans *spans)
 {
     for (size_t start = offset - min_u64(offset, STRIDE - 1);
          start <= offset && start + ENVIRONMENT_RUN <= block.size; start++) {
-        if (!map_get(&environment->runs, run_at(block.data + start))) {
+        if (!has_pair(environment, block.data + start) ||
+            !has_pair(environment, block.data + start + STRIDE - 1) ||
+            !has_run(environment, block.data + start)) {
             continue;
         }
         if (spans->count > 0 && VECTOR_LAST(spans)->end >= start) {
@@ -99,10 +127,15 @@ void environment_erase(const struct environment *environment, struct range block
 {
     /* All are found before any is erased, since runs overlap. */
     struct spans spans = {0};
-    for (size_t offset = 0; offset + 1 < block.size; offset += STRIDE) {
-        size_t pair = pair_at(block.data + offset);
-        if (environment->pairs[pair / BITS] >> pair % BITS & 1) {
-            add_runs_around(environment, block, offset, &spans);
+    for (size_t start = 0; start < block.size; start += GROUP_SIZE) {
+        if (start + GROUP_SIZE <= block.size && !group_has_pair(environment, block.data + start)) {
+            continue;
+        }
+        size_t end = min_u64(start + GROUP_SIZE, block.size - 1);
+        for (size_t offset = start; offset < end; offset += STRIDE) {
+            if (has_pair(environment, block.data + offset)) {
+                add_runs_around(environment, block, offset, &spans);
+            }
         }
     }
     for (size_t i = 0; i < spans.count; i++) {

@@ -13,8 +13,8 @@ enum { ENVIRONMENT_RUN = 5 };
 
 /* The arguments and the environment. Zero is a valid empty value. */
 struct environment {
-    struct map runs;                       /* every ENVIRONMENT_RUN bytes in a row */
-    uint64_t pairs[(UINT16_MAX + 1) / 64]; /* a bit for every two, which spares most look-ups */
+    VECTOR(uint64_t) runs;                 /* every ENVIRONMENT_RUN bytes in a row, sorted */
+    uint64_t pairs[(UINT16_MAX + 1) / 64]; /* a bit for every two, which spares most searches */
 };
 
 void environment_read(struct environment *environment, struct memory *memory, uint64_t start,

@@ -5,19 +5,18 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
-enum { HEAP_STEP = 16 * MIB };
+enum { HEAP_STEP = 16 * MIB, SMALL_PAGED_SIZE = 512 * KIB };
 
 void heap_prefer_huge_pages(void)
 {
-    /* Holds the heap's unaligned start, which no huge page can cover. It is never touched. */
+    /* Never touched: it only makes the small pages end where a huge one can begin. */
     static void *volatile filler;
-
     if (!mallopt(M_TOP_PAD, HEAP_STEP) || !mallopt(M_MMAP_THRESHOLD, 2 * HUGE_PAGE_SIZE)) {
         return;
     }
-    /* The advice must come before malloc writes anything at the aligned address. */
     filler = malloc(1);
-    size_t unaligned = align_up((uintptr_t)filler, HUGE_PAGE_SIZE) - (uintptr_t)filler;
-    madvise((char *)filler + unaligned, HEAP_STEP - HUGE_PAGE_SIZE, MADV_HUGEPAGE);
-    filler = realloc(filler, unaligned + 1);
+    size_t unaligned =
+        align_up((uintptr_t)filler + SMALL_PAGED_SIZE + 1, HUGE_PAGE_SIZE) - (uintptr_t)filler;
+    madvise((char *)filler + unaligned, HEAP_STEP - 2 * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+    filler = realloc(filler, unaligned - SMALL_PAGED_SIZE);
 }

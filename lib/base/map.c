@@ -15,9 +15,9 @@ struct interned {
     uint32_t number;
 };
 
-static htab_t new_table(size_t size, htab_hash hash, htab_eq equal)
+static htab_t new_table(htab_hash hash, htab_eq equal)
 {
-    return htab_create_alloc(size, hash, equal, NULL, allocate_zeroed, free);
+    return htab_create_alloc(FIRST_TABLE_SIZE, hash, equal, NULL, allocate_zeroed, free);
 }
 
 static void clear_table(htab_t table)
@@ -45,12 +45,6 @@ static int same_key(const void *entry, const void *key)
     return *(const uint64_t *)entry == *(const uint64_t *)key;
 }
 
-void map_reserve(struct map *map, size_t count)
-{
-    /* libiberty grows a table that is three quarters full. */
-    map->table = new_table(count + count / 2, hash_key, same_key);
-}
-
 void *map_get(const struct map *map, uint64_t key)
 {
     struct map_entry *entry =
@@ -61,7 +55,7 @@ void *map_get(const struct map *map, uint64_t key)
 void **map_slot(struct map *map, uint64_t key)
 {
     if (!map->table) {
-        map->table = new_table(FIRST_TABLE_SIZE, hash_key, same_key);
+        map->table = new_table(hash_key, same_key);
     }
     void **slot = htab_find_slot_with_hash(map->table, &key, hash_key(&key), INSERT);
     if (!*slot) {
@@ -98,7 +92,7 @@ static int same_interned(const void *left_entry, const void *right_entry)
 uint32_t interner_add(struct interner *interner, struct bytes string)
 {
     if (!interner->table) {
-        interner->table = new_table(FIRST_TABLE_SIZE, hash_interned, same_interned);
+        interner->table = new_table(hash_interned, same_interned);
     }
     struct interned wanted = {string, (hashval_t)bytes_hash(string),
                               (uint32_t)interner->strings.count};

@@ -10,8 +10,6 @@ struct map {
     struct arena entries;
 };
 
-/* For a map that has never held anything: makes room for `count` keys. */
-void map_reserve(struct map *map, size_t count);
 /* NULL when absent. */
 void *map_get(const struct map *map, uint64_t key);
 /* Where the key's value lives: NULL for a new key. The slot never moves. */

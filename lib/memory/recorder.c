@@ -113,16 +113,18 @@ static bool reader_has(struct recorder *recorder, struct range range)
                : memory_equals(&recorder->held.memory, range.address, range.data, range.size);
 }
 
-/* For a range of at most a page, whose bytes will not last. */
-static void keep_copy(struct recorder *recorder, struct range range)
+/* For a range of at most a page. Only if `is_last` are its bytes sure to last until the write. */
+static void keep_range(struct recorder *recorder, struct range range, bool is_last)
 {
     if (reader_has(recorder, range)) {
         return;
     }
-    if (range.kind == RANGE_BYTES) {
-        range.data = arena_copy(&recorder->held_arena, range.data, range.size);
+    if (!is_last) {
+        range.data = range.kind == RANGE_BYTES
+                         ? arena_copy(&recorder->held_arena, range.data, range.size)
+                         : NULL;
+        ranges_add(&recorder->held, range);
     }
-    ranges_add(&recorder->held, range);
     struct range *last = recorder->pending.count > 0 ? VECTOR_LAST(&recorder->pending) : NULL;
     if (last && last->kind == RANGE_BYTES && range.kind == RANGE_BYTES &&
         last->address + last->size == range.address && last->data + last->size == range.data) {
@@ -144,18 +146,29 @@ static size_t next_with_bit(const struct recorder_page *page, size_t from, bool 
     return MEMORY_PAGE_SIZE;
 }
 
-static void keep_page(struct recorder *recorder, const struct recorder_page *page)
+static void keep_page(struct recorder *recorder, const struct recorder_page *page, bool is_last)
 {
     if (page->status == MEMORY_UNMAPPED) {
-        keep_copy(recorder, (struct range){page->address, MEMORY_PAGE_SIZE, RANGE_UNMAPPED, NULL});
+        keep_range(recorder, (struct range){page->address, MEMORY_PAGE_SIZE, RANGE_UNMAPPED, NULL},
+                   is_last);
         return;
     }
     for (size_t start = next_with_bit(page, 0, true); start < MEMORY_PAGE_SIZE;) {
         size_t end = next_with_bit(page, start, false);
-        keep_copy(recorder, (struct range){page->address + start, end - start, RANGE_BYTES,
-                                           page->data + start});
+        struct range range = {page->address + start, end - start, RANGE_BYTES, page->data + start};
+        keep_range(recorder, range, is_last);
         start = next_with_bit(page, end, true);
     }
+}
+
+static void keep_pages(struct recorder *recorder, bool is_last)
+{
+    for (size_t i = 0; i < recorder->page_list.count; i++) {
+        if (recorder->page_list.items[i]->wanted) {
+            keep_page(recorder, recorder->page_list.items[i], is_last);
+        }
+    }
+    recorder->page_list.count = 0;
 }
 
 static void keep_changes(struct recorder *recorder, struct range block)
@@ -163,7 +176,7 @@ static void keep_changes(struct recorder *recorder, struct range block)
     for (uint64_t done = 0; done < block.size;) {
         uint64_t address = block.address + done;
         uint64_t size = min_u64(block.size - done, DIFFERENCE_UNIT - address % DIFFERENCE_UNIT);
-        keep_copy(recorder, (struct range){address, size, RANGE_BYTES, block.data + done});
+        keep_range(recorder, (struct range){address, size, RANGE_BYTES, block.data + done}, false);
         done += size;
     }
 }
@@ -244,12 +257,7 @@ void recorder_trim_block(struct recorder *recorder, uint64_t start, uint64_t end
 
 void recorder_refresh(struct recorder *recorder)
 {
-    for (size_t i = 0; i < recorder->page_list.count; i++) {
-        if (recorder->page_list.items[i]->wanted) {
-            keep_page(recorder, recorder->page_list.items[i]);
-        }
-    }
-    recorder->page_list.count = 0;
+    keep_pages(recorder, false);
     recorder->unrecorded.window.size = 0;
     memset(recorder->recent, 0, sizeof(recorder->recent));
     map_clear(&recorder->pages);
@@ -258,7 +266,7 @@ void recorder_refresh(struct recorder *recorder)
 
 const struct range_list *recorder_finish(struct recorder *recorder)
 {
-    recorder_refresh(recorder);
+    keep_pages(recorder, !recorder->keeps_history);
     for (size_t i = 0; i < recorder->block_list.count; i++) {
         struct range block = recorder->block_list.items[i];
         const uint64_t *trim = map_get(&recorder->trims, block.address + block.size);

@@ -2,8 +2,8 @@
 
 #include "stream/unpack.h"
 
-/* The first chunk shares the heap's first huge page with what is decoded from it. */
-enum { FIRST_CHUNK_SIZE = 1400 * KIB, REUSED_CHUNK_SIZE = 256 * KIB, ZONE_SIZE = 32 * KIB };
+/* A small stream stays in the heap's small pages, and a middling one in its first huge page. */
+enum { FIRST_CHUNK_SIZE = 160 * KIB, SECOND_CHUNK_SIZE = 1280 * KIB, ZONE_SIZE = 32 * KIB };
 
 static const char magic[] = "\x92\xa6"
                             "btsnap";
@@ -98,8 +98,10 @@ void stream_reader_deinit(struct stream_reader *reader)
 static void start_chunk(struct stream_reader_state *state)
 {
     struct chunk old = state->chunk;
-    size_t capacity =
-        old.data ? align_up(state->unread.size * 2 + 1, HUGE_PAGE_SIZE) : FIRST_CHUNK_SIZE;
+    size_t capacity = !old.data ? FIRST_CHUNK_SIZE
+                      : old.capacity == FIRST_CHUNK_SIZE
+                          ? SECOND_CHUNK_SIZE
+                          : align_up(state->unread.size * 2 + 1, HUGE_PAGE_SIZE);
     if (state->spare.data && state->spare.capacity >= capacity) {
         state->chunk = state->spare;
         state->spare = (struct chunk){0};
@@ -122,7 +124,7 @@ static void reuse_chunk(struct stream_reader_state *state)
         memmove(chunk->data, state->unread.data, state->unread.size);
     }
     if (state->unread.size == chunk->capacity) {
-        chunk->capacity = max_u64(chunk->capacity * 2, REUSED_CHUNK_SIZE);
+        chunk->capacity = max_u64(chunk->capacity * 2, FIRST_CHUNK_SIZE);
         chunk->data = reallocate(chunk->data, chunk->capacity, 1);
     }
     state->unread.data = chunk->data;
