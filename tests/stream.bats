@@ -55,8 +55,10 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
 
 @test "a missing stage is named" {
     for filter in btruntime btsym btrender; do
-        assert_error "no frames: pipe through btunwind" "$filter" "$RAW"
+        assert_error "raw.bt has no frames: pipe through btunwind" "$filter" "$RAW"
     done
+    assert_error "raw.bt has no frames" btrender -f json "$RAW" "$UNWOUND"
+    assert_output "$(btrender -f json "$UNWOUND")"
 }
 
 @test "the whole snapshots before a cut come out, then the byte offset" {

@@ -196,9 +196,6 @@ bool render_snapshot(void *context, struct stream_reader *reader, struct error *
         format->write_snapshot(render, reader);
         return commit(render, error);
     }
-    if (!filter_require_frames(snapshot, error)) {
-        return false;
-    }
     if (!snapshot->delta) {
         merger_reset(&render->merger);
         render->merger.saw_unnamed_managed_frame = false;

@@ -34,8 +34,7 @@ struct describing {
 static bool describe_snapshot(void *context, struct snapshot *snapshot, struct error *error)
 {
     struct describing *describing = context;
-    if (!filter_require_frames(snapshot, error) ||
-        !replay_begin(&describing->replay, snapshot, error)) {
+    if (!replay_begin(&describing->replay, snapshot, error)) {
         return false;
     }
     if (describing->options.variables && !snapshot->has_values) {

@@ -184,15 +184,13 @@ static bool symbolize_module(struct stream_symbolizer *state, const struct modul
 static bool symbolize_snapshot(void *context, struct snapshot *snapshot, struct error *error)
 {
     struct stream_symbolizer *state = context;
-    if (!filter_require_frames(snapshot, error)) {
-        return false;
-    }
     state->target.snapshot = snapshot;
     collect_addresses(state, snapshot);
     uint64_t *addresses = state->addresses.items;
     for (size_t first = 0, end = 0; first < state->addresses.count; first = end) {
         const struct module *module = snapshot_find_module(snapshot, addresses[end++]);
-        while (module && end < state->addresses.count && addresses[end] < module->end) {
+        while (module && end < state->addresses.count &&
+               snapshot_find_module(snapshot, addresses[end]) == module) {
             end++;
         }
         if (!module) {

@@ -73,18 +73,16 @@ bool filter_each_snapshot(struct input *input, unsigned parts, snapshot_visitor 
     stream_reader_init(&reader, input, parts);
     enum stream_status status;
     while ((status = stream_reader_next(&reader, error)) == STREAM_SNAPSHOT) {
+        if ((parts & STREAM_STACKS) && !snapshot_has_stage(&reader.snapshot, STAGE_UNWIND)) {
+            input->damaged = true;
+            return error_set(error, "%s has no frames: pipe through btunwind", input->name);
+        }
         if (!visit(context, &reader, error)) {
             return false;
         }
     }
     input->damaged = status == STREAM_FAILED;
     return !input->damaged;
-}
-
-bool filter_require_frames(const struct snapshot *snapshot, struct error *error)
-{
-    return snapshot_has_stage(snapshot, STAGE_UNWIND) ||
-           error_set(error, "no frames: pipe through btunwind");
 }
 
 struct filter_state {
@@ -160,10 +158,8 @@ static bool send_capture_ahead(struct filter_state *state, const struct stream_r
                                size_t *sent, struct error *error)
 {
     const struct snapshot *snapshot = &reader->snapshot;
-    bool will_be_refused = !snapshot->arch || (state->filter->stage != STAGE_UNWIND &&
-                                               !snapshot_has_stage(snapshot, STAGE_UNWIND));
     if (!state->output.is_pipe || state->filter->drop_memory || snapshot->delta ||
-        will_be_refused) {
+        !snapshot->arch) {
         return true;
     }
     for (const struct record *record = reader->records.items;

@@ -14,12 +14,9 @@ typedef bool snapshot_visitor(void *context, struct stream_reader *reader, struc
  */
 bool filter_each_input(const struct cli *cli, input_visitor *visit, void *context,
                        struct error *error);
-/* `parts` is a set of enum stream_part. */
+/* `parts` is a set of enum stream_part. With STREAM_STACKS, an input that has none fails. */
 bool filter_each_snapshot(struct input *input, unsigned parts, snapshot_visitor *visit,
                           void *context, struct error *error);
-
-/* Fails with "no frames: pipe through btunwind" unless the snapshot has been unwound. */
-bool filter_require_frames(const struct snapshot *snapshot, struct error *error);
 
 /* A filter from streams to a stream. */
 struct filter {
