@@ -112,6 +112,15 @@ def long_run(bench: Bench) -> None:
                               "over 10,000", peak(10_000), goal=0.9))
 
 
+def several_processes(bench: Bench) -> None:
+    with bench.target("./load", "split", "50") as first, bench.target("./load", "idle", "50") as second:
+        def kib_per_sample(pids: str) -> Measure:
+            return Measure(int(bench.shell(f"btsnap -p {pids} -n 300 2>/dev/null | wc -c")) / 300 / 1024, "KiB")
+
+        bench.rows.append(Row("sampling at 99 Hz, one process of 50 threads: size of a sample", kib_per_sample(f"{first}")))
+        bench.rows.append(Row("the same, two processes", kib_per_sample(f"{first},{second}")))
+
+
 def highest_rate(bench: Bench) -> None:
     if not (PYTHON.exists() and PY_SPY.exists()):
         bench.skipped.append("Python 3.11 or py-spy is not installed")
@@ -137,4 +146,5 @@ def run(bench: Bench) -> None:
     idle_process(bench)
     many_threads(bench)
     long_run(bench)
+    several_processes(bench)
     highest_rate(bench)

@@ -5,6 +5,9 @@ from __future__ import annotations
 from harness import BUILD, FILTERS, PROGRAMS, ROOT, Bench, Measure, Row
 
 GDB = "gdb -nx -batch -ex 'thread apply all bt' -p"
+CATS = " | LC_ALL=C cat" * 4
+# Long enough for a hypervisor to take free pages back, as it has before a run that is not in a loop.
+IDLE = "sleep 2.5"
 EMPTY_CACHE = 'rm -rf "$XDG_CACHE_HOME/btkit"'
 
 
@@ -14,12 +17,18 @@ def headline(bench: Bench) -> None:
         peers = {"gdb": f"{GDB} {pid}", "eu-stack -i -s": f"eu-stack -i -s -p {pid}"}
         bench.compare("200 threads, inlines and lines, empty cache", ours, peers, 20, EMPTY_CACHE)
         bench.compare("the same, second run", ours, {"eu-stack -q": f"eu-stack -q -p {pid}"}, 2)
+        bench.compare("the same, beside its floor", ours, {"a bare stop, and four cats": f"./bare_stop {pid}{CATS}"})
+        bench.compare("the same, after an idle spell", ours, {"eu-stack -q": f"eu-stack -q -p {pid}"},
+                      before=IDLE, seconds=0.06)
         bench.shell(f"btsnap -p {pid} -o wide.bt")
         size = (bench.directory / "wide.bt").stat().st_size
         bench.rows.append(Row("size of that snapshot", Measure(size / 2**20, "MiB")))
     with bench.target("./workers", "8", "36") as pid:
         ours = f"btsnap -p {pid} | {FILTERS}"
         bench.compare("8 threads, second run", ours, {"eu-stack": f"eu-stack -p {pid}"}, 4)
+        bench.compare("the same, beside its floor", ours, {"a bare stop, and four cats": f"./bare_stop {pid}{CATS}"})
+        bench.compare("the same, after an idle spell", ours, {"eu-stack": f"eu-stack -p {pid}"},
+                      before=IDLE, seconds=0.025)
         bench.shell(f"btsnap -p {pid} -o narrow.bt")
 
 
@@ -58,6 +67,7 @@ def unwinding(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     bench.shell(f"g++ -O2 -g -fomit-frame-pointer -pthread -o workers {PROGRAMS}/native/workers.cc")
+    bench.shell(f"cc -O2 -D_GNU_SOURCE -o bare_stop {PROGRAMS}/live/bare_stop.c")
     headline(bench)
     each_program(bench)
     growth(bench)

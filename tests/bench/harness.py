@@ -98,9 +98,9 @@ class Bench:
         return [Measure(statistics.median(taken), "ms", peak) for taken, peak in zip(times, peaks)]
 
     def compare(self, work: str, ours: str, peers: Mapping[str, str], goal: float | None = None,
-                before: str = "") -> None:
+                before: str = "", seconds: float = 1.5) -> None:
         """Adds a row that sets our command beside the fastest of the peers."""
-        mine, *theirs = self.measure([ours, *peers.values()], before)
+        mine, *theirs = self.measure([ours, *peers.values()], before, seconds)
         row = Row(work, mine, goal=goal)
         if theirs:
             row.peer_name, row.peer = min(zip(peers, theirs), key=lambda pair: pair[1].value)
