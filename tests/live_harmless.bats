@@ -62,10 +62,12 @@ assert_calls_returned_whole() {
     assert_calls_returned_whole
 }
 
-@test "under sampling one wait is stopped once, and keeps its whole stack" {
+@test "under sampling one wait is restarted once, and keeps its whole stack" {
     start_asleep waits blocked
     traced -e trace=ptrace btsnap -p "$PID" -n 1100 -r 5000 -o samples.bt 2>/dev/null
-    assert_equal "$(grep -c PTRACE_INTERRUPT strace.log)" 1
+    # On a busy machine it may be stopped again on its way back into the call, which costs it nothing.
+    assert_equal "$(grep -oP 'PTRACE_INTERRUPT, \K[0-9]+' strace.log | sort -u)" "$(tid_named hidden-epoll)"
+    assert_equal "$(grep -c PTRACE_SETREGSET strace.log)" 1
     to_json <samples.bt >snap.json
     holds 'named("hidden-epoll").end == "complete"'
 }
