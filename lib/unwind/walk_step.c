@@ -196,6 +196,21 @@ static const char *end_without_tables(const struct site *site)
                                             : END_NO_UNWIND_INFO;
 }
 
+/* If nothing shows that the function keeps the chain, following it may skip a frame. */
+static bool may_lack_frame_pointer(const struct walk *walk)
+{
+    const struct site *site = walk->site;
+    /* Apple's ABI has every function keep it that calls another. */
+    if (!site->module || ((site->module->flags & MODULE_MACHO) && !walk->step.interrupted)) {
+        return false;
+    }
+    bool lacks_tables_and_code = site->status == CFI_NOT_CAPTURED && (walk->methods & METHOD_CFI);
+    /* x86 often does without; analysis has failed by now, and there is no prologue to look at. */
+    bool is_unknown_x86_function = walk->step.arch->link == REGISTER_NONE &&
+                                   !site->function_start && (walk->methods & METHOD_INSTRUCTIONS);
+    return lacks_tables_and_code || is_unknown_x86_function;
+}
+
 static enum step_result step_by_frame_pointer(struct walk *walk)
 {
     struct step *step = &walk->step;
@@ -205,14 +220,7 @@ static enum step_result step_by_frame_pointer(struct walk *walk)
     }
     enum step_result result =
         verify(walk, step->arch->step_frame_pointer(fresh_step(walk)), "fp", TRUST_NOTHING);
-    /* With neither the tables nor the code, nothing shows that this function keeps the chain. */
-    bool unverified = site->status == CFI_NOT_CAPTURED && (walk->methods & METHOD_CFI);
-    /* Nor on x86, which often does without, once analysis has failed and no prologue is known. */
-    unverified |= site->module && !site->function_start && step->arch->link == REGISTER_NONE &&
-                  (walk->methods & METHOD_INSTRUCTIONS);
-    /* Apple's ABI has every function keep it that calls another. */
-    step->skipped_frames |=
-        unverified && (step->interrupted || !(site->module->flags & MODULE_MACHO));
+    step->skipped_frames |= may_lack_frame_pointer(walk);
     if (result == STEP_CALLER || result == STEP_ROOT) {
         return result;
     }
