@@ -95,11 +95,16 @@ replay_blanked_core() {
     assert_equal "$(of_thread main .end)" complete
 }
 
+# A run takes 50 ms, so a slow sampler may miss this phase.
+sampled_start_up() {
+    btsnap -o java.bt -r 500 -- "$JDK/bin/java" -Xshare:off -Xint -version &&
+        btunwind java.bt | btruntime | btrender -f json >out.json &&
+        jq -es 'any(.[].threads[].frames[]; .function == "java.lang.System.initPhase2")' out.json
+}
+
 @test "sampling a JVM from its start to its exit" {
     use_jdk 21
-    btsnap -o java.bt -r 500 -- "$JDK/bin/java" -Xshare:off -Xint -version
-    btunwind java.bt | btruntime | btrender -f json >out.json
-    assert_regex "$(jq -r '.threads[].frames[].function // empty' out.json | sort -u)" 'java.lang.System.initPhase2'
+    wait_until sampled_start_up
 }
 
 # main_is_in PATTERN: takes a snapshot, and matches main's innermost frame.
@@ -139,7 +144,7 @@ check_samples() {
     btunwind java.bt | btruntime | btrender -f json |
         python3 "$JAVA_PROGRAMS/check_samples.py" "$JDK/bin/javap" "$CLASSES" main >summary.json
     cat summary.json
-    jq -e ".stacks == $1 and .checked > 20 and .impossible == 0 and .ends.complete >= $2 * $1" summary.json
+    jq -e ".stacks == $1 and .checked > 20 and .impossible == 0 and .ends.complete >= $2 * (.ends | add)" summary.json
 }
 
 @test "2,000 snapshots of javac at work" {

@@ -72,8 +72,12 @@ static bool is_sound(const struct search *search, struct java_frame *caller)
     if (caller->sp < search->frame->sp) {
         return false;
     }
-    /* The interpreter runs Math.log and its like with no frame: that is searched in turn. */
-    if (search->call == CALL_OF_STUB && search->least == VERDICT_NO &&
+    /*
+     * The interpreter runs Math.log and its like with no frame: that is searched in turn. Their
+     * routines, unlike the compilers' stubs, have no frame size.
+     */
+    bool may_be_routine = !search->frame->blob || search->frame->blob->frame_size == 0;
+    if (search->call == CALL_OF_STUB && search->least == VERDICT_NO && may_be_routine &&
         hotspot_in_interpreter(vm, caller->pc) && follows_call(search, caller->pc)) {
         caller->type = JAVA_FRAME_STUB;
         return hotspot_stack_has(search->stack, caller->sp);
@@ -202,8 +206,14 @@ static bool try_return_address(const struct search *search, uint64_t word, uint6
 
 bool hotspot_try_exception_pc(const struct search *search)
 {
-    uint8_t slot = search->stack->vm->machine->exception_pc_register;
-    return try_return_address(search, registers_get(search->step->callee, slot), search->frame->sp);
+    const struct hotspot *vm = search->stack->vm;
+    uint64_t pc = registers_get(search->step->callee, vm->machine->exception_pc_register);
+    uint64_t sp = search->frame->sp;
+    /* On x86 it was popped. Unless it still lies just below sp, the stub has pushed since. */
+    if (search->step->arch->link == REGISTER_NONE && hotspot_word(vm, sp - WORD) != pc) {
+        return false;
+    }
+    return try_return_address(search, pc, sp);
 }
 
 static bool try_return_registers(const struct search *search)

@@ -55,11 +55,30 @@ static bool step_to_java(const struct search *search, enum frame_shape shape)
     return count == 1 || (count == 0 && hotspot_try_upwards(&sure, search->frame->sp + WORD));
 }
 
+/*
+ * C1's code jumps to this stub when it has removed its frame for an exception. On x86 the stub then
+ * calls the VM with one word of alignment below the return address.
+ */
+static bool step_exception_unwinder(const struct search *search)
+{
+    const struct java_frame *frame = search->frame;
+    if (search->step->interrupted || search->step->arch->link != REGISTER_NONE ||
+        !strstr(frame->blob->name, "unwind_exception")) {
+        return false;
+    }
+    struct java_frame caller = hotspot_frame_above(search->stack->vm, frame->sp + 2 * WORD);
+    caller.fp = frame->fp;
+    return hotspot_try_caller(search, caller);
+}
+
 bool hotspot_step_stub(const struct search *search, bool from_native)
 {
     enum { CALL_STUB_REACH = 320 };
     const struct hotspot *vm = search->stack->vm;
     const struct java_frame *frame = search->frame;
+    if (step_exception_unwinder(search)) {
+        return true;
+    }
     enum frame_shape shape = SHAPE_UNKNOWN;
     if (frame->blob->kind == BLOB_DISPATCH) {
         shape = SHAPE_EMPTY;

@@ -14,6 +14,8 @@ javap, classpath, thread_name = sys.argv[1:]
 ends = collections.Counter()
 calls = {}
 tids = set()
+stacks = 0
+previous = None
 
 
 def site(frame):
@@ -56,7 +58,10 @@ for number, line in enumerate(sys.stdin, 1):
             tids.add(thread["tid"])
         # While a full collection moves objects, a thread has only the kernel's name.
         if thread["tid"] in tids:
-            ends[thread["end"]] += 1
+            stacks += 1
+            # A thread that gets no processor is seen at the same place many times in a row.
+            ends[thread["end"]] += thread["frames"] != previous
+            previous = thread["frames"]
             note_calls(number, thread["frames"])
 
 methods = disassemble({function.rpartition(".")[0] for (function, _, _), _ in calls if function and "/" not in function})
@@ -68,4 +73,4 @@ for ((function, signature, offset), callee), number in calls.items():
     if not any(offset in code and may_call(code[offset], callee) for code in methods.get(function, [])):
         impossible += 1
         print(f"impossible: {function}{signature} at {offset}, calling {callee}, in snapshot {number}", file=sys.stderr)
-print(json.dumps({"stacks": ends.total(), "ends": ends, "checked": checked, "impossible": impossible}))
+print(json.dumps({"stacks": stacks, "ends": ends, "checked": checked, "impossible": impossible}))
