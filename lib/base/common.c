@@ -46,6 +46,17 @@ void *allocate_zeroed(size_t count, size_t size)
     return memory;
 }
 
+static void advise_huge_pages(void *memory, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+    /* With the allocator's own first and last bytes, so that its mapping stays in one piece. */
+    size_t before = (uintptr_t)memory % (size_t)getpagesize();
+    madvise((char *)memory - before, before + size, MADV_HUGEPAGE);
+#else
+    (void)memory, (void)size;
+#endif
+}
+
 void *reallocate(void *old, size_t count, size_t size)
 {
     size_t total;
@@ -55,6 +66,9 @@ void *reallocate(void *old, size_t count, size_t size)
     void *memory = realloc(old, total ? total : 1);
     if (!memory) {
         out_of_memory();
+    }
+    if (total >= 2 * HUGE_PAGE_SIZE) {
+        advise_huge_pages(memory, total);
     }
     return memory;
 }
@@ -68,9 +82,7 @@ void *allocate_bulk(size_t size)
     if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) != 0) {
         out_of_memory();
     }
-#ifdef MADV_HUGEPAGE
-    madvise(memory, size, MADV_HUGEPAGE);
-#endif
+    advise_huge_pages(memory, size);
     return memory;
 }
 
