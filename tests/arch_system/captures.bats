@@ -100,5 +100,5 @@ replay() {
         python3 "$JAVA_PROGRAMS/check_samples.py" "$(jdk_home 17)/bin/javap" \
             "$BATS_FILE_TMPDIR/work/classes" main | tee summary.json
     jq --exit-status '.stacks == 1000 and .checked > 100 and .impossible == 0 and
-        .ends.complete >= 990' summary.json
+        .ends.complete >= 0.99 * (.ends | add)' summary.json
 }
