@@ -22,6 +22,10 @@ static const struct {
     {"runtime.systemstack", ROLE_SWITCHES_STACK},
     {"runtime.asmcgocall", ROLE_SWITCHES_STACK},
     {"runtime.cgocallback", ROLE_SWITCHES_STACK},
+    /* These call the vDSO on the scheduler's stack, which their tables do not show. */
+    {"time.now", ROLE_SWITCHES_STACK},
+    {"runtime.walltime", ROLE_SWITCHES_STACK},
+    {"runtime.nanotime1", ROLE_SWITCHES_STACK},
     {"runtime.asyncPreempt", ROLE_INJECTED},
     {"runtime.sigpanic", ROLE_INJECTED},
 };
