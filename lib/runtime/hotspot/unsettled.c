@@ -36,6 +36,17 @@ static bool may_have_pushed(const struct search *search)
     return false;
 }
 
+/* C1 passes this stub its two arguments on the stack. */
+static bool is_checking_subtype(const struct search *search)
+{
+    struct hotspot *vm = search->stack->vm;
+    const struct blob *callee =
+        search->step->interrupted
+            ? NULL
+            : hotspot_blob(vm, vm->machine->call_target(vm->memory, search->frame->pc));
+    return callee && strstr(callee->name, "slow_subtype_check");
+}
+
 static bool step_method(const struct search *search)
 {
     const struct java_frame *frame = search->frame;
@@ -45,6 +56,10 @@ static bool step_method(const struct search *search)
         /* The linkers of method handles have no frame. */
         return hotspot_try_shape(search, SHAPE_EMPTY) ||
                hotspot_try_upwards(&wary, frame->sp + WORD);
+    }
+    if (is_checking_subtype(search)) {
+        uint64_t top = frame->sp + 2 * WORD + frame->blob->frame_size;
+        return hotspot_try_caller(search, hotspot_frame_above(search->stack->vm, top));
     }
     enum frame_shape shape = shape_of_method(search);
     if (shape != SHAPE_UNKNOWN) {
