@@ -137,26 +137,28 @@ main_is_in() {
     assert_equal "$(of_thread main .end)" complete
 }
 
-# check_samples COUNT SHARE: at least that share of main's stacks are complete, and none impossible.
+# check_samples COUNT SHARE IMPOSSIBLE: at least that share of main's stacks are complete, and at most
+# that many are impossible.
 check_samples() {
     btsnap -p "$PID" -n "$1" -r 1000 -o java.bt
     stop_target "$PID"
     btunwind java.bt | btruntime | btrender -f json |
         python3 "$JAVA_PROGRAMS/check_samples.py" "$JDK/bin/javap" "$CLASSES" main >summary.json
     cat summary.json
-    jq -e ".stacks == $1 and .checked > 20 and .impossible == 0 and .ends.complete >= $2 * (.ends | add)" summary.json
+    jq -e ".stacks == $1 and .checked > 20 and .impossible <= $3 and .ends.complete >= $2 * (.ends | add)" summary.json
 }
 
 @test "2,000 snapshots of javac at work" {
     use_jdk 17
     start_target "$JDK/bin/java" -cp "$CLASSES" -Xmx96m -XX:+UseG1GC Busy "$JAVA_PROGRAMS"/{Blocked,Spin}.java
-    check_samples 2000 0.995
+    # A stale return address passes the checks in about one of 100,000 samples of this program.
+    check_samples 2000 0.995 1
 }
 
 check_churn() {
     use_jdk "$1"
     start_java -XX:CompileCommand=exclude,Churn::mixed -XX:-Inline "${@:2}" Churn
-    check_samples 500 0.95
+    check_samples 500 0.95 0
 }
 
 @test "threads caught between frames, JDK 8" { check_churn 8; }

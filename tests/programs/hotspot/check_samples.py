@@ -65,12 +65,13 @@ for number, line in enumerate(sys.stdin, 1):
             note_calls(number, thread["frames"])
 
 methods = disassemble({function.rpartition(".")[0] for (function, _, _), _ in calls if function and "/" not in function})
-checked = impossible = 0
+checked = 0
+impossible = set()
 for ((function, signature, offset), callee), number in calls.items():
     if function is not None and (offset is None or function not in methods or "$Holder." in function):
         continue
     checked += 1
     if not any(offset in code and may_call(code[offset], callee) for code in methods.get(function, [])):
-        impossible += 1
+        impossible.add(number)
         print(f"impossible: {function}{signature} at {offset}, calling {callee}, in snapshot {number}", file=sys.stderr)
-print(json.dumps({"stacks": stacks, "ends": ends, "checked": checked, "impossible": impossible}))
+print(json.dumps({"stacks": stacks, "ends": ends, "checked": checked, "impossible": len(impossible)}))
