@@ -46,11 +46,15 @@ static void churn(const char *unused)
     threads("2");
 }
 
-/* Each thread starts its successor before it ends, so a true instant always holds a runner. */
+/*
+ * Each thread starts its successor before it ends, so a true instant always holds a runner. One
+ * that ended at once would never be caught from another processor.
+ */
 static FRAME void *relay_runner(void *unused)
 {
     pthread_t next;
     pthread_detach(pthread_self());
+    usleep(100);
     while (pthread_create(&next, NULL, relay_runner, NULL) != 0) {
     }
     return unused;
