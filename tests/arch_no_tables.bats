@@ -9,25 +9,34 @@ offsets() {
     btunwind | btrender -f json | jq -c '.threads[] | [[.frames[].offset], .end]'
 }
 
+# snapshot_with_symbols PROGRAM: leaves named.bt and stacks.json.
+snapshot_with_symbols() {
+    start_target "./$1"
+    wait_until all_asleep "$PID"
+    btsnap -p "$PID" >named.bt
+    to_json <named.bt >stacks.json
+}
+
+# assert_same_when_stripped PROGRAM: its frames are those in named.bt.
+assert_same_when_stripped() {
+    strip -o stripped "$1"
+    start_target ./stripped
+    wait_until all_asleep "$PID"
+    assert_equal "$(btsnap -p "$PID" | offsets)" "$(offsets <named.bt)"
+}
+
 # check_musl FLAG...: with symbols the names are the source's; without, the frames are the same.
 check_musl() {
     require musl-gcc
     musl-gcc -O2 "${NEITHER[@]}" "$@" -o sleepers "$PROGRAMS/arch/sleepers.c"
-    start_target ./sleepers
-    wait_until all_asleep "$PID"
-    btsnap -p "$PID" >named.bt
-    to_json <named.bt >stacks.json
+    snapshot_with_symbols sleepers
     run -0 functions 0
     assert_output --regexp ' join_forever main [^ ]+ _start complete$'
     run -0 functions 1
     assert_output --regexp ' wait_in_epoll (descend ){4}poller [^ ]+ [^ ]+ complete$'
     run -0 functions 2
     assert_output --regexp ' wait_on_condition waiter [^ ]+ [^ ]+ complete$'
-
-    strip -o stripped sleepers
-    start_target ./stripped
-    wait_until all_asleep "$PID"
-    assert_equal "$(btsnap -p "$PID" | offsets)" "$(offsets <named.bt)"
+    assert_same_when_stripped sleepers
 }
 
 @test "musl's threads unwind to their roots when linked statically, stripped or not" {
@@ -58,17 +67,10 @@ check_musl() {
 @test "a case of an interpreter's loop is unwound with no symbols" {
     use_architecture x86_64
     "$CC" -O2 "${NEITHER[@]}" -o interpreter "$PROGRAMS/arch/interpreter.c"
-    start_target ./interpreter
-    wait_until all_asleep "$PID"
-    btsnap -p "$PID" >named.bt
-    to_json <named.bt >stacks.json
+    snapshot_with_symbols interpreter
     run -0 functions 0
     assert_output --regexp 'pause run[^ ]* main .* complete$'
-
-    strip -o stripped interpreter
-    start_target ./stripped
-    wait_until all_asleep "$PID"
-    assert_equal "$(btsnap -p "$PID" | offsets)" "$(offsets <named.bt)"
+    assert_same_when_stripped interpreter
 }
 
 @test "just after clone, the parent returns and the child is a root" {

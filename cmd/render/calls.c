@@ -66,10 +66,7 @@ static unsigned flags_of_module(const struct snapshot *snapshot, const struct mo
 static struct chain *build_chain(struct merger *merger, const struct snapshot *snapshot,
                                  const struct frame *frame)
 {
-    struct site_content content = {.source = {.kind = frame->kind,
-                                              .bytecode_offset = OFFSET_UNKNOWN,
-                                              .native_offset = OFFSET_UNKNOWN},
-                                   .address = frame->pc};
+    struct site_content content = {.source = UNKNOWN_SITE(frame->kind), .address = frame->pc};
     unsigned flags = flags_of_kind(frame->kind);
     merger->saw_unnamed_managed_frame |= flags != 0;
     uint64_t address = frame_lookup_address(frame);

@@ -105,10 +105,8 @@ uint32_t sites_add(struct sites *sites, const struct site_content *content)
 
 uint32_t sites_add_named(struct sites *sites, const char *kind, const char *name, unsigned flags)
 {
-    struct managed_site source = {.kind = kind,
-                                  .function = name,
-                                  .bytecode_offset = OFFSET_UNKNOWN,
-                                  .native_offset = OFFSET_UNKNOWN};
+    struct managed_site source = UNKNOWN_SITE(kind);
+    source.function = name;
     return sites_add(sites, &(struct site_content){.source = source, .flags = flags});
 }
 

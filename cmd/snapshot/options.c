@@ -131,14 +131,6 @@ static void require(bool condition, const char *message)
     }
 }
 
-static bool is_same_file(const char *left_path, const char *right_path)
-{
-    struct stat left;
-    struct stat right;
-    return left_path && right_path && stat(left_path, &left) == 0 &&
-           stat(right_path, &right) == 0 && file_is_same(&left, &right);
-}
-
 static void check_combination(const struct snapshot_options *options)
 {
     bool live = options->pids.count > 0;
@@ -159,8 +151,8 @@ static void check_combination(const struct snapshot_options *options)
     require(core || !options->files.executable, "-e needs -c");
     require(!command || options->tids.count == 0, "-t does not go with a command");
     require(!options->sampling || !options->full, "--full does not go with sampling");
-    require(!is_same_file(output, options->core_path) &&
-                !is_same_file(output, options->files.executable),
+    require(!file_paths_are_same(output, options->core_path) &&
+                !file_paths_are_same(output, options->files.executable),
             "-o names an input, which would be lost");
 }
 

@@ -91,3 +91,11 @@ bool file_write_pieces(int descriptor, struct iovec *pieces, size_t count)
     }
     return true;
 }
+
+bool file_paths_are_same(const char *left_path, const char *right_path)
+{
+    struct stat left;
+    struct stat right;
+    return left_path && right_path && stat(left_path, &left) == 0 &&
+           stat(right_path, &right) == 0 && file_is_same(&left, &right);
+}

@@ -11,6 +11,9 @@ static inline bool file_is_same(const struct stat *left, const struct stat *righ
     return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
+/* False if either is NULL or cannot be reached. */
+bool file_paths_are_same(const char *left_path, const char *right_path);
+
 /* Maps a regular file read-only. Never blocks on, or opens, a FIFO or a device. */
 bool file_map(const char *path, struct bytes *contents);
 bool file_map_descriptor(int descriptor, struct bytes *contents);

@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
@@ -27,20 +26,13 @@ static bool started_at(const char *stat_path, uint64_t start_time)
     return field && strtoull(field, NULL, 10) == start_time;
 }
 
-static bool is_same_file(const char *left_path, const char *right_path)
-{
-    struct stat left;
-    struct stat right;
-    return stat(left_path, &left) == 0 && stat(right_path, &right) == 0 &&
-           file_is_same(&left, &right);
-}
-
 /* NULL if the process sees the same files as we do. */
 static const char *root_of(struct arena *arena, const char *process)
 {
     const char *root = arena_printf(arena, "%s/root", process);
-    bool shared = is_same_file(root, "/") &&
-                  is_same_file(arena_printf(arena, "%s/ns/mnt", process), "/proc/self/ns/mnt");
+    bool shared =
+        file_paths_are_same(root, "/") &&
+        file_paths_are_same(arena_printf(arena, "%s/ns/mnt", process), "/proc/self/ns/mnt");
     return shared ? NULL : root;
 }
 

@@ -12,10 +12,6 @@
 
 #include "unwind/unwinder.h"
 
-#define UNKNOWN_SITE(its_kind)                                                                     \
-    ((struct managed_site){                                                                        \
-        .kind = (its_kind), .bytecode_offset = OFFSET_UNKNOWN, .native_offset = OFFSET_UNKNOWN})
-
 struct describe_options {
     bool variables; /* names and values: application data */
     bool slots;

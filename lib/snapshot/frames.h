@@ -59,6 +59,10 @@ struct managed_site {
     int32_t bytecode_offset, native_offset; /* or OFFSET_UNKNOWN */
 };
 
+#define UNKNOWN_SITE(its_kind)                                                                     \
+    ((struct managed_site){                                                                        \
+        .kind = (its_kind), .bytecode_offset = OFFSET_UNKNOWN, .native_offset = OFFSET_UNKNOWN})
+
 enum managed_flag {
     MANAGED_INLINED = 1 << 0,     /* inlined into the next frame */
     MANAGED_APPROXIMATE = 1 << 1, /* the nearest known position, not the exact one */

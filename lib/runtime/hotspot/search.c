@@ -121,7 +121,7 @@ struct java_frame hotspot_caller_of_shape(const struct search *search, enum fram
     if (shape == SHAPE_PUSHED) {
         size = LINK_SIZE;
     } else if (shape == SHAPE_EMPTY) {
-        size = link == REGISTER_NONE ? WORD : 0;
+        size = arch_return_address_size(search->step->arch);
     }
     struct java_frame caller = hotspot_frame_above(vm, frame->sp + size);
     if (shape == SHAPE_EMPTY || shape == SHAPE_ALLOCATED) {

@@ -34,7 +34,6 @@ static void load_methods(struct memory *memory, struct aot_module *module, uint6
 {
     uint64_t array = peek_word(memory, module->address + AOT_METHODS);
     VECTOR_RESERVE(&module->methods, count);
-    bool sorted = true;
     for (uint64_t index = 0; index < count;) {
         uint64_t words[METHODS_PER_READ];
         struct cursor batch = memory_cursor(memory, array + index * WORD, words,
@@ -46,15 +45,11 @@ static void load_methods(struct memory *memory, struct aot_module *module, uint6
         for (; cursor_more(&batch); index++) {
             uint64_t address = cursor_u64(&batch);
             if (address >= module->start && address < module->end) {
-                sorted = sorted && (module->methods.count == 0 ||
-                                    VECTOR_LAST(&module->methods)->address <= address);
                 VECTOR_PUSH(&module->methods, (struct aot_method){address, index});
             }
         }
     }
-    if (!sorted) {
-        VECTOR_SORT_BY_KEY(&module->methods);
-    }
+    VECTOR_SORT_BY_KEY(&module->methods);
 }
 
 void mono_aot_add(struct mono *mono, uint64_t image, uint64_t start, uint64_t size)
