@@ -30,10 +30,11 @@ LINK = $(call SHOW,link) $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-section
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-# The live back ends are the only code that depends on the host: cmd/snapshot/HOST/.
+# The live back ends are the only code that depends on the host: lib/capture/HOST/.
 HOST ?= linux
-OTHER_HOST_SOURCES := $(foreach host,$(filter-out $(HOST),linux macos),cmd/snapshot/$(host)/%)
-program_objects = $(call objects_of,$(filter-out $(OTHER_HOST_SOURCES),$(call sources_in,cmd/$(1))))
+OTHER_HOST_SOURCES := $(foreach host,$(filter-out $(HOST),linux macos),lib/capture/$(host)/%)
+LIBRARY_OBJECTS := $(call objects_of,$(filter-out $(OTHER_HOST_SOURCES),$(call sources_in,lib)))
+program_objects = $(call objects_of,$(call sources_in,cmd/$(1)))
 
 PROGRAMS := $(addprefix $(BUILD)/bin/,btsnap btunwind btruntime btsym btrender)
 LIBRARY := $(BUILD)/libbtkit.a
@@ -51,9 +52,10 @@ $(PROGRAMS): $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
-$(LIBRARY): $(call objects_of,$(call sources_in,lib))
+# Files in different folders share names, so members are appended, not replaced.
+$(LIBRARY): $(LIBRARY_OBJECTS)
 	@rm -f $@
-	$(call SHOW,archive) $(AR) rcs $@ $^
+	$(call SHOW,archive) $(AR) qcs $@ $^
 
 # Writes $(1) to the target only if that changes it, so that what depends on it is not rebuilt.
 define update_file
@@ -70,7 +72,7 @@ $(BUILD)/generated/architectures.inc: FORCE
 $(BUILD)/generated/runtimes.inc: FORCE
 	$(call update_file,$(call registry,$(patsubst %/,%,$(dir $(wildcard lib/runtime/*/*.c)))))
 $(BUILD)/generated/formats.inc: FORCE
-	$(call update_file,$(call registry,$(wildcard cmd/render/formats/*.c)))
+	$(call update_file,$(call registry,$(wildcard lib/render/formats/*.c)))
 
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS)
 $(BUILD)/compile-command: FORCE

@@ -3,7 +3,7 @@ ARCH_TOOLS := $(BUILD)/tools/stepper $(BUILD)/tools/call_sites
 
 $(BUILD)/tools/stepper: $(call objects_of,$(wildcard tests/programs/arch/stepper/*.c))
 $(BUILD)/tools/call_sites: $(call objects_of,tests/programs/arch/call_sites.c)
-$(ARCH_TOOLS): $(BUILD)/libprograms.a $(LIBRARY)
+$(ARCH_TOOLS): $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 

@@ -21,7 +21,7 @@ lint-tidy: $(TIDY_STAMPS)
 # TIDY_FLAGS is for files that need more, set as a target-specific variable.
 $(BUILD)/lint/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@mkdir -p $(@D)
-	@$(CLANG_TIDY) --quiet $< -- $(PROJECT_CPPFLAGS) -Icmd -Itests -std=gnu11 $(WARNINGS) $(TIDY_FLAGS) \
+	@$(CLANG_TIDY) --quiet $< -- $(PROJECT_CPPFLAGS) -Itests -std=gnu11 $(WARNINGS) $(TIDY_FLAGS) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 

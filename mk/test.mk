@@ -1,22 +1,16 @@
 # tests/unit/NAME.c is a program that tests/unit.bats runs; tests/fuzz/NAME.c is a libFuzzer target.
-# Both link the library, and whichever parts of the five programs they call.
+# Both link the library.
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
-PROGRAM_PARTS := $(BUILD)/libprograms.a
 TESTS ?= tests
 BTKIT_TOOLS ?= $(HOME)/.cache/btkit-test-tools
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?= $(notdir $(FUZZERS))
 
-$(PROGRAM_PARTS): $(filter-out %/main.o,$(foreach program,$(notdir $(wildcard cmd/*)), \
-		$(call program_objects,$(program))))
-	@rm -f $@
-	$(call SHOW,archive) $(AR) qcs $@ $^
+$(BUILD)/obj/tests/%.o: private PROJECT_CPPFLAGS += -Itests
 
-$(BUILD)/obj/tests/%.o: private PROJECT_CPPFLAGS += -Icmd -Itests
-
-$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/tests/%.o $(PROGRAM_PARTS) $(LIBRARY)
+$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/tests/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $(if $(filter $@,$(FUZZERS)),-fsanitize=fuzzer)
 

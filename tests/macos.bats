@@ -197,7 +197,7 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
     mkdir include
     ln -s /usr/include/msgpack /usr/include/msgpack.h include
     for arch in x86_64 aarch64; do
-        for source in "$ROOT"/cmd/snapshot/macos/*.c; do
+        for source in "$ROOT"/lib/capture/macos/*.c; do
             ZIG_GLOBAL_CACHE_DIR=$PWD/zig ZIG_LOCAL_CACHE_DIR=$PWD/zig "$zig" cc -target "$arch-macos" \
                 -std=gnu11 -Wall -Wextra -Wconversion -Werror -I"$ROOT/lib" -isystem include -c "$source" -o part.o
             grep -q ' T _\(task\|snapshot\)_' <(llvm-nm part.o)

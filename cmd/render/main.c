@@ -1,6 +1,6 @@
 /* btrender: a stream or folded stacks in; text, JSON or a profile out. */
 #include "cli/filter.h"
-#include "render.h"
+#include "render/render.h"
 
 #include <stdio.h>
 #include <unistd.h>

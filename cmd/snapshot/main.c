@@ -1,5 +1,5 @@
 /* btsnap: a live process, a core or a command in, a stream out. */
-#include "sources.h"
+#include "capture/sources.h"
 
 int main(int argc, char **argv)
 {

@@ -1,6 +1,7 @@
 /* btsym -e: addr2line's input. */
+#include "modes.h"
 #include "printer.h"
-#include "session.h"
+#include "symbol/session.h"
 
 #include "base/text.h"
 
@@ -147,7 +148,7 @@ int symbolize_addresses(const struct options *options)
     struct translator translator = {.printer.options = options};
     struct error error;
     CLEANUP(session_deinit) struct session session;
-    session_init(&session, options, &translator.notices);
+    session_init(&session, &options->symbols.session, &translator.notices);
     translator.printer.symbolizer =
         session_open_file(&session, options->executable, &translator.files, &error);
     bool ok = translator.printer.symbolizer && translate(&translator, &error);

@@ -1,5 +1,6 @@
 /* btsym --index */
-#include "session.h"
+#include "modes.h"
+#include "symbol/session.h"
 
 #include "base/text.h"
 
@@ -22,7 +23,7 @@ static bool index_file(const struct options *options, const char *path, struct n
                        struct error *error)
 {
     CLEANUP(session_deinit) struct session session;
-    session_init(&session, options, notices);
+    session_init(&session, &options->symbols.session, notices);
     if (!session.cache_directory) {
         return error_set(error, "cannot place the cache: set XDG_CACHE_HOME or HOME");
     }

@@ -1,9 +1,10 @@
 /* btsym --lookup */
-#include "session.h"
+#include "modes.h"
+#include "symbol/session.h"
 
 #include "symbol/demangle.h"
 
-struct name_search {
+struct lookup_search {
     const char *name;
     bool clones; /* match f.isra.0 as f */
     struct buffer plain, demangled;
@@ -21,7 +22,7 @@ static bool matches_demangled(const char *demangled, const char *name)
 
 static bool match_symbol(void *context, const struct object_symbol *symbol)
 {
-    struct name_search *search = context;
+    struct lookup_search *search = context;
     const char *name = symbol->name;
     if (search->clones && !strstr(name, ".cold")) {
         search->plain.count = 0;
@@ -40,7 +41,7 @@ static bool match_symbol(void *context, const struct object_symbol *symbol)
 /* Overloads, and static functions of several files, give several addresses. */
 static bool append_addresses(struct symbol_files files, const char *name, struct buffer *text)
 {
-    struct name_search search = {.name = name};
+    struct lookup_search search = {.name = name};
     symbol_files_each_symbol(&files, match_symbol, &search);
     if (search.addresses.count == 0) {
         search.clones = true;
@@ -80,7 +81,7 @@ int look_up_names(const struct options *options)
     struct error error;
     struct symbol_files files;
     CLEANUP(session_deinit) struct session session;
-    session_init(&session, options, &notices);
+    session_init(&session, &options->symbols.session, &notices);
     bool ok = session_open_file(&session, options->executable, &files, &error) &&
               print_addresses(options, files, &error);
     return cli_finish(ok, &error, &notices);

@@ -75,20 +75,20 @@ static void take_option(struct options *options, int option)
     options->demangle |= option == 'C';
     options->pretty |= option == 'p';
     options->base_names |= option == 's';
-    options->drop_memory |= option == OPTION_DROP_MEMORY;
-    options->no_cache |= option == OPTION_NO_CACHE;
+    options->symbols.drop_memory |= option == OPTION_DROP_MEMORY;
+    options->symbols.session.no_cache |= option == OPTION_NO_CACHE;
     options->index |= option == OPTION_INDEX;
-    options->files.verbose |= option == OPTION_VERBOSE;
+    options->symbols.session.files.verbose |= option == OPTION_VERBOSE;
     if (option == 'e') {
         options->executable = optarg;
     } else if (option == 'j') {
         options->section = optarg;
     } else if (option == OPTION_DEBUG_DIR) {
-        VECTOR_PUSH(&options->files.debug_directories, optarg);
+        VECTOR_PUSH(&options->symbols.session.files.debug_directories, optarg);
     } else if (option == OPTION_SYSROOT) {
-        options->files.sysroot = optarg;
+        options->symbols.session.files.sysroot = optarg;
     } else if (option == OPTION_EXPORT) {
-        options->export_directory = optarg;
+        options->symbols.export_directory = optarg;
     } else if (option == OPTION_LOOKUP) {
         VECTOR_PUSH(&options->lookups, optarg);
     }
@@ -102,16 +102,16 @@ static void check_options(const struct options *options)
         cli_usage_error("name the program with -e FILE");
     }
     if ((options->executable || options->index) &&
-        (options->export_directory || options->drop_memory)) {
+        (options->symbols.export_directory || options->symbols.drop_memory)) {
         cli_usage_error("--export and --drop-memory work on streams, not with -e or --index");
     }
-    if (options->export_directory && !options->export_directory[0]) {
+    if (options->symbols.export_directory && !options->symbols.export_directory[0]) {
         cli_usage_error("--export needs a directory");
     }
     if (options->index && (options->executable || options->cli.operand_count == 0)) {
         cli_usage_error("--index takes its files as arguments: btsym --index FILE...");
     }
-    if (options->index && options->no_cache) {
+    if (options->index && options->symbols.session.no_cache) {
         cli_usage_error("--index fills the cache, so it cannot go with --no-cache");
     }
     if (options->lookups.count > 0 && options->cli.operand_count > 0) {
@@ -133,7 +133,7 @@ int main(int argc, char **argv)
                  : options.lookups.count > 0 ? look_up_names(&options)
                  : options.executable        ? symbolize_addresses(&options)
                                              : symbolize_streams(&options);
-    VECTOR_DEINIT(&options.files.debug_directories);
+    VECTOR_DEINIT(&options.symbols.session.files.debug_directories);
     VECTOR_DEINIT(&options.lookups);
     return status;
 }

@@ -2,16 +2,11 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "object/finder.h"
+#include "symbol/stage.h"
 
 struct options {
     struct cli cli;
-    struct finder_options files;
-    bool no_cache;
-
-    /* For streams. */
-    const char *export_directory;
-    bool drop_memory;
+    struct symbol_options symbols;
 
     /* For one file, as addr2line has them. */
     const char *executable, *section;

@@ -11,20 +11,20 @@ enum {
 };
 
 /* Part of an entry: some bytes, then a value that must be looked at. The last step has no form. */
-struct step {
+struct attribute_step {
     uint32_t skipped;
     uint16_t form;
     bool is_sibling;
 };
 
-struct field {
+struct attribute_field {
     uint64_t name, form;
     int64_t constant; /* of DW_FORM_implicit_const */
     enum attribute attribute;
 };
 
 struct fields {
-    struct field *items;
+    struct attribute_field *items;
     size_t count, capacity;
     uint32_t present; /* a bit for each enum attribute */
     bool is_declaration;
@@ -162,7 +162,7 @@ static void read_fields(struct cursor *section, struct fields *fields)
 {
     *fields = (struct fields){.items = fields->items, .capacity = fields->capacity};
     for (;;) {
-        struct field field = {.name = cursor_uleb128(section)};
+        struct attribute_field field = {.name = cursor_uleb128(section)};
         field.form = cursor_uleb128(section);
         if (field.form == 0) {
             return;
@@ -179,22 +179,22 @@ static void add_steps(struct abbreviations *table, const struct fields *fields, 
 {
     uint32_t skipped = 0;
     for (size_t i = 0; i < fields->count; i++) {
-        struct field field = fields->items[i];
+        struct attribute_field field = fields->items[i];
         uint8_t size = size_of_form(field.form, table->format);
         bool is_sibling = has_children && field.name == DW_AT_sibling &&
                           field.form >= DW_FORM_ref1 && field.form <= DW_FORM_ref_udata;
         if (is_sibling || size == SIZE_VARIES) {
             uint16_t form = (uint16_t)min_u64(field.form, UINT16_MAX);
-            VECTOR_PUSH(&table->steps, (struct step){skipped, form, is_sibling});
+            VECTOR_PUSH(&table->steps, (struct attribute_step){skipped, form, is_sibling});
             skipped = 0;
         } else {
             skipped += size;
         }
     }
-    VECTOR_PUSH(&table->steps, (struct step){.skipped = skipped});
+    VECTOR_PUSH(&table->steps, (struct attribute_step){.skipped = skipped});
 }
 
-static void show(struct abbreviations *table, struct field field)
+static void show(struct abbreviations *table, struct attribute_field field)
 {
     struct abbreviation *abbreviation = VECTOR_LAST(&table->list);
     bool is_filler = field.attribute >= ROOT_ATTRIBUTE_COUNT;
@@ -214,13 +214,13 @@ static void show_filler(struct abbreviations *table, uint64_t size)
                                     DW_FORM_data1};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         for (uint8_t part = size_of_form(forms[i], table->format); size >= part; size -= part) {
-            show(table, (struct field){.attribute = AT_UNUSED, .form = forms[i]});
+            show(table, (struct attribute_field){.attribute = AT_UNUSED, .form = forms[i]});
         }
     }
 }
 
 /* libdwarf cannot read references to a supplement, and 20210528 takes 3-byte indexes for 4. */
-static void show_in_known_form(struct abbreviations *table, struct field field)
+static void show_in_known_form(struct abbreviations *table, struct attribute_field field)
 {
     bool has_third_byte = field.form == DW_FORM_strx3 || field.form == DW_FORM_addrx3;
     field.form = field.form == DW_FORM_ref_sup4   ? DW_FORM_data4
@@ -230,7 +230,7 @@ static void show_in_known_form(struct abbreviations *table, struct field field)
                                                   : field.form;
     show(table, field);
     if (has_third_byte) {
-        show(table, (struct field){.attribute = AT_THIRD_BYTE, .form = DW_FORM_data1});
+        show(table, (struct attribute_field){.attribute = AT_THIRD_BYTE, .form = DW_FORM_data1});
     }
 }
 
@@ -242,7 +242,7 @@ static void show_fields(struct abbreviations *table, const struct fields *fields
     }
     uint64_t filler = 0;
     for (size_t i = 0; i < fields->count && used != 0; i++) {
-        struct field field = fields->items[i];
+        struct attribute_field field = fields->items[i];
         uint8_t size = size_of_form(field.form, table->format);
         field.attribute = used & 1U << field.attribute ? field.attribute : AT_UNUSED;
         used &= ~(1U << field.attribute);
@@ -353,10 +353,10 @@ step_over_value(struct cursor *unit, uint64_t form, struct unit_format format)
     return 0;
 }
 
-static inline __attribute__((always_inline)) struct entry
+static inline __attribute__((always_inline)) struct debug_entry
 step_over_entry(const struct abbreviations *table, struct cursor *unit)
 {
-    struct entry entry = {.offset = unit->offset};
+    struct debug_entry entry = {.offset = unit->offset};
     /* Some compilers leave out the ends of a unit's last lists. */
     uint64_t code = cursor_more(unit) ? cursor_uleb128(unit) : 0;
     if (code == 0) {
@@ -367,7 +367,8 @@ step_over_entry(const struct abbreviations *table, struct cursor *unit)
         cursor_fail(unit);
         return entry;
     }
-    for (const struct step *step = &table->steps.items[entry.abbreviation->first_step];; step++) {
+    for (const struct attribute_step *step = &table->steps.items[entry.abbreviation->first_step];;
+         step++) {
         cursor_skip(unit, step->skipped);
         if (step->form == 0) {
             return entry;
@@ -377,17 +378,17 @@ step_over_entry(const struct abbreviations *table, struct cursor *unit)
     }
 }
 
-struct entry abbreviations_find_entry(const struct abbreviations *table, struct cursor *unit,
-                                      unsigned roles)
+struct debug_entry abbreviations_find_entry(const struct abbreviations *table, struct cursor *unit,
+                                            unsigned roles)
 {
     struct cursor cursor = *unit; /* so that it can stay in registers */
     size_t depth = 0;
     for (;;) {
-        struct entry entry = step_over_entry(table, &cursor);
+        struct debug_entry entry = step_over_entry(table, &cursor);
         const struct abbreviation *abbreviation = entry.abbreviation;
         if (cursor.failed || (depth == 0 && (!abbreviation || (abbreviation->role & roles)))) {
             *unit = cursor;
-            return cursor.failed ? (struct entry){0} : entry;
+            return cursor.failed ? (struct debug_entry){0} : entry;
         }
         if (entry.sibling > cursor.offset) {
             cursor_seek(&cursor, entry.sibling);

@@ -64,7 +64,7 @@ struct abbreviation {
 struct abbreviations {
     struct unit_format format;
     VECTOR(struct abbreviation) list; /* sorted by code */
-    VECTOR(struct step) steps;
+    VECTOR(struct attribute_step) steps;
     struct buffer shown;              /* the table for libdwarf */
     VECTOR(uint8_t) shown_attributes; /* an enum attribute for each one in that table */
 };
@@ -74,7 +74,7 @@ void abbreviations_init(struct abbreviations *table, struct cursor section,
                         struct unit_format format, uint64_t last_code);
 void abbreviations_deinit(struct abbreviations *table);
 
-struct entry {
+struct debug_entry {
     const struct abbreviation *abbreviation; /* NULL at the end of a list of children */
     uint64_t offset;
     uint64_t sibling; /* its offset, or zero if the entry does not say */
@@ -84,5 +84,5 @@ struct entry {
  * Finds the next entry in a list that has one of the `roles`, and leaves the cursor at its first
  * child if it has any. Damage fails the cursor.
  */
-struct entry abbreviations_find_entry(const struct abbreviations *table, struct cursor *unit,
-                                      unsigned roles);
+struct debug_entry abbreviations_find_entry(const struct abbreviations *table, struct cursor *unit,
+                                            unsigned roles);

@@ -18,7 +18,7 @@ static uint64_t indexed_address(const struct dwarf_unit *unit, uint64_t index)
     return cursor_unsigned(&addresses, unit->format.address_size);
 }
 
-static uint64_t address_of(const struct dwarf_unit *unit, struct value value)
+static uint64_t address_of(const struct dwarf_unit *unit, struct attribute_value value)
 {
     return value.form == DW_FORM_addrx ? indexed_address(unit, value.number) : value.number;
 }
@@ -100,15 +100,15 @@ static void read_range_pairs(struct range_reader *reader, struct cursor list)
     }
 }
 
-void dwarf_unit_add_ranges(const struct dwarf_unit *unit, const struct value *attributes,
+void dwarf_unit_add_ranges(const struct dwarf_unit *unit, const struct attribute_value *attributes,
                            uint32_t value, struct spans *spans)
 {
     const struct dwarf_unit *skeleton = unit->skeleton;
     struct range_reader reader = {unit, spans, value,
                                   address_of(skeleton, skeleton->attributes[AT_LOW_PC]), false};
-    struct value ranges = attributes[AT_RANGES];
+    struct attribute_value ranges = attributes[AT_RANGES];
     if (!ranges.form) {
-        struct value high = attributes[AT_HIGH_PC];
+        struct attribute_value high = attributes[AT_HIGH_PC];
         uint64_t low = address_of(unit, attributes[AT_LOW_PC]);
         bool absolute = high.form == DW_FORM_addr || high.form == DW_FORM_addrx;
         add_range(&reader, low, absolute ? address_of(unit, high) : low + high.number);

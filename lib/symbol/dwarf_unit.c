@@ -4,7 +4,7 @@
 enum { STRING_OFFSETS_HEADER_SIZE = 4, RANGE_LISTS_HEADER_SIZE = 8 };
 
 /* Forms that differ only in their width become one. */
-static int read_value(Dwarf_Attribute attribute, struct value *value, Dwarf_Error *error)
+static int read_value(Dwarf_Attribute attribute, struct attribute_value *value, Dwarf_Error *error)
 {
     Dwarf_Unsigned number = 0;
     char *string = NULL;
@@ -59,16 +59,16 @@ static int read_value(Dwarf_Attribute attribute, struct value *value, Dwarf_Erro
 }
 
 static void read_attributes(struct dwarf_unit *unit, const struct abbreviation *abbreviation,
-                            Dwarf_Attribute *list, struct value *attributes, size_t count)
+                            Dwarf_Attribute *list, struct attribute_value *attributes, size_t count)
 {
     struct dwarf_session *session = &unit->session;
     const uint8_t *shown = unit->abbreviations.shown_attributes.items + abbreviation->first_shown;
     for (size_t i = 0; i < abbreviation->shown_count; i++) {
-        struct value third = {0};
+        struct attribute_value third = {0};
         if (shown[i] < count) {
-            struct value *value = &attributes[shown[i]];
+            struct attribute_value *value = &attributes[shown[i]];
             if (!dwarf_ok(session, read_value(list[i], value, &session->error))) {
-                *value = (struct value){0};
+                *value = (struct attribute_value){0};
             }
         } else if (shown[i] == AT_THIRD_BYTE && shown[i - 1] < count &&
                    dwarf_ok(session, read_value(list[i], &third, &session->error))) {
@@ -79,8 +79,8 @@ static void read_attributes(struct dwarf_unit *unit, const struct abbreviation *
     }
 }
 
-void dwarf_unit_read_entry(struct dwarf_unit *unit, struct entry entry, struct value *attributes,
-                           size_t count)
+void dwarf_unit_read_entry(struct dwarf_unit *unit, struct debug_entry entry,
+                           struct attribute_value *attributes, size_t count)
 {
     struct dwarf_session *session = &unit->session;
     Dwarf_Die die = NULL;
@@ -106,10 +106,10 @@ void dwarf_unit_read_entry(struct dwarf_unit *unit, struct entry entry, struct v
     libdwarf.dwarf_dealloc_die(die);
 }
 
-struct entry dwarf_unit_entry_at(struct dwarf_unit *unit, uint64_t offset)
+struct debug_entry dwarf_unit_entry_at(struct dwarf_unit *unit, uint64_t offset)
 {
     struct cursor entries = cursor_at(unit->entries, offset);
-    struct entry entry = abbreviations_find_entry(&unit->abbreviations, &entries, ROLE_ANY);
+    struct debug_entry entry = abbreviations_find_entry(&unit->abbreviations, &entries, ROLE_ANY);
     unit->session.damaged |= entries.failed;
     return entry;
 }
@@ -151,7 +151,7 @@ static bool open_unit(struct dwarf_unit *unit, uint64_t offset, bool only_root)
     session->sections[SECTION_ABBREVIATIONS] = buffer_bytes(&unit->abbreviations.shown);
     session->sections[SECTION_ADDRESSES] = unit->skeleton->file->sections[SECTION_ADDRESSES];
     session->abbreviations_offset = abbreviations;
-    struct entry entry = dwarf_unit_entry_at(unit, unit->entries.offset);
+    struct debug_entry entry = dwarf_unit_entry_at(unit, unit->entries.offset);
     if (!entry.abbreviation || !dwarf_session_begin(session)) {
         return false;
     }
@@ -198,7 +198,7 @@ static const char *string_at(const struct dwarf_file *file, uint64_t offset)
     return strings.failed ? NULL : string;
 }
 
-const char *dwarf_unit_string(const struct dwarf_unit *unit, struct value value)
+const char *dwarf_unit_string(const struct dwarf_unit *unit, struct attribute_value value)
 {
     if (value.form == DW_FORM_GNU_strp_alt || value.form == DW_FORM_strp_sup) {
         return string_at(unit->file->supplement, value.number);
@@ -213,7 +213,7 @@ const char *dwarf_unit_string(const struct dwarf_unit *unit, struct value value)
     return offsets.failed ? NULL : string_at(unit->file, offset);
 }
 
-struct dwarf_unit *dwarf_unit_follow(struct dwarf_unit *unit, struct value reference,
+struct dwarf_unit *dwarf_unit_follow(struct dwarf_unit *unit, struct attribute_value reference,
                                      uint64_t *offset)
 {
     if (reference.form == DW_FORM_ref_udata) {

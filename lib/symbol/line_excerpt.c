@@ -12,7 +12,7 @@ struct line_state {
 };
 
 /* Opcodes that start just after a row, and make at least one. */
-struct piece {
+struct line_piece {
     uint64_t low; /* the address of its first row */
     size_t offset;
     struct line_state state; /* before it */
@@ -39,7 +39,7 @@ struct program {
     struct bytes operand_counts; /* of the standard opcodes, from 1 */
     struct opcode meanings[OPCODE_COUNT];
     size_t piece_size;
-    VECTOR(struct piece) pieces;
+    VECTOR(struct line_piece) pieces;
     VECTOR(struct sequence) sequences;
 };
 
@@ -126,11 +126,11 @@ static void divide_sequence(struct program *program)
     struct cursor opcodes = program->opcodes;
     struct sequence sequence = {.first_piece = program->pieces.count};
     struct line_state state = {.file = 1, .line = 1};
-    struct piece next = {.offset = opcodes.offset, .state = state};
+    struct line_piece next = {.offset = opcodes.offset, .state = state};
     size_t next_cut = 0; /* zero while `next` waits for its first row */
     enum effect effect = NO_ROW;
     while (effect != END_OF_SEQUENCE && cursor_more(&opcodes)) {
-        struct piece before = {.low = state.address, .offset = opcodes.offset};
+        struct line_piece before = {.low = state.address, .offset = opcodes.offset};
         effect = follow_opcode(program, &opcodes, &state);
         sequence.runs_backwards |= state.address < before.low;
         if (effect == END_OF_SEQUENCE) {
@@ -140,7 +140,7 @@ static void divide_sequence(struct program *program)
             next_cut = opcodes.offset + program->piece_size;
             VECTOR_PUSH(&program->pieces, next);
         } else if (effect == ROW && opcodes.offset >= next_cut) {
-            next = (struct piece){.offset = opcodes.offset, .state = state};
+            next = (struct line_piece){.offset = opcodes.offset, .state = state};
             next_cut = 0;
         }
     }
@@ -161,7 +161,7 @@ static void write_address(struct buffer *excerpt, uint64_t address, struct encod
 
 /* Makes a sequence of the pieces before `end`. */
 static void write_pieces(struct buffer *excerpt, const struct program *program,
-                         const struct piece *first, const struct piece *end)
+                         const struct line_piece *first, const struct line_piece *end)
 {
     static const uint8_t end_sequence[] = {EXTENDED_OPCODE, 1, DW_LNE_end_sequence};
     write_address(excerpt, first->state.address, program->opcodes.encoding);
@@ -187,8 +187,8 @@ static void write_sequences(struct buffer *excerpt, struct program *program,
     VECTOR_SORT_BY_KEY(&program->sequences);
     for (size_t i = 0; i < program->sequences.count; i++) {
         struct sequence sequence = program->sequences.items[i];
-        const struct piece *piece = &program->pieces.items[sequence.first_piece];
-        const struct piece *end = piece + sequence.piece_count;
+        const struct line_piece *piece = &program->pieces.items[sequence.first_piece];
+        const struct line_piece *end = piece + sequence.piece_count;
         if (sequence.low < covered || !dwarf_file_has_code_at(file, sequence.low)) {
             continue;
         }

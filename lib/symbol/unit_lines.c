@@ -154,7 +154,7 @@ void unit_builder_add_lines(struct unit_builder *builder, struct dwarf_unit *uni
     static const uint8_t abbreviations[] = {
         BARE_CODE, DW_TAG_compile_unit, DW_CHILDREN_no, DW_AT_stmt_list, DW_FORM_sec_offset, 0, 0,
         0};
-    struct value offset = unit->attributes[AT_LINE_PROGRAM];
+    struct attribute_value offset = unit->attributes[AT_LINE_PROGRAM];
     if (!offset.form || !unit->file->sections[SECTION_LINES].data) {
         return;
     }

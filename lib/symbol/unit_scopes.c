@@ -9,25 +9,25 @@ enum {
 };
 
 /* What the entries of one list of children lie in. */
-struct level {
+struct scope_level {
     uint32_t scope;
     uint32_t first_span, span_count; /* of the function */
     unsigned roles;                  /* of the entries there that may hold code */
 };
 
-struct walk {
+struct scope_walk {
     struct unit_builder *builder;
     struct dwarf_unit *unit;
     struct map names;    /* by the reference that led to them */
     struct spans ranges; /* of the current entry */
-    VECTOR(struct level) levels;
+    VECTOR(struct scope_level) levels;
 };
 
 /* The linkage name, wherever along the references it is; failing that, the first plain name. */
-static const char *find_name(struct dwarf_unit *start, const struct value *first)
+static const char *find_name(struct dwarf_unit *start, const struct attribute_value *first)
 {
     struct dwarf_unit *unit = start;
-    struct value attributes[AT_ORIGIN + 1];
+    struct attribute_value attributes[AT_ORIGIN + 1];
     const char *plain = NULL;
     memcpy(attributes, first, sizeof(attributes));
     for (int i = 0; i < REFERENCE_LIMIT; i++) {
@@ -48,13 +48,13 @@ static const char *find_name(struct dwarf_unit *start, const struct value *first
     return plain;
 }
 
-static uint32_t add_name(struct walk *walk, const struct value *attributes)
+static uint32_t add_name(struct scope_walk *walk, const struct attribute_value *attributes)
 {
     struct buffer *text = &walk->builder->table.text;
     if (attributes[AT_NAME].form || attributes[AT_LINKAGE_NAME].form) {
         return table_text_add(text, find_name(walk->unit, attributes));
     }
-    struct value origin = attributes[AT_ORIGIN];
+    struct attribute_value origin = attributes[AT_ORIGIN];
     void **slot = map_slot(&walk->names, origin.number << 16 | origin.form);
     if (!*slot) {
         uint32_t name = table_text_add(text, find_name(walk->unit, attributes));
@@ -63,7 +63,8 @@ static uint32_t add_name(struct walk *walk, const struct value *attributes)
     return *(uint32_t *)*slot;
 }
 
-static void read_entry(struct walk *walk, struct entry entry, struct value *attributes)
+static void read_entry(struct scope_walk *walk, struct debug_entry entry,
+                       struct attribute_value *attributes)
 {
     walk->ranges.count = 0;
     dwarf_unit_read_entry(walk->unit, entry, attributes, ENTRY_ATTRIBUTE_COUNT);
@@ -71,7 +72,8 @@ static void read_entry(struct walk *walk, struct entry entry, struct value *attr
                           &walk->ranges);
 }
 
-static uint32_t add_scope(struct walk *walk, const struct value *attributes, uint32_t parent)
+static uint32_t add_scope(struct scope_walk *walk, const struct attribute_value *attributes,
+                          uint32_t parent)
 {
     struct unit_builder *builder = walk->builder;
     struct scope scope = {
@@ -86,7 +88,7 @@ static uint32_t add_scope(struct walk *walk, const struct value *attributes, uin
     return (uint32_t)builder->table.scopes.count - 1;
 }
 
-static bool has_wanted_code(const struct walk *walk)
+static bool has_wanted_code(const struct scope_walk *walk)
 {
     const struct addresses *only = &walk->builder->table.only;
     for (size_t i = 0; i < walk->ranges.count; i++) {
@@ -98,13 +100,13 @@ static bool has_wanted_code(const struct walk *walk)
     return false;
 }
 
-static struct level add_function(struct walk *walk, struct entry entry)
+static struct scope_level add_function(struct scope_walk *walk, struct debug_entry entry)
 {
     struct spans *spans = &walk->builder->spans;
-    struct value attributes[ENTRY_ATTRIBUTE_COUNT];
+    struct attribute_value attributes[ENTRY_ATTRIBUTE_COUNT];
     read_entry(walk, entry, attributes);
-    struct level inner = {SPAN_NONE, (uint32_t)spans->count, (uint32_t)walk->ranges.count,
-                          ROLES_IN_FUNCTION};
+    struct scope_level inner = {SPAN_NONE, (uint32_t)spans->count, (uint32_t)walk->ranges.count,
+                                ROLES_IN_FUNCTION};
     if (has_wanted_code(walk)) {
         inner.scope = add_scope(walk, attributes, SPAN_NONE);
         inner.roles |= ROLE_INLINED_CALL;
@@ -116,10 +118,11 @@ static struct level add_function(struct walk *walk, struct entry entry)
 }
 
 /* It counts only within its function, so that no answer depends on which others were read. */
-static struct level add_inlined_call(struct walk *walk, struct entry entry, struct level outer)
+static struct scope_level add_inlined_call(struct scope_walk *walk, struct debug_entry entry,
+                                           struct scope_level outer)
 {
     struct spans *spans = &walk->builder->spans;
-    struct value attributes[ENTRY_ATTRIBUTE_COUNT];
+    struct attribute_value attributes[ENTRY_ATTRIBUTE_COUNT];
     read_entry(walk, entry, attributes);
     for (size_t i = 0; i < walk->ranges.count; i++) {
         for (size_t j = 0; j < outer.span_count; j++) {
@@ -132,20 +135,21 @@ static struct level add_inlined_call(struct walk *walk, struct entry entry, stru
         }
     }
     if (walk->ranges.count == 0) {
-        return (struct level){0};
+        return (struct scope_level){0};
     }
     outer.scope = add_scope(walk, attributes, outer.scope);
     return outer;
 }
 
 /* Returns the level of its children. */
-static struct level visit(struct walk *walk, struct entry entry, struct level outer)
+static struct scope_level visit(struct scope_walk *walk, struct debug_entry entry,
+                                struct scope_level outer)
 {
     switch (entry.abbreviation->role) {
     case ROLE_FUNCTION:
         return add_function(walk, entry);
     case ROLE_ABSTRACT_FUNCTION:
-        return (struct level){.roles = ROLES_IN_FUNCTION};
+        return (struct scope_level){.roles = ROLES_IN_FUNCTION};
     case ROLE_INLINED_CALL:
         return add_inlined_call(walk, entry, outer);
     default:
@@ -176,22 +180,23 @@ static bool is_c_family(uint64_t language)
 
 void unit_builder_add_scopes(struct unit_builder *builder, struct dwarf_unit *unit)
 {
-    struct walk walk = {.builder = builder, .unit = unit};
+    struct scope_walk walk = {.builder = builder, .unit = unit};
     struct cursor entries = unit->entries;
     bool types_hold_code = !is_c_family(unit->attributes[AT_LANGUAGE].number);
-    struct entry root = abbreviations_find_entry(&unit->abbreviations, &entries, ROLE_ANY);
+    struct debug_entry root = abbreviations_find_entry(&unit->abbreviations, &entries, ROLE_ANY);
     if (root.abbreviation->has_children) {
-        VECTOR_PUSH(&walk.levels,
-                    (struct level){.roles = ROLES_ANYWHERE | (types_hold_code ? ROLE_TYPE : 0)});
+        VECTOR_PUSH(&walk.levels, (struct scope_level){.roles = ROLES_ANYWHERE |
+                                                                (types_hold_code ? ROLE_TYPE : 0)});
     }
     while (walk.levels.count > 0 && walk.levels.count < NESTING_LIMIT && cursor_more(&entries)) {
-        struct level outer = *VECTOR_LAST(&walk.levels);
-        struct entry entry = abbreviations_find_entry(&unit->abbreviations, &entries, outer.roles);
+        struct scope_level outer = *VECTOR_LAST(&walk.levels);
+        struct debug_entry entry =
+            abbreviations_find_entry(&unit->abbreviations, &entries, outer.roles);
         if (!entry.abbreviation) {
             walk.levels.count--;
             continue;
         }
-        struct level inner = visit(&walk, entry, outer);
+        struct scope_level inner = visit(&walk, entry, outer);
         if (entry.abbreviation->has_children) {
             VECTOR_PUSH(&walk.levels, inner);
         }

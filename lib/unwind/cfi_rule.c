@@ -8,7 +8,7 @@ enum {
     CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
 };
 
-struct row {
+struct cfi_row {
     struct cfi_column cfa;
     /* The extra one takes the rules of registers that unwinding does not need. */
     struct cfi_column columns[REGISTER_LIMIT + 1];
@@ -19,9 +19,9 @@ struct interpreter {
     const struct cfi_program *program;
     struct cursor code;
     uint64_t location;
-    struct row row, initial;
+    struct cfi_row row, initial;
     size_t depth;
-    struct row remembered[STATE_DEPTH_LIMIT];
+    struct cfi_row remembered[STATE_DEPTH_LIMIT];
 };
 
 static size_t column_of(const struct interpreter *interpreter, uint64_t number)
@@ -204,7 +204,7 @@ const struct cfi_rule *cfi_rule_at(const struct arch *arch, const struct cfi_pro
     bool ok = run(&interpreter, program->initial_instructions, address);
     interpreter.initial = interpreter.row;
     size_t return_slot = column_of(&interpreter, program->return_column);
-    const struct row *row = &interpreter.row;
+    const struct cfi_row *row = &interpreter.row;
     if (!ok || !run(&interpreter, program->instructions, address) ||
         return_slot == REGISTER_LIMIT || row->cfa.location == CFI_SAME) {
         return NULL;

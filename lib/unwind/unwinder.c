@@ -58,7 +58,7 @@ void unwinder_free(struct unwinder *unwinder)
         VECTOR_DEINIT(&unwinder->runtimes);
         VECTOR_DEINIT(&unwinder->frames);
         map_deinit(&unwinder->visited);
-        sites_deinit(&unwinder->sites);
+        code_sites_deinit(&unwinder->sites);
         free(unwinder);
     }
 }
@@ -114,7 +114,7 @@ static bool find_first_frame(struct walk *walk, const struct thread *thread)
     step->caller_interrupted = true;
     walk->via = "registers";
     walk->caller_site =
-        sites_find(&walk->unwinder->sites, thread->registers.values[step->arch->pc], true);
+        code_sites_find(&walk->unwinder->sites, thread->registers.values[step->arch->pc], true);
     return true;
 }
 
@@ -142,7 +142,7 @@ struct stack unwinder_walk(struct unwinder *unwinder, const struct thread *threa
 {
     const struct target *target = unwinder->target;
     struct frame no_frame = {0};
-    struct site no_site = {0};
+    struct code_site no_site = {0};
     struct walk walk = {.unwinder = unwinder,
                         .methods = options.methods,
                         .stack_top = thread->stack_top,

@@ -1,7 +1,7 @@
 /* The state of a walk, shared by the loop over frames and the step from each to its caller. */
 #pragma once
 
-#include "unwind/sites.h"
+#include "unwind/code_sites.h"
 #include "unwind/unwinder.h"
 
 struct hooks_entry {
@@ -15,7 +15,7 @@ struct unwinder {
     VECTOR(struct hooks_entry) runtimes;
     VECTOR(struct frame) frames;
     struct map visited; /* where this walk has switched stacks to: only so can it loop */
-    struct sites sites;
+    struct code_sites sites;
 };
 
 /* One thread's walk, at one frame. */
@@ -26,10 +26,10 @@ struct walk {
     struct registers buffers[2];
     struct step step;
     struct frame *frame;
-    struct site *site;
+    struct code_site *site;
     bool sp_inexact;
     /* The outcome of a step. */
-    struct site *caller_site;
+    struct code_site *caller_site;
     const char *via;
 };
 

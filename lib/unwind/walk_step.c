@@ -23,10 +23,10 @@ static inline struct step *fresh_step(struct walk *walk)
 static bool is_planted(struct walk *walk)
 {
     const struct arch *arch = walk->step.arch;
-    struct site *site = walk->caller_site;
+    struct code_site *site = walk->caller_site;
     if (arch->is_fiber_root && arch->is_fiber_root(walk->step.memory, site->pc)) {
         walk->step.caller_interrupted = true;
-        walk->caller_site = sites_find(&walk->unwinder->sites, site->pc, true);
+        walk->caller_site = code_sites_find(&walk->unwinder->sites, site->pc, true);
         walk->caller_site->resolved = true;
         walk->caller_site->role = ROLE_ROOT;
         return true;
@@ -39,7 +39,7 @@ static bool is_planted(struct walk *walk)
     if (arch->step_signal(&trial) != STEP_DECLINED) {
         return true;
     }
-    sites_resolve(&walk->unwinder->sites, site, 0);
+    code_sites_resolve(&walk->unwinder->sites, site, 0);
     return site->role == ROLE_ROOT || (site->rule && site->rule->signal_frame);
 }
 
@@ -93,9 +93,9 @@ static inline enum step_result verify(struct walk *walk, enum step_result result
     uint64_t sp = registers_get(step->caller, step->arch->sp);
     registers_set(step->caller, step->arch->pc, pc);
     walk->via = step->via ? step->via : via;
-    walk->caller_site = sites_find(&walk->unwinder->sites, pc, step->caller_interrupted);
+    walk->caller_site = code_sites_find(&walk->unwinder->sites, pc, step->caller_interrupted);
 
-    const struct site *caller = walk->caller_site;
+    const struct code_site *caller = walk->caller_site;
     bool must_follow_call = trust == TRUST_NOTHING || (trust == TRUST_TABLES && caller->module);
     if (!step->caller_interrupted &&
         ((!caller->is_code && !is_runtime_code(walk, pc - 1)) ||
@@ -143,7 +143,7 @@ bool walk_resume(struct walk *walk)
 
 static enum step_result step_by_tables(struct walk *walk)
 {
-    struct site *site = walk->site;
+    struct code_site *site = walk->site;
     /* A trampoline follows no call, which spares nearly every frame this check. */
     if ((walk->methods & METHOD_SIGNAL) && site->follows_call != VERDICT_YES &&
         !site->not_a_trampoline) {
@@ -152,7 +152,7 @@ static enum step_result step_by_tables(struct walk *walk)
             walk->frame->flags |= FRAME_SIGNAL;
             walk->step.signal_frame = true;
             /* So that a capture keeps the trampoline's tables too, for --method cfi. */
-            sites_resolve(&walk->unwinder->sites, site, 0);
+            code_sites_resolve(&walk->unwinder->sites, site, 0);
             return verify(walk, result, "signal", TRUST_TABLES);
         }
         site->not_a_trampoline = true;
@@ -166,7 +166,7 @@ static enum step_result step_by_tables(struct walk *walk)
             return verify(walk, result, "compact", TRUST_TABLES);
         }
     }
-    sites_resolve(&walk->unwinder->sites, site, fde_address);
+    code_sites_resolve(&walk->unwinder->sites, site, fde_address);
     if (site->role == ROLE_ROOT || site->role == ROLE_SWITCHES_STACK) {
         return site->role == ROLE_ROOT ? STEP_ROOT : step_fail(&walk->step, END_STACK_SWITCH);
     }
@@ -189,7 +189,7 @@ static enum step_result step_by_instructions(struct walk *walk)
     return verify(walk, arch->step_instructions(fresh_step(walk)), "instructions", TRUST_NOTHING);
 }
 
-static const char *end_without_tables(const struct site *site)
+static const char *end_without_tables(const struct code_site *site)
 {
     return site->status == CFI_NOT_CAPTURED ? END_NOT_CAPTURED
            : site->status == CFI_DAMAGED    ? END_BAD_UNWIND_INFO
@@ -199,7 +199,7 @@ static const char *end_without_tables(const struct site *site)
 /* If nothing shows that the function keeps the chain, following it may skip a frame. */
 static bool may_lack_frame_pointer(const struct walk *walk)
 {
-    const struct site *site = walk->site;
+    const struct code_site *site = walk->site;
     /* Apple's ABI has every function keep it that calls another. */
     if (!site->module || ((site->module->flags & MODULE_MACHO) && !walk->step.interrupted)) {
         return false;
@@ -214,7 +214,7 @@ static bool may_lack_frame_pointer(const struct walk *walk)
 static enum step_result step_by_frame_pointer(struct walk *walk)
 {
     struct step *step = &walk->step;
-    const struct site *site = walk->site;
+    const struct code_site *site = walk->site;
     if (!(walk->methods & METHOD_FRAME_POINTER)) {
         return step_fail(step, end_without_tables(site));
     }

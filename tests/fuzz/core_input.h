@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "snapshot/sources.h"
+#include "capture/sources.h"
 #include "unit/check.h"
 
 #include <sys/mman.h>

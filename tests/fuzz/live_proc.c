@@ -1,7 +1,7 @@
 /* The text of /proc, in which a process chooses its own names and paths. */
+#include "capture/linux/proc.h"
+#include "capture/maps.h"
 #include "fuzz.h"
-#include "snapshot/linux/proc.h"
-#include "snapshot/maps.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

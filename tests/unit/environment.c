@@ -1,5 +1,5 @@
 /* Copies of the environment are erased from a stack, wherever they lie, and nothing else is. */
-#include "snapshot/environment.h"
+#include "capture/environment.h"
 
 #include "check.h"
 

@@ -1,9 +1,9 @@
 /* The parsers of /proc's files, and the reasons for a refusal. */
+#include "capture/linux/calls.h"
+#include "capture/linux/proc.h"
+#include "capture/linux/refusal.h"
+#include "capture/maps.h"
 #include "check.h"
-#include "snapshot/linux/calls.h"
-#include "snapshot/linux/proc.h"
-#include "snapshot/linux/refusal.h"
-#include "snapshot/maps.h"
 
 #include <sys/socket.h>
 

@@ -7,7 +7,7 @@
 enum { FRAME_LIMIT = 1024 * 1024, REFERENCE_TAG_BITS = 3 };
 
 /* A position in a thread state's chain of frames. */
-struct chain {
+struct python_chain {
     struct cpython_heap heap;
     uint64_t frame;  /* zero at the end */
     uint64_t cframe; /* up to 3.12 */
@@ -21,21 +21,22 @@ struct link {
     uint8_t owner;
 };
 
-static struct chain chain_of_cframe(struct cpython_heap heap, uint64_t cframe)
+static struct python_chain chain_of_cframe(struct cpython_heap heap, uint64_t cframe)
 {
     struct probe probe = {heap.memory, false};
     uint64_t frame = probe_word(&probe, cframe + heap.layout->cframe.frame);
-    return (struct chain){.heap = heap, .frame = frame, .cframe = cframe, .broken = probe.failed};
+    return (struct python_chain){
+        .heap = heap, .frame = frame, .cframe = cframe, .broken = probe.failed};
 }
 
-static struct chain chain_of_state(struct cpython_heap heap, uint64_t state)
+static struct python_chain chain_of_state(struct cpython_heap heap, uint64_t state)
 {
     if (heap.layout->thread.cframe) {
         return chain_of_cframe(heap, cpython_word(heap, state + heap.layout->thread.cframe));
     }
     struct probe probe = {heap.memory, false};
     uint64_t frame = probe_word(&probe, state + heap.layout->thread.frame);
-    return (struct chain){.heap = heap, .frame = frame, .broken = probe.failed};
+    return (struct python_chain){.heap = heap, .frame = frame, .broken = probe.failed};
 }
 
 static uint64_t previous_cframe(struct cpython_heap heap, uint64_t cframe)
@@ -44,7 +45,7 @@ static uint64_t previous_cframe(struct cpython_heap heap, uint64_t cframe)
                         cframe + heap.layout->cframe.frame + CPYTHON_CFRAME_PREVIOUS_AFTER_CURRENT);
 }
 
-static bool chain_next(struct chain *chain, struct link *link)
+static bool chain_next(struct python_chain *chain, struct link *link)
 {
     if (!chain->frame || chain->broken) {
         return false;
@@ -73,7 +74,7 @@ static bool chain_next(struct chain *chain, struct link *link)
 
 uint64_t cpython_frames_anchor(struct cpython_heap heap, uint64_t state)
 {
-    struct chain chain = chain_of_state(heap, state);
+    struct python_chain chain = chain_of_state(heap, state);
     if (chain.frame && chain.cframe) {
         return chain.cframe;
     }
@@ -127,8 +128,8 @@ static bool append_frame(struct cpython_heap heap, struct cpython_codes *codes, 
 }
 
 /* Appends the frames up to the last entry that was reached. False if that was not the outermost. */
-static bool append_chain(struct chain chain, struct cpython_codes *codes, const struct stack *stack,
-                         struct description *description)
+static bool append_chain(struct python_chain chain, struct cpython_codes *codes,
+                         const struct stack *stack, struct description *description)
 {
     size_t placed = description->frames.count;
     size_t host = 0;
@@ -155,7 +156,7 @@ void cpython_frames_describe(struct cpython_heap heap, struct cpython_codes *cod
                              const struct stack *stack, struct description *description)
 {
     size_t first = description->frames.count;
-    struct chain chain = chain_of_state(heap, state);
+    struct python_chain chain = chain_of_state(heap, state);
     bool whole = append_chain(chain, codes, stack, description);
     bool empty = description->frames.count == first;
     if (empty && chain.cframe && (!whole || !chain.frame)) {

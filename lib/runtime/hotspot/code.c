@@ -194,7 +194,7 @@ static uint32_t find_position(struct hotspot *vm, const struct blob *blob, uint6
 
 /* A scope starts with its caller's offset, its method's number from 1, and its index plus 1. */
 static size_t read_chain(struct hotspot *vm, const struct blob *blob, uint32_t offset,
-                         struct scope *chain)
+                         struct java_scope *chain)
 {
     struct probe probe = hotspot_probe(vm);
     size_t count = 0;
@@ -209,7 +209,8 @@ static size_t read_chain(struct hotspot *vm, const struct blob *blob, uint32_t o
             return 0;
         }
         /* Index -1 is the method's entry, where a synchronized one takes its lock. */
-        chain[count++] = (struct scope){method, index_plus_one ? (int32_t)index_plus_one - 1 : 0};
+        chain[count++] =
+            (struct java_scope){method, index_plus_one ? (int32_t)index_plus_one - 1 : 0};
     }
     return offset == 0 && count > 0 && chain[count - 1].method == blob->method ? count : 0;
 }
@@ -218,15 +219,15 @@ const struct scopes *hotspot_scopes(struct hotspot *vm, const struct blob *blob,
 {
     void **cached = map_slot(&vm->scopes, pc);
     if (!*cached) {
-        struct scope chain[INLINE_DEPTH_LIMIT];
+        struct java_scope chain[INLINE_DEPTH_LIMIT];
         struct scopes scopes = {0};
         if (pc < blob->frame_complete) {
-            chain[scopes.count++] = (struct scope){blob->method, 0};
+            chain[scopes.count++] = (struct java_scope){blob->method, 0};
         } else {
             scopes.count = read_chain(vm, blob, find_position(vm, blob, pc, &scopes.exact), chain);
         }
         if (scopes.count == 0) {
-            chain[scopes.count++] = (struct scope){blob->method, OFFSET_UNKNOWN};
+            chain[scopes.count++] = (struct java_scope){blob->method, OFFSET_UNKNOWN};
             scopes.exact = false;
         }
         scopes.items = arena_copy(&vm->arena, chain, scopes.count * sizeof(*chain));

@@ -30,13 +30,13 @@ struct blob {
 };
 
 /* One method of an inline chain. */
-struct scope {
+struct java_scope {
     struct java_method *method;
     int32_t index; /* of the bytecode, or OFFSET_UNKNOWN */
 };
 
 struct scopes {
-    const struct scope *items; /* innermost first; the last is the blob's own method */
+    const struct java_scope *items; /* innermost first; the last is the blob's own method */
     size_t count;
     bool exact;
 };

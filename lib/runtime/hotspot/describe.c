@@ -22,7 +22,7 @@ static void add_stub(struct describer *describer, const char *name)
     description_add(describer->description, describer->physical, KIND_STUB)->site.function = name;
 }
 
-static void add_method(struct describer *describer, struct scope scope, const char *tier,
+static void add_method(struct describer *describer, struct java_scope scope, const char *tier,
                        unsigned flags)
 {
     struct hotspot *vm = describer->vm;
@@ -59,7 +59,7 @@ static void add_compiled(struct describer *describer, const struct java_frame *f
 static void add_java_frame(void *context, const struct java_frame *frame)
 {
     struct describer *describer = context;
-    struct scope scope = {frame->method, (int32_t)frame->index};
+    struct java_scope scope = {frame->method, (int32_t)frame->index};
     if (frame->type == JAVA_FRAME_COMPILED) {
         add_compiled(describer, frame);
     } else if (frame->type == JAVA_FRAME_NATIVE_WRAPPER) {

@@ -5,7 +5,7 @@
 #include "runtime/hotspot/walk.h"
 #include "runtime/native.h"
 
-struct state {
+struct hotspot_state {
     struct hotspot vm;
     struct java_walk walk;
 };
@@ -21,7 +21,7 @@ static bool has_started(const struct snapshot *snapshot, const struct module *vm
     return vm_module->flags & MODULE_MAIN;
 }
 
-static struct state *open_vm(struct target *target, const struct module *module)
+static struct hotspot_state *open_vm(struct target *target, const struct module *module)
 {
     enum { LAST_RELEASE_WITHOUT_MIRROR_SLOT = 8 };
     struct hotspot vm = {
@@ -41,7 +41,7 @@ static struct state *open_vm(struct target *target, const struct module *module)
     }
     vm.slots = vm.layout.release > LAST_RELEASE_WITHOUT_MIRROR_SLOT ? &vm.machine->slots
                                                                     : &vm.machine->slots_of_8;
-    struct state *state = allocate_zeroed(1, sizeof(*state));
+    struct hotspot_state *state = allocate_zeroed(1, sizeof(*state));
     state->vm = vm;
     return state;
 }
@@ -54,18 +54,18 @@ static void *detect(struct target *target, const struct module **module)
 
 static void release(void *state)
 {
-    hotspot_deinit(&((struct state *)state)->vm);
+    hotspot_deinit(&((struct hotspot_state *)state)->vm);
     free(state);
 }
 
 static void refresh(void *state)
 {
-    hotspot_forget(&((struct state *)state)->vm);
+    hotspot_forget(&((struct hotspot_state *)state)->vm);
 }
 
 static void finish(void *state)
 {
-    struct hotspot *vm = &((struct state *)state)->vm;
+    struct hotspot *vm = &((struct hotspot_state *)state)->vm;
     if (vm->has_interpreted) {
         hotspot_opcode_names(vm);
     }
@@ -73,28 +73,28 @@ static void finish(void *state)
 
 static void begin_thread(void *opaque, const struct thread *thread)
 {
-    struct state *state = opaque;
+    struct hotspot_state *state = opaque;
     hotspot_walk_begin(&state->walk, &state->vm, thread);
 }
 
 static enum step_result step_frame(void *state, struct step *step, struct frame *frame)
 {
-    return hotspot_walk_step(&((struct state *)state)->walk, step, frame);
+    return hotspot_walk_step(&((struct hotspot_state *)state)->walk, step, frame);
 }
 
 static bool resume(void *state, struct step *step)
 {
-    return hotspot_walk_resume(&((struct state *)state)->walk, step);
+    return hotspot_walk_resume(&((struct hotspot_state *)state)->walk, step);
 }
 
 static bool is_code(void *state, uint64_t address)
 {
-    return hotspot_in_code_cache(&((struct state *)state)->vm, address);
+    return hotspot_in_code_cache(&((struct hotspot_state *)state)->vm, address);
 }
 
 static void describe(void *state, const struct thread *thread, struct description *description)
 {
-    hotspot_describe(&((struct state *)state)->vm, thread, description);
+    hotspot_describe(&((struct hotspot_state *)state)->vm, thread, description);
 }
 
 const struct runtime runtime_hotspot = {

@@ -36,7 +36,7 @@ bool hotspot_is_nearest_interpreted(struct hotspot *vm, const struct java_frame 
 }
 
 /* Dead frames leave return addresses behind, but those follow calls to somewhere else. */
-static enum verdict calls_here(const struct search *search, const struct java_frame *caller)
+static enum verdict calls_here(const struct caller_search *search, const struct java_frame *caller)
 {
     const struct blob *own = search->frame->blob;
     if (!caller->blob || !own) {
@@ -52,13 +52,13 @@ static enum verdict calls_here(const struct search *search, const struct java_fr
     return elsewhere ? VERDICT_NO : VERDICT_UNKNOWN;
 }
 
-static bool follows_call(const struct search *search, uint64_t pc)
+static bool follows_call(const struct caller_search *search, uint64_t pc)
 {
     return search->step->arch->follows_call(search->step->memory, pc) != VERDICT_NO;
 }
 
 /* The interpreter passes its sp to the callee, which may since have moved over dead frames. */
-static bool has_just_called(const struct search *search, const struct java_frame *caller)
+static bool has_just_called(const struct caller_search *search, const struct java_frame *caller)
 {
     const struct hotspot *vm = search->stack->vm;
     uint64_t passed = registers_get(search->step->callee, vm->machine->sender_sp_registers[0]);
@@ -66,7 +66,7 @@ static bool has_just_called(const struct search *search, const struct java_frame
            passed == hotspot_pointer_slot(vm, caller->fp, vm->slots->last_sp);
 }
 
-static bool is_sound(const struct search *search, struct java_frame *caller)
+static bool is_sound(const struct caller_search *search, struct java_frame *caller)
 {
     struct hotspot *vm = search->stack->vm;
     if (caller->sp < search->frame->sp) {
@@ -103,7 +103,7 @@ static bool is_sound(const struct search *search, struct java_frame *caller)
     return hotspot_frame_has_callers(search->stack, *caller);
 }
 
-bool hotspot_try_caller(const struct search *search, struct java_frame caller)
+bool hotspot_try_caller(const struct caller_search *search, struct java_frame caller)
 {
     if (!hotspot_in_code_cache(search->stack->vm, caller.pc) || !is_sound(search, &caller)) {
         return false;
@@ -112,7 +112,8 @@ bool hotspot_try_caller(const struct search *search, struct java_frame caller)
     return true;
 }
 
-struct java_frame hotspot_caller_of_shape(const struct search *search, enum frame_shape shape)
+struct java_frame hotspot_caller_of_shape(const struct caller_search *search,
+                                          enum frame_shape shape)
 {
     const struct hotspot *vm = search->stack->vm;
     const struct java_frame *frame = search->frame;
@@ -133,20 +134,20 @@ struct java_frame hotspot_caller_of_shape(const struct search *search, enum fram
     return caller;
 }
 
-bool hotspot_try_shape(const struct search *search, enum frame_shape shape)
+bool hotspot_try_shape(const struct caller_search *search, enum frame_shape shape)
 {
     return shape != SHAPE_UNKNOWN &&
            hotspot_try_caller(search, hotspot_caller_of_shape(search, shape));
 }
 
-bool hotspot_try_frame_pointer(const struct search *search)
+bool hotspot_try_frame_pointer(const struct caller_search *search)
 {
     uint64_t fp = search->frame->fp;
     return fp - search->frame->sp < SEARCH_SIZE &&
            hotspot_try_caller(search, hotspot_frame_above(search->stack->vm, fp + LINK_SIZE));
 }
 
-bool hotspot_try_instructions(const struct search *search)
+bool hotspot_try_instructions(const struct caller_search *search)
 {
     const struct blob *blob = search->frame->blob;
     const struct arch *arch = search->step->arch;
@@ -172,7 +173,7 @@ bool hotspot_try_instructions(const struct search *search)
     return hotspot_try_caller(search, caller);
 }
 
-bool hotspot_try_upwards(const struct search *search, uint64_t sp)
+bool hotspot_try_upwards(const struct caller_search *search, uint64_t sp)
 {
     for (uint64_t at = sp; at - sp < SEARCH_SIZE && hotspot_stack_has(search->stack, at);
          at += WORD) {
@@ -188,7 +189,7 @@ bool hotspot_try_upwards(const struct search *search, uint64_t sp)
     return false;
 }
 
-static bool try_return_address(const struct search *search, uint64_t word, uint64_t own_sp)
+static bool try_return_address(const struct caller_search *search, uint64_t word, uint64_t own_sp)
 {
     struct hotspot *vm = search->stack->vm;
     struct java_frame caller = {hotspot_return_address(vm, word), own_sp, .fp = search->frame->fp};
@@ -204,7 +205,7 @@ static bool try_return_address(const struct search *search, uint64_t word, uint6
     return hotspot_try_caller(search, caller);
 }
 
-bool hotspot_try_exception_pc(const struct search *search)
+bool hotspot_try_exception_pc(const struct caller_search *search)
 {
     const struct hotspot *vm = search->stack->vm;
     uint64_t pc = registers_get(search->step->callee, vm->machine->exception_pc_register);
@@ -216,7 +217,7 @@ bool hotspot_try_exception_pc(const struct search *search)
     return try_return_address(search, pc, sp);
 }
 
-static bool try_return_registers(const struct search *search)
+static bool try_return_registers(const struct caller_search *search)
 {
     const uint8_t *slot = search->stack->vm->machine->return_registers;
     for (; *slot != REGISTER_NONE; slot++) {
@@ -228,12 +229,12 @@ static bool try_return_registers(const struct search *search)
     return false;
 }
 
-static bool try_pushed(const struct search *search, uint64_t address)
+static bool try_pushed(const struct caller_search *search, uint64_t address)
 {
     return try_return_address(search, hotspot_word(search->stack->vm, address), address + WORD);
 }
 
-bool hotspot_try_frameless(const struct search *search)
+bool hotspot_try_frameless(const struct caller_search *search)
 {
     enum { NEAR_WORDS = 6 };
     uint64_t sp = search->frame->sp;

@@ -1,7 +1,7 @@
 /* Stubs are written by hand, and most do not say how they use the stack. */
 #include "runtime/hotspot/unsettled.h"
 
-static bool try_native_caller(const struct search *search, struct java_frame caller)
+static bool try_native_caller(const struct caller_search *search, struct java_frame caller)
 {
     const struct step *step = search->step;
     *search->caller = caller;
@@ -11,7 +11,7 @@ static bool try_native_caller(const struct search *search, struct java_frame cal
            step->arch->follows_call(step->memory, caller.pc) != VERDICT_NO;
 }
 
-static bool step_to_native(const struct search *search, enum frame_shape shape)
+static bool step_to_native(const struct caller_search *search, enum frame_shape shape)
 {
     return try_native_caller(
         search, shape == SHAPE_UNKNOWN
@@ -20,7 +20,7 @@ static bool step_to_native(const struct search *search, enum frame_shape shape)
 }
 
 /* Whether the frame pointer is the stub's own, and not what an outer frame left in the register. */
-static bool owns_frame_pointer(const struct search *search)
+static bool owns_frame_pointer(const struct caller_search *search)
 {
     const struct java_frame *frame = search->frame;
     struct java_frame outer = {search->stack->vm->globals.call_stub_return, frame->sp,
@@ -31,7 +31,8 @@ static bool owns_frame_pointer(const struct search *search)
 }
 
 /* In how many of the usual places there is a sound caller. */
-static unsigned count_callers(const struct search *search, const struct search *of_java)
+static unsigned count_callers(const struct caller_search *search,
+                              const struct caller_search *of_java)
 {
     bool interrupted = search->step->interrupted;
     /* Code that delivers an exception is jumped to, with the pc in a register. */
@@ -40,11 +41,11 @@ static unsigned count_callers(const struct search *search, const struct search *
     return count + (search->frame->blob->frame_size && hotspot_try_shape(search, SHAPE_FULL));
 }
 
-static bool step_to_java(const struct search *search, enum frame_shape shape)
+static bool step_to_java(const struct caller_search *search, enum frame_shape shape)
 {
-    struct search any = *search;
+    struct caller_search any = *search;
     any.call = CALL_OF_STUB;
-    struct search sure = any;
+    struct caller_search sure = any;
     sure.least = VERDICT_YES;
     if (hotspot_try_shape(&any, shape) || hotspot_try_frame_pointer(&sure) ||
         hotspot_try_instructions(&any) ||
@@ -59,7 +60,7 @@ static bool step_to_java(const struct search *search, enum frame_shape shape)
  * C1's code jumps to this stub when it has removed its frame for an exception. On x86 the stub then
  * calls the VM with one word of alignment below the return address.
  */
-static bool step_exception_unwinder(const struct search *search)
+static bool step_exception_unwinder(const struct caller_search *search)
 {
     const struct java_frame *frame = search->frame;
     if (search->step->interrupted || search->step->arch->link != REGISTER_NONE ||
@@ -71,7 +72,7 @@ static bool step_exception_unwinder(const struct search *search)
     return hotspot_try_caller(search, caller);
 }
 
-bool hotspot_step_stub(const struct search *search, bool from_native)
+bool hotspot_step_stub(const struct caller_search *search, bool from_native)
 {
     enum { CALL_STUB_REACH = 320 };
     const struct hotspot *vm = search->stack->vm;

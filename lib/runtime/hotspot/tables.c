@@ -7,7 +7,7 @@
 
 enum { ENTRY_LIMIT = 16 * KIB, NAME_LIMIT = 256 };
 
-struct scan {
+struct table_scan {
     struct target *target;
     const struct module *module;
     struct probe probe;
@@ -16,7 +16,7 @@ struct scan {
 };
 
 /* The value of the exported variable gHotSpotVM<table><suffix>. */
-static uint64_t exported_word(struct scan *scan, const char *table, const char *suffix)
+static uint64_t exported_word(struct table_scan *scan, const char *table, const char *suffix)
 {
     char name[NAME_LIMIT];
     snprintf(name, sizeof(name), "gHotSpotVM%s%s", table, suffix);
@@ -24,21 +24,21 @@ static uint64_t exported_word(struct scan *scan, const char *table, const char *
 }
 
 /* NULL at the end of a table. */
-static const char *name_at(struct scan *scan, uint64_t pointer)
+static const char *name_at(struct table_scan *scan, uint64_t pointer)
 {
     uint64_t address = probe_word(&scan->probe, pointer);
     return address ? memory_read_string(scan->probe.memory, &scan->names, address, NAME_LIMIT)
                    : NULL;
 }
 
-static void add_entry(struct scan *scan, const char *prefix, const char *name, uint64_t value)
+static void add_entry(struct table_scan *scan, const char *prefix, const char *name, uint64_t value)
 {
     buffer_append_string(scan->fact, prefix);
     buffer_append(scan->fact, name, strlen(name) + 1);
     fact_append_u64(scan->fact, value);
 }
 
-static void scan_fields(struct scan *scan)
+static void scan_fields(struct table_scan *scan)
 {
     uint64_t entry = exported_word(scan, "Struct", "s");
     uint64_t stride = exported_word(scan, "Struct", "EntryArrayStride");
@@ -69,7 +69,7 @@ static const struct value_table {
     {"LongConstant", "EntryNameOffset", "EntryValueOffset", "const ", 8},
 };
 
-static void scan_values(struct scan *scan, const struct value_table *table)
+static void scan_values(struct table_scan *scan, const struct value_table *table)
 {
     uint64_t entry = exported_word(scan, table->name, "s");
     uint64_t stride = exported_word(scan, table->name, "EntryArrayStride");
@@ -99,7 +99,7 @@ static void index_entries(struct hotspot_tables *tables, struct bytes fact)
 }
 
 /* Keeps the flags that choose between implementations, a fifth of the whole. */
-static void scan_flags(struct scan *scan)
+static void scan_flags(struct table_scan *scan)
 {
     CLEANUP(hotspot_tables_deinit) struct hotspot_tables tables = {0};
     index_entries(&tables, buffer_bytes(scan->fact));
@@ -121,7 +121,7 @@ static void scan_flags(struct scan *scan)
 static void find_tables(struct target *target, const struct module *module, UNUSED void *context,
                         struct buffer *fact)
 {
-    struct scan scan = {target, module, {.memory = target->unrecorded}, .fact = fact};
+    struct table_scan scan = {target, module, {.memory = target->unrecorded}, .fact = fact};
     scan_fields(&scan);
     for (size_t i = 0; i < COUNT_OF(value_tables); i++) {
         scan_values(&scan, &value_tables[i]);

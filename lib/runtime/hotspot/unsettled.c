@@ -1,6 +1,6 @@
 #include "runtime/hotspot/unsettled.h"
 
-static enum frame_shape shape_of_method(const struct search *search)
+static enum frame_shape shape_of_method(const struct caller_search *search)
 {
     const struct hotspot *vm = search->stack->vm;
     struct java_frame *frame = search->frame;
@@ -24,7 +24,7 @@ static enum frame_shape shape_of_method(const struct search *search)
 }
 
 /* After a push, the usual place of the return address may hold that of a dead frame. */
-static bool may_have_pushed(const struct search *search)
+static bool may_have_pushed(const struct caller_search *search)
 {
     enum { PUSH_LIMIT = 6 * WORD };
     uint64_t top = search->frame->sp + search->frame->blob->frame_size;
@@ -37,7 +37,7 @@ static bool may_have_pushed(const struct search *search)
 }
 
 /* C1 passes this stub its two arguments on the stack. */
-static bool is_checking_subtype(const struct search *search)
+static bool is_checking_subtype(const struct caller_search *search)
 {
     struct hotspot *vm = search->stack->vm;
     const struct blob *callee =
@@ -47,10 +47,10 @@ static bool is_checking_subtype(const struct search *search)
     return callee && strstr(callee->name, "slow_subtype_check");
 }
 
-static bool step_method(const struct search *search)
+static bool step_method(const struct caller_search *search)
 {
     const struct java_frame *frame = search->frame;
-    struct search wary = *search;
+    struct caller_search wary = *search;
     wary.least = VERDICT_UNKNOWN;
     if (frame->blob->frame_size == 0) {
         /* The linkers of method handles have no frame. */
@@ -73,7 +73,7 @@ static bool step_method(const struct search *search)
 }
 
 /* The interpreter has linked a new frame, and is pushing its fixed slots. */
-static bool step_half_built(const struct search *search)
+static bool step_half_built(const struct caller_search *search)
 {
     const struct hotspot *vm = search->stack->vm;
     const struct java_frame *frame = search->frame;
@@ -88,7 +88,7 @@ static bool step_half_built(const struct search *search)
 }
 
 /* The interpreter saves its place in the frame only when it calls out. */
-static void take_running_index(const struct search *search, struct java_frame *frame)
+static void take_running_index(const struct caller_search *search, struct java_frame *frame)
 {
     uint8_t slot = search->stack->vm->machine->bytecode_register;
     uint64_t index = registers_get(search->step->callee, slot) - frame->method->code;
@@ -99,7 +99,7 @@ static void take_running_index(const struct search *search, struct java_frame *f
     }
 }
 
-static bool step_interpreter(const struct search *search)
+static bool step_interpreter(const struct caller_search *search)
 {
     struct hotspot *vm = search->stack->vm;
     struct java_frame built = *search->frame;
@@ -116,7 +116,7 @@ static bool step_interpreter(const struct search *search)
     return hotspot_frame_identify(search->stack, search->caller, CALL_OF_JAVA);
 }
 
-static bool step_adapter(const struct search *search, bool from_native)
+static bool step_adapter(const struct caller_search *search, bool from_native)
 {
     if (!hotspot_try_frameless(search)) {
         return hotspot_step_stub(search, from_native);
@@ -126,7 +126,7 @@ static bool step_adapter(const struct search *search, bool from_native)
     return !hotspot_try_shape(search, SHAPE_EMPTY) || search->caller->sp == sp;
 }
 
-bool hotspot_step_unsettled(const struct search *search, bool from_native)
+bool hotspot_step_unsettled(const struct caller_search *search, bool from_native)
 {
     struct hotspot *vm = search->stack->vm;
     struct java_frame *frame = search->frame;

@@ -11,7 +11,7 @@
  * Identifies the frame from its pc, sp and fp, and finds its caller. Sets the frame's `type` even
  * if it fails. A caller with no `type` is native code, which is looked for only if `from_native`.
  */
-bool hotspot_step_unsettled(const struct search *search, bool from_native);
+bool hotspot_step_unsettled(const struct caller_search *search, bool from_native);
 
 /* The same for a frame that is known to be a stub's. */
-bool hotspot_step_stub(const struct search *search, bool from_native);
+bool hotspot_step_stub(const struct caller_search *search, bool from_native);

@@ -92,7 +92,8 @@ static bool step_settled(struct java_walk *walk, struct step *step, struct java_
 {
     if (frame->type == JAVA_FRAME_BARRIER) {
         /* Before the carrier's frames lie only arguments and a ContinuationEntry: no pc. */
-        struct search search = {&walk->stack, step, frame, caller, CALL_OF_JAVA, VERDICT_UNKNOWN};
+        struct caller_search search = {&walk->stack, step,         frame,
+                                       caller,       CALL_OF_JAVA, VERDICT_UNKNOWN};
         return hotspot_try_upwards(&search, frame->sp + LINK_SIZE);
     }
     *caller = hotspot_frame_caller(walk->stack.vm, frame);
@@ -167,7 +168,8 @@ enum step_result hotspot_walk_step(struct java_walk *walk, struct step *step, st
     struct java_frame caller = {0};
     bool found = settled && step_settled(walk, step, &java, &caller);
     if (!found && (!settled || java.type == JAVA_FRAME_STUB)) {
-        struct search search = {&walk->stack, step, &java, &caller, CALL_OF_JAVA, VERDICT_NO};
+        struct caller_search search = {&walk->stack, step,         &java,
+                                       &caller,      CALL_OF_JAVA, VERDICT_NO};
         found = hotspot_step_unsettled(&search, !is_in_java(walk));
         if (found && !caller.type) {
             *step->caller = preserved;

@@ -152,7 +152,7 @@ static struct scanner read_generic_info(struct scanner *record)
     return reference;
 }
 
-static bool read_record(struct mono *mono, struct scanner record, struct code *code)
+static bool read_record(struct mono *mono, struct scanner record, struct mono_code *code)
 {
     uint32_t flags = scanner_packed(&record);
     if (flags & RECORD_IS_LLVM) {
@@ -185,13 +185,13 @@ static bool read_record(struct mono *mono, struct scanner record, struct code *c
 }
 
 bool mono_aot_find_code(struct mono *mono, const struct aot_module *module, uint64_t address,
-                        struct code *code)
+                        struct mono_code *code)
 {
     struct method_query query = {module, address};
     struct cursor fact =
         cursor_over(target_fact_at(mono->target, NULL, "mono.aot", address, find_method, &query),
                     LITTLE_ENDIAN_64);
-    *code = (struct code){.kind = CODE_AOT, .domain = mono->root_domain, .aot = module};
+    *code = (struct mono_code){.kind = CODE_AOT, .domain = mono->root_domain, .aot = module};
     code->aot_index = (uint32_t)cursor_u64(&fact);
     code->start = cursor_u64(&fact);
     code->size = cursor_u64(&fact) - code->start;

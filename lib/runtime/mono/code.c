@@ -188,7 +188,7 @@ static struct scanner cached_rules(struct mono *mono, uint32_t index)
     return scanner_over(probe.memory, entry + sizeof(uint32_t), probe_u32(&probe, entry));
 }
 
-static void read_sequence_points(struct memory *memory, uint64_t address, struct code *code)
+static void read_sequence_points(struct memory *memory, uint64_t address, struct mono_code *code)
 {
     enum { HAS_EXTRAS = 1 << 0, BYTES_FOLLOW = 1 << 1, FLAG_BITS = 2 };
     struct scanner header = scanner_over(memory, address, address ? 2 * WORD : 0);
@@ -198,12 +198,12 @@ static void read_sequence_points(struct memory *memory, uint64_t address, struct
     code->points_have_extras = value & HAS_EXTRAS;
 }
 
-bool mono_read_code(struct mono *mono, uint64_t jit_info, uint64_t domain, struct code *code)
+bool mono_read_code(struct mono *mono, uint64_t jit_info, uint64_t domain, struct mono_code *code)
 {
     struct probe probe = {.memory = mono->target->memory};
     memory_touch(probe.memory, jit_info, JIT_INFO_SIZE);
     uint32_t flags = probe_u32(&probe, jit_info + JIT_INFO_FLAGS);
-    *code = (struct code){.domain = domain};
+    *code = (struct mono_code){.domain = domain};
     code->kind = flags & JIT_IS_TRAMPOLINE    ? CODE_TRAMPOLINE
                  : flags & JIT_IS_INTERPRETED ? CODE_INTERPRETED
                                               : CODE_JIT;
@@ -260,7 +260,7 @@ static void find_jit_info(struct target *target, UNUSED const struct module *mod
     }
 }
 
-static bool find_jit_code(struct mono *mono, uint64_t address, struct code *code)
+static bool find_jit_code(struct mono *mono, uint64_t address, struct mono_code *code)
 {
     struct jit_query query = {mono, address};
     struct cursor fact = cursor_over(
@@ -272,7 +272,7 @@ static bool find_jit_code(struct mono *mono, uint64_t address, struct code *code
            address - code->start < code->size;
 }
 
-static bool is_lasting(struct mono *mono, const struct code *code)
+static bool is_lasting(struct mono *mono, const struct mono_code *code)
 {
     struct probe probe = {.memory = mono->target->memory};
     bool has_method = code->kind == CODE_JIT || code->kind == CODE_INTERPRETED;
@@ -282,34 +282,35 @@ static bool is_lasting(struct mono *mono, const struct code *code)
              (probe_unsigned(&probe, code->owner + METHOD_BITS, 2) & METHOD_IS_DYNAMIC));
 }
 
-static struct position *cached_position(const struct mono *mono, uint64_t key)
+static struct mono_position *cached_position(const struct mono *mono, uint64_t key)
 {
-    struct position *position = map_get(&mono->lasting.positions, key);
+    struct mono_position *position = map_get(&mono->lasting.positions, key);
     return position ? position : map_get(&mono->passing.positions, key);
 }
 
-struct position *mono_position_in(struct mono *mono, const struct code *code, uint64_t address,
-                                  uint64_t key)
+struct mono_position *mono_position_in(struct mono *mono, const struct mono_code *code,
+                                       uint64_t address, uint64_t key)
 {
-    struct position *position = cached_position(mono, key);
+    struct mono_position *position = cached_position(mono, key);
     if (!position) {
         struct position_cache *cache = is_lasting(mono, code) ? &mono->lasting : &mono->passing;
-        position = ARENA_NEW(&cache->arena, struct position, 1);
-        *position = (struct position){.address = address, .code = *code, .arena = &cache->arena};
+        position = ARENA_NEW(&cache->arena, struct mono_position, 1);
+        *position =
+            (struct mono_position){.address = address, .code = *code, .arena = &cache->arena};
         *map_slot(&cache->positions, key) = position;
     }
     return position;
 }
 
-struct position *mono_position_at(struct mono *mono, uint64_t address)
+struct mono_position *mono_position_at(struct mono *mono, uint64_t address)
 {
     mono_update(mono);
     const struct aot_module *aot = mono_aot_module_at(mono, address);
     if (!aot && snapshot_find_module(mono->target->snapshot, address)) {
         return NULL;
     }
-    struct position *position = cached_position(mono, address);
-    struct code code;
+    struct mono_position *position = cached_position(mono, address);
+    struct mono_code code;
     if (!position && (aot ? mono_aot_find_code(mono, aot, address, &code)
                           : find_jit_code(mono, address, &code))) {
         position = mono_position_in(mono, &code, address, address);

@@ -7,7 +7,7 @@
 enum { PIECE_SIZE = 128, ID_TEXT_LIMIT = 40, LIST_NEXT = 8, ASSEMBLY_LIMIT = 16 * KIB };
 
 /* The runtime keeps the GUID as text, in capitals and with dashes. */
-static void read_id(struct mono *mono, uint64_t address, struct image *image)
+static void read_id(struct mono *mono, uint64_t address, struct mono_image *image)
 {
     const char *text =
         peek_string(mono->target->memory, &mono->passing.arena, address + IMAGE_ID, ID_TEXT_LIMIT);
@@ -32,12 +32,12 @@ static const char *read_path(struct mono *mono, uint64_t address)
     return path && path[0] == '/' ? path : NULL;
 }
 
-struct image *mono_image_at(struct mono *mono, uint64_t address)
+struct mono_image *mono_image_at(struct mono *mono, uint64_t address)
 {
     /* Unloading a domain frees its images, so the address alone does not identify one. */
     struct probe probe = {.memory = mono->target->memory, .failed = address == 0};
-    struct image **slot = (struct image **)map_slot(&mono->images_by_address, address);
-    struct image found = {.contents = read_contents(&probe, address)};
+    struct mono_image **slot = (struct mono_image **)map_slot(&mono->images_by_address, address);
+    struct mono_image found = {.contents = read_contents(&probe, address)};
     if (!probe.failed) {
         read_id(mono, address, &found);
     }
@@ -50,7 +50,7 @@ struct image *mono_image_at(struct mono *mono, uint64_t address)
     return *slot;
 }
 
-const struct metadata *mono_image_metadata(struct mono *mono, struct image *image)
+const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image *image)
 {
     if (!image->metadata_read) {
         image->metadata_read = true;
@@ -61,7 +61,7 @@ const struct metadata *mono_image_metadata(struct mono *mono, struct image *imag
     return &image->metadata;
 }
 
-const struct symbol_file *mono_image_symbols(struct mono *mono, struct image *image)
+const struct symbol_file *mono_image_symbols(struct mono *mono, struct mono_image *image)
 {
     if (!image->files_opened && image->path && image->id[0] != '\0') {
         image->symbols = symbol_file_open(mono->target, image->path, image->id, &mono->arena);
@@ -97,7 +97,7 @@ static void find_piece(struct target *target, UNUSED const struct module *module
                        struct buffer *value)
 {
     const struct piece_query *query = context;
-    struct image *image =
+    struct mono_image *image =
         mono_image_at(query->mono, find_mapped_image(query->mono, query->address));
     if (!image->path) {
         return;

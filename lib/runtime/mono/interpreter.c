@@ -37,7 +37,7 @@ static uint64_t word_at(const struct frame_walk *walk, uint64_t address)
 }
 
 /* False for a frame whose method is not ready to run, as while it is being translated. */
-static bool read_frame_code(const struct frame_walk *walk, uint64_t frame, struct code *code)
+static bool read_frame_code(const struct frame_walk *walk, uint64_t frame, struct mono_code *code)
 {
     uint64_t method = word_at(walk, frame + FRAME_METHOD);
     uint64_t jit_info = method ? word_at(walk, method + METHOD_JIT_INFO) : 0;
@@ -64,8 +64,8 @@ static size_t host_of(const struct frame_walk *walk, uint64_t frame, uint64_t pa
     return caller > walk->host && caller < walk->stack->count ? caller - 1 : caller;
 }
 
-static struct position *position_of(struct frame_walk *walk, uint64_t frame,
-                                    const struct code *code, bool innermost)
+static struct mono_position *position_of(struct frame_walk *walk, uint64_t frame,
+                                         const struct mono_code *code, bool innermost)
 {
     /* The innermost frame keeps its instruction pointer in a register until it says otherwise. */
     uint64_t ip = word_at(walk, frame + walk->mono->build.layout->interpreter_ip);
@@ -89,9 +89,10 @@ static uint64_t add_chain(struct frame_walk *walk, uint64_t frame)
         }
         *seen = walk;
         uint64_t parent = word_at(walk, frame + FRAME_PARENT);
-        struct code code;
+        struct mono_code code;
         if (read_frame_code(walk, frame, &code)) {
-            struct position *position = position_of(walk, frame, &code, frames->count == first);
+            struct mono_position *position =
+                position_of(walk, frame, &code, frames->count == first);
             VECTOR_PUSH(frames, (struct interpreted_frame){walk->stack->count, position});
         }
         size_t host = hosted < frames->count ? host_of(walk, frame, parent) : SIZE_MAX;
@@ -158,7 +159,7 @@ static uint64_t frame_run_by(const struct frame_walk *walk, const struct frame *
     uint64_t size = min_u64(host[2].sp - host[1].sp, NATIVE_FRAME_LIMIT);
     for (uint64_t offset = 0; offset < size; offset += WORD) {
         uint64_t frame = host[1].sp + offset;
-        struct code code;
+        struct mono_code code;
         if (word_at(walk, frame + FRAME_OPERANDS) - host->sp < OUTGOING_ARGUMENTS_LIMIT &&
             read_frame_code(walk, frame, &code)) {
             return frame;

@@ -71,12 +71,12 @@ static struct cursor method_part(struct cursor file, uint32_t row, enum method_f
     return file;
 }
 
-struct line_state {
+struct mdb_line_state {
     uint32_t offset, line, file;
 };
 
 /* Runs the program, which resembles DWARF's, up to its next row. */
-static bool next_row(struct cursor file, struct cursor *program, struct line_state *state)
+static bool next_row(struct cursor file, struct cursor *program, struct mdb_line_state *state)
 {
     uint32_t line_range = header_field(file, LINE_RANGE);
     uint8_t opcode_base = (uint8_t)header_field(file, OPCODE_BASE);
@@ -115,8 +115,8 @@ static struct source_line find_line(struct bytes contents, struct il_location at
 {
     struct cursor file = cursor_over(contents, LITTLE_ENDIAN_64);
     struct cursor program = method_part(file, at.row, METHOD_LINES);
-    struct line_state state = {.line = 1, .file = 1};
-    struct line_state found = {0};
+    struct mdb_line_state state = {.line = 1, .file = 1};
+    struct mdb_line_state found = {0};
     while (next_row(file, &program, &state) && state.offset <= at.offset) {
         found = state.line == HIDDEN_LINE ? found : state;
     }

@@ -70,7 +70,7 @@ static void finish(void *state)
     }
 }
 
-static void name_trampoline(struct mono *mono, struct position *position)
+static void name_trampoline(struct mono *mono, struct mono_position *position)
 {
     const char *name = peek_string(mono->target->memory, position->arena,
                                    position->code.owner + TRAMPOLINE_NAME, NAME_LIMIT);
@@ -78,9 +78,9 @@ static void name_trampoline(struct mono *mono, struct position *position)
     position->site.function = name ? name : UNNAMED_STUB;
 }
 
-static void name_method(struct mono *mono, struct position *position)
+static void name_method(struct mono *mono, struct mono_position *position)
 {
-    const struct code *code = &position->code;
+    const struct mono_code *code = &position->code;
     struct managed_site *site = &position->site;
     struct namer namer = {position->arena, NAMER_BUDGET, false};
     struct method method = code->kind == CODE_AOT
@@ -123,7 +123,7 @@ static const char *keep_string(struct mono *mono, const char *text)
                 : NULL;
 }
 
-static const struct managed_site *site_of(struct mono *mono, struct position *position)
+static const struct managed_site *site_of(struct mono *mono, struct mono_position *position)
 {
     struct managed_site *site = &position->site;
     /* What could not be read while other threads ran may be whole the next time. */
@@ -140,7 +140,7 @@ static const struct managed_site *site_of(struct mono *mono, struct position *po
 static void describe_compiled(struct mono *mono, const struct frame *physical, size_t index,
                               struct description *description)
 {
-    struct position *position = mono_position_at(mono, frame_lookup_address(physical));
+    struct mono_position *position = mono_position_at(mono, frame_lookup_address(physical));
     if (position) {
         struct managed_frame *frame = description_add(description, index, KIND_MONO);
         frame->site = *site_of(mono, position);

@@ -1,6 +1,6 @@
 /*
  * The Mono reader's state, and what its parts offer each other. A code address leads to a
- * `struct position`, which the unwinder and the describer share and which is worked out once.
+ * `struct mono_position`, which the unwinder and the describer share and which is worked out once.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 #define KIND_MONO "mono"
 
 /* A module of an assembly, as the runtime has loaded it. */
-struct image {
+struct mono_image {
     const char *path; /* NULL if it came from no file */
     char id[2 * GUID_SIZE + 1];
     struct extent contents;
@@ -37,7 +37,7 @@ struct aot_module {
 enum code_kind { CODE_JIT, CODE_AOT, CODE_INTERPRETED, CODE_TRAMPOLINE };
 
 /* One compiled body. */
-struct code {
+struct mono_code {
     enum code_kind kind;
     uint64_t start, size, epilog_size;
     uint64_t domain;
@@ -51,16 +51,16 @@ struct code {
     struct scanner aot_debug_table;
 };
 
-struct position {
+struct mono_position {
     uint64_t address; /* zero when only the method is known */
-    struct code code;
+    struct mono_code code;
     struct arena *arena;
     const struct cfi_rule *rule;
 
     uint64_t described_in; /* the generation; zero until then */
     struct managed_site site;
     struct method method; /* `name` is NULL if it could not be read */
-    struct image *image;
+    struct mono_image *image;
     struct debug_entry {
         uint32_t prologue_end, epilogue_start;
         struct scanner variables;
@@ -102,7 +102,7 @@ struct mono {
     uint64_t domains_hash; /* changes when one comes or goes */
     VECTOR(struct aot_module *) aot_modules;
     struct map images_by_address;
-    VECTOR(struct image *) images;
+    VECTOR(struct mono_image *) images;
 
     /* By thread pointer. Kept while the target runs: an entry is checked before it is used. */
     VECTOR(struct thread_entry) threads;
@@ -120,12 +120,12 @@ struct mono {
 /* Reads what changes as the target runs, unless that was done since the last refresh. */
 void mono_update(struct mono *mono);
 /* NULL if the address is not in Mono's code. */
-struct position *mono_position_at(struct mono *mono, uint64_t address);
+struct mono_position *mono_position_at(struct mono *mono, uint64_t address);
 /* For an address that the tables do not cover. `key` tells it from all others. */
-struct position *mono_position_in(struct mono *mono, const struct code *code, uint64_t address,
-                                  uint64_t key);
+struct mono_position *mono_position_in(struct mono *mono, const struct mono_code *code,
+                                       uint64_t address, uint64_t key);
 /* Reads a JitInfo. False if it is deleted or unreadable. */
-bool mono_read_code(struct mono *mono, uint64_t jit_info, uint64_t domain, struct code *code);
+bool mono_read_code(struct mono *mono, uint64_t jit_info, uint64_t domain, struct mono_code *code);
 /* In a table of the runtime's whose keys are compared as numbers. Zero when absent. */
 uint64_t mono_hash_lookup(struct memory *memory, uint64_t table, uint64_t key);
 
@@ -134,23 +134,23 @@ uint64_t mono_hash_lookup(struct memory *memory, uint64_t table, uint64_t key);
 void mono_aot_add(struct mono *mono, uint64_t image, uint64_t start, uint64_t size);
 const struct aot_module *mono_aot_module_at(const struct mono *mono, uint64_t address);
 bool mono_aot_find_code(struct mono *mono, const struct aot_module *module, uint64_t address,
-                        struct code *code);
+                        struct mono_code *code);
 struct scanner mono_aot_blob(struct mono *mono, const struct aot_module *module, uint32_t offset);
-struct method mono_aot_method(struct mono *mono, struct namer *namer, const struct code *code);
+struct method mono_aot_method(struct mono *mono, struct namer *namer, const struct mono_code *code);
 
 /* images.c */
 
 void mono_init_memory(struct mono *mono);
-struct image *mono_image_at(struct mono *mono, uint64_t address);
+struct mono_image *mono_image_at(struct mono *mono, uint64_t address);
 /* Never NULL: metadata that cannot be read has no rows. */
-const struct metadata *mono_image_metadata(struct mono *mono, struct image *image);
+const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image *image);
 /* At capture, this lists the assembly and its symbol file in the snapshot. */
-const struct symbol_file *mono_image_symbols(struct mono *mono, struct image *image);
+const struct symbol_file *mono_image_symbols(struct mono *mono, struct mono_image *image);
 
 /* offsets.c */
 
 /* The IL offset, or OFFSET_UNKNOWN. Also fills in `position->debug`. */
-int32_t mono_find_il_offset(struct mono *mono, struct position *position);
+int32_t mono_find_il_offset(struct mono *mono, struct mono_position *position);
 
 /* threads.c */
 
@@ -187,7 +187,7 @@ bool mono_is_code(void *state, uint64_t address);
 
 struct interpreted_frame {
     size_t host; /* the physical frame that runs it */
-    struct position *position;
+    struct mono_position *position;
 };
 
 struct interpreted_frames {
@@ -206,6 +206,6 @@ void mono_describe_monitor(struct mono *mono, const struct thread *thread, uint6
 
 /* variables.c */
 
-void mono_describe_variables(struct mono *mono, const struct position *position,
+void mono_describe_variables(struct mono *mono, const struct mono_position *position,
                              const struct frame *physical, struct arena *arena,
                              struct managed_frame *frame);

@@ -26,7 +26,7 @@ enum method_reference {
 enum { CONTEXT_HAS_CLASS = 1 << 0, CONTEXT_HAS_METHOD = 1 << 1 };
 enum { EXTRA_ENTRY_SIZE = 2 * sizeof(uint32_t) };
 
-struct decoder {
+struct aot_decoder {
     struct mono *mono;
     struct namer *namer;
     const struct aot_module *module;
@@ -34,10 +34,10 @@ struct decoder {
     bool parameters_only; /* of a method, only the names of its generic parameters are wanted */
 };
 
-static struct type read_class(struct decoder *decoder);
-static struct method read_method(struct decoder *decoder);
+static struct type read_class(struct aot_decoder *decoder);
+static struct method read_method(struct aot_decoder *decoder);
 
-static uint32_t next(struct decoder *decoder)
+static uint32_t next(struct aot_decoder *decoder)
 {
     uint32_t value = scanner_packed(&decoder->bytes);
     decoder->namer->failed = decoder->namer->failed || scanner_failed(&decoder->bytes);
@@ -45,15 +45,15 @@ static uint32_t next(struct decoder *decoder)
 }
 
 /* What several references share is written once, and they hold its offset. */
-static struct decoder elsewhere(struct decoder *decoder)
+static struct aot_decoder elsewhere(struct aot_decoder *decoder)
 {
     uint32_t offset = next(decoder);
-    struct decoder other = *decoder;
+    struct aot_decoder other = *decoder;
     other.bytes = mono_aot_blob(decoder->mono, decoder->module, offset);
     return other;
 }
 
-static uint64_t image_numbered(struct decoder *decoder, uint32_t number)
+static uint64_t image_numbered(struct aot_decoder *decoder, uint32_t number)
 {
     struct probe probe = {.memory = decoder->mono->target->memory};
     uint64_t module = decoder->module->address;
@@ -66,18 +66,18 @@ static uint64_t image_numbered(struct decoder *decoder, uint32_t number)
                : 0;
 }
 
-static const struct metadata *metadata_of(struct decoder *decoder, uint64_t image)
+static const struct metadata *metadata_of(struct aot_decoder *decoder, uint64_t image)
 {
     return mono_image_metadata(decoder->mono, mono_image_at(decoder->mono, image));
 }
 
-static struct type class_in(struct decoder *decoder, uint32_t image_number, uint32_t token)
+static struct type class_in(struct aot_decoder *decoder, uint32_t image_number, uint32_t token)
 {
     const struct metadata *metadata = metadata_of(decoder, image_numbered(decoder, image_number));
     return type_of_token(decoder->namer, metadata, token);
 }
 
-static struct method method_in(struct decoder *decoder, uint32_t image_number, uint32_t token,
+static struct method method_in(struct aot_decoder *decoder, uint32_t image_number, uint32_t token,
                                const struct type *owner, struct type_list arguments)
 {
     uint64_t image = image_numbered(decoder, image_number);
@@ -91,7 +91,7 @@ static struct method method_in(struct decoder *decoder, uint32_t image_number, u
     return method;
 }
 
-static struct type_list read_arguments(struct decoder *decoder)
+static struct type_list read_arguments(struct aot_decoder *decoder)
 {
     struct type_list list = type_list_new(decoder->namer, next(decoder));
     for (size_t i = 0; i < list.count; i++) {
@@ -100,7 +100,7 @@ static struct type_list read_arguments(struct decoder *decoder)
     return list;
 }
 
-static struct type read_type(struct decoder *decoder)
+static struct type read_type(struct aot_decoder *decoder)
 {
     struct namer *namer = decoder->namer;
     uint8_t element = namer_spend(namer) ? scanner_u8(&decoder->bytes) : 0;
@@ -125,7 +125,7 @@ static struct type read_type(struct decoder *decoder)
     }
 }
 
-static struct type read_parameter(struct decoder *decoder)
+static struct type read_parameter(struct aot_decoder *decoder)
 {
     if (next(decoder) != 0) {
         struct type constraint = read_type(decoder);
@@ -136,7 +136,7 @@ static struct type read_parameter(struct decoder *decoder)
     struct type_list names = {0};
     bool has_owner = next(decoder) != 0;
     if (has_owner && next(decoder) != 0) {
-        struct decoder of_owner = *decoder;
+        struct aot_decoder of_owner = *decoder;
         of_owner.parameters_only = true;
         names = read_method(&of_owner).context.of_method;
         decoder->bytes = of_owner.bytes;
@@ -151,10 +151,10 @@ static struct type read_parameter(struct decoder *decoder)
                                 : type_parameter(decoder->namer, element, NULL, number);
 }
 
-static struct type read_class(struct decoder *decoder)
+static struct type read_class(struct aot_decoder *decoder)
 {
     struct namer *namer = decoder->namer;
-    struct decoder other;
+    struct aot_decoder other;
     struct type open;
     uint32_t value;
     switch (namer_spend(namer) ? next(decoder) : 0) {
@@ -184,7 +184,7 @@ static struct type read_class(struct decoder *decoder)
     }
 }
 
-static struct method read_instance(struct decoder *decoder)
+static struct method read_instance(struct aot_decoder *decoder)
 {
     struct type owner = read_class(decoder);
     uint32_t image_number = next(decoder);
@@ -195,18 +195,18 @@ static struct method read_instance(struct decoder *decoder)
     }
     struct type_list arguments = {0};
     if (parts & CONTEXT_HAS_METHOD) {
-        struct decoder other = elsewhere(decoder);
+        struct aot_decoder other = elsewhere(decoder);
         arguments = read_arguments(&other);
     }
     return method_in(decoder, image_number, token, &owner, arguments);
 }
 
-static struct method read_method(struct decoder *decoder)
+static struct method read_method(struct aot_decoder *decoder)
 {
     const struct type_list none = {0};
     uint32_t value = next(decoder);
     uint32_t image_number = value >> 24;
-    struct decoder other;
+    struct aot_decoder other;
     switch (namer_spend(decoder->namer) ? image_number : REFERENCE_ARRAY) {
     case REFERENCE_NO_TRAMPOLINE:
         return read_method(decoder);
@@ -234,7 +234,7 @@ static struct method read_method(struct decoder *decoder)
 }
 
 /* The table is a count, then sorted pairs of a method's index and the offset of its reference. */
-static struct scanner find_extra_reference(struct mono *mono, const struct code *code)
+static struct scanner find_extra_reference(struct mono *mono, const struct mono_code *code)
 {
     struct probe probe = {.memory = mono->target->memory};
     uint64_t table = probe_word(&probe, code->aot->address + AOT_EXTRA_METHOD_OFFSETS);
@@ -253,15 +253,15 @@ static struct scanner find_extra_reference(struct mono *mono, const struct code 
 }
 
 /* The object of an instance or a wrapper, if the runtime itself has asked for that code. */
-static uint64_t find_loaded(struct mono *mono, const struct code *code)
+static uint64_t find_loaded(struct mono *mono, const struct mono_code *code)
 {
     uint64_t table = peek_word(mono->target->memory, code->aot->address + AOT_EXTRA_METHODS);
     return mono_hash_lookup(mono->target->memory, table, code->aot_index);
 }
 
-struct method mono_aot_method(struct mono *mono, struct namer *namer, const struct code *code)
+struct method mono_aot_method(struct mono *mono, struct namer *namer, const struct mono_code *code)
 {
-    struct decoder decoder = {mono, namer, code->aot, code->aot_reference, false};
+    struct aot_decoder decoder = {mono, namer, code->aot, code->aot_reference, false};
     if (scanner_left(&decoder.bytes) == 0) {
         const struct metadata *metadata = metadata_of(&decoder, code->aot->image);
         if (code->aot_index < metadata->tables[TABLE_METHOD_DEF].row_count) {

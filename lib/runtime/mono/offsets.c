@@ -13,7 +13,7 @@ static int32_t valid_offset(uint32_t offset)
 }
 
 /* Every method has these, with no flag to the runtime. */
-static int32_t search_sequence_points(const struct code *code, uint32_t wanted)
+static int32_t search_sequence_points(const struct mono_code *code, uint32_t wanted)
 {
     struct scanner points = code->sequence_points;
     if (scanner_left(&points) == 0 || scanner_left(&points) > TABLE_LIMIT) {
@@ -40,8 +40,8 @@ static int32_t search_sequence_points(const struct code *code, uint32_t wanted)
 }
 
 /* With --debug, the runtime keeps a pair of offsets for nearly every IL instruction. */
-static int32_t search_debug_table(struct mono *mono, uint64_t methods, struct position *position,
-                                  uint32_t wanted)
+static int32_t search_debug_table(struct mono *mono, uint64_t methods,
+                                  struct mono_position *position, uint32_t wanted)
 {
     struct probe probe = {.memory = mono->target->memory};
     uint64_t entry = mono_hash_lookup(probe.memory, methods, position->code.owner);
@@ -80,9 +80,9 @@ static int32_t search_aot_debug_table(struct scanner table, uint32_t wanted)
     return scanner_failed(&table) ? OFFSET_UNKNOWN : found;
 }
 
-int32_t mono_find_il_offset(struct mono *mono, struct position *position)
+int32_t mono_find_il_offset(struct mono *mono, struct mono_position *position)
 {
-    const struct code *code = &position->code;
+    const struct mono_code *code = &position->code;
     uint32_t wanted = (uint32_t)(position->address - code->start);
     struct probe probe = {.memory = mono->target->memory};
     uint64_t debug_data = probe_word(&probe, code->domain + DOMAIN_DEBUG_DATA);

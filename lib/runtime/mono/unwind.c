@@ -32,9 +32,9 @@ static bool read_context(const struct step *step, uint64_t address, uint64_t wan
     return !probe.failed;
 }
 
-static const struct cfi_rule *rule_of(const struct arch *arch, struct position *position)
+static const struct cfi_rule *rule_of(const struct arch *arch, struct mono_position *position)
 {
-    const struct code *code = &position->code;
+    const struct mono_code *code = &position->code;
     if (!position->rule) {
         struct cfi_program program = {
             .instructions = scanner_copy(code->unwind_rules, position->arena, RULES_LIMIT),
@@ -150,7 +150,7 @@ enum step_result mono_step(void *state, struct step *step, struct frame *frame)
     const struct module *runtime = mono->build.module;
     uint64_t address = frame->pc - !step->interrupted;
     bool called_compiled = mono->callee_is_compiled;
-    struct position *position = mono_position_at(mono, address);
+    struct mono_position *position = mono_position_at(mono, address);
     mono->callee_is_compiled = position != NULL;
     if (address >= runtime->start && address < runtime->end) {
         return step_fault_handler(mono, step, address);

@@ -214,7 +214,7 @@ static void add_arguments(struct variable_reader *reader, const struct method *m
 }
 
 /* A capture opens no symbol file, so it records every local, in scope or not. */
-static void add_locals(struct variable_reader *reader, const struct position *position,
+static void add_locals(struct variable_reader *reader, const struct mono_position *position,
                        const struct metadata *metadata)
 {
     struct mono *mono = reader->mono;
@@ -236,7 +236,7 @@ static void add_locals(struct variable_reader *reader, const struct position *po
     }
 }
 
-void mono_describe_variables(struct mono *mono, const struct position *position,
+void mono_describe_variables(struct mono *mono, const struct mono_position *position,
                              const struct frame *physical, struct arena *arena,
                              struct managed_frame *frame)
 {

@@ -8,8 +8,8 @@
 #include "shadow.h"
 
 #include "base/file.h"
-#include "snapshot/maps.h"
-#include "snapshot/modules.h"
+#include "capture/maps.h"
+#include "capture/modules.h"
 #include "unit/check.h"
 
 #include <fcntl.h>

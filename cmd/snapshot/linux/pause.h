@@ -1,9 +1,0 @@
-/* Two ways to bring every thread that is TASK_UNSEEN, and surveyed, into the snapshot. */
-#pragma once
-
-#include "process.h"
-
-/* All at one instant, in one pause. */
-bool pause_all_threads(struct process *process, struct error *error);
-/* One thread at a time. */
-bool pause_each_thread(struct process *process, struct error *error);

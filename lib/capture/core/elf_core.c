@@ -1,0 +1,201 @@
+/* An ELF core's header and segments, in either word size and byte order. */
+#include "capture/core/elf_core.h"
+
+#include <elf.h>
+
+struct header {
+    uint16_t type, machine;
+    uint64_t segments_offset, sections_offset;
+    uint16_t segment_size;
+    uint32_t segment_count;
+};
+
+struct segment {
+    uint32_t type, flags;
+    uint64_t offset, address, file_size, memory_size;
+};
+
+struct extents {
+    struct extent *items;
+    size_t count, capacity;
+};
+
+static const struct {
+    uint16_t machine;
+    const char *name;
+} machine_names[] = {
+    {EM_386, "i386"},  {EM_X86_64, "x86_64"}, {EM_AARCH64, "aarch64"}, {EM_ARM, "arm"},
+    {EM_PPC, "ppc"},   {EM_PPC64, "ppc64"},   {EM_S390, "s390"},       {EM_RISCV, "riscv"},
+    {EM_MIPS, "mips"}, {EM_SPARC, "sparc"},   {EM_SPARCV9, "sparc64"}, {EM_LOONGARCH, "loongarch"},
+    {EM_68K, "m68k"},  {EM_PARISC, "hppa"},   {EM_ALPHA, "alpha"},     {EM_IA_64, "ia64"},
+    {EM_SH, "sh"},     {EM_CSKY, "csky"},
+};
+
+static bool recognize(struct bytes head)
+{
+    return head.size >= SELFMAG && memcmp(head.data, ELFMAG, SELFMAG) == 0;
+}
+
+static bool is_wide(const struct core *core)
+{
+    return core->file.encoding.word_size == sizeof(uint64_t);
+}
+
+static bool read_header(struct core *core, struct header *header)
+{
+    core_expect(core, 0, sizeof(Elf32_Ehdr));
+    const uint8_t *identity = core_file_cursor(&core->file, 0, EI_NIDENT).bytes.data;
+    if (!identity || (identity[EI_CLASS] != ELFCLASS32 && identity[EI_CLASS] != ELFCLASS64) ||
+        (identity[EI_DATA] != ELFDATA2LSB && identity[EI_DATA] != ELFDATA2MSB)) {
+        return false;
+    }
+    core->file.encoding = (struct encoding){identity[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+                                            identity[EI_DATA] == ELFDATA2MSB};
+    size_t size = is_wide(core) ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+    core_expect(core, 0, size);
+    struct cursor cursor = cursor_at(core_file_cursor(&core->file, 0, size), EI_NIDENT);
+    header->type = cursor_u16(&cursor);
+    header->machine = cursor_u16(&cursor);
+    cursor_u32(&cursor);  /* e_version */
+    cursor_word(&cursor); /* e_entry */
+    header->segments_offset = cursor_word(&cursor);
+    header->sections_offset = cursor_word(&cursor);
+    cursor_u32(&cursor); /* e_flags */
+    cursor_u16(&cursor); /* e_ehsize */
+    header->segment_size = cursor_u16(&cursor);
+    header->segment_count = cursor_u16(&cursor);
+    return !cursor.failed;
+}
+
+static bool read_segment(struct core *core, const struct header *header, uint64_t index,
+                         struct segment *segment)
+{
+    struct cursor cursor = core_file_cursor(
+        &core->file, header->segments_offset + index * header->segment_size, header->segment_size);
+    segment->type = cursor_u32(&cursor);
+    segment->flags = is_wide(core) ? cursor_u32(&cursor) : 0;
+    segment->offset = cursor_word(&cursor);
+    segment->address = cursor_word(&cursor);
+    cursor_word(&cursor); /* p_paddr */
+    segment->file_size = cursor_word(&cursor);
+    segment->memory_size = cursor_word(&cursor);
+    segment->flags = is_wide(core) ? segment->flags : cursor_u32(&cursor);
+    return !cursor.failed;
+}
+
+/* A count that overflows e_phnum is in the first section header, at the very end of the core. */
+static uint64_t extended_segment_count(struct core *core, const struct header *header)
+{
+    size_t field = is_wide(core) ? offsetof(Elf64_Shdr, sh_info) : offsetof(Elf32_Shdr, sh_info);
+    struct cursor cursor =
+        core_file_cursor(&core->file, header->sections_offset + field, sizeof(uint32_t));
+    if (header->sections_offset == 0) {
+        return PN_XNUM;
+    }
+    if (!cursor.failed) {
+        return cursor_u32(&cursor);
+    }
+    /* It was cut off. The first segment's contents come straight after the table. */
+    struct segment first;
+    return read_segment(core, header, 0, &first) && first.offset > header->segments_offset
+               ? (first.offset - header->segments_offset) / header->segment_size
+               : PN_XNUM;
+}
+
+static void add_load(struct core *core, const struct segment *segment)
+{
+    core_add_range(core, segment->address, min_u64(segment->file_size, segment->memory_size),
+                   segment->offset);
+    struct mapping mapping = {
+        .start = segment->address,
+        .end = segment->address + segment->memory_size,
+        .flags = (segment->flags & PF_R ? MAPPING_READ : 0) |
+                 (segment->flags & PF_W ? MAPPING_WRITE : 0) |
+                 (segment->flags & PF_X ? MAPPING_EXECUTE : 0),
+    };
+    VECTOR_PUSH(&core->snapshot->mappings, mapping);
+}
+
+static bool read_segments(struct core *core, const struct header *header, struct extents *notes,
+                          struct error *error)
+{
+    if (header->segment_size != (is_wide(core) ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr))) {
+        return core_damaged(core, "its ELF header is damaged", error);
+    }
+    uint64_t count = header->segment_count == PN_XNUM ? extended_segment_count(core, header)
+                                                      : header->segment_count;
+    if (count > CORE_SEGMENT_LIMIT) {
+        return error_set(error, "cannot read %s: it has more than %d segments", core->file.name,
+                         CORE_SEGMENT_LIMIT);
+    }
+    core_expect(core, header->segments_offset, count * header->segment_size);
+    for (uint64_t i = 0; i < count; i++) {
+        struct segment segment;
+        if (!read_segment(core, header, i, &segment)) {
+            return core_damaged(core, "its list of segments is not whole", error);
+        }
+        if (segment.type == PT_LOAD) {
+            add_load(core, &segment);
+        } else if (segment.type == PT_NOTE) {
+            core_expect(core, segment.offset, segment.file_size);
+            VECTOR_PUSH(notes, (struct extent){segment.offset, segment.file_size});
+        }
+    }
+    core_index(core);
+    return true;
+}
+
+static bool refuse_machine(const struct core *core, uint16_t machine, struct error *error)
+{
+    struct buffer name CLEANUP(buffer_deinit) = {0};
+    for (size_t i = 0; i < COUNT_OF(machine_names); i++) {
+        if (machine_names[i].machine == machine) {
+            buffer_append_string(&name, machine_names[i].name);
+        }
+    }
+    if (name.count == 0) {
+        buffer_printf(&name, "ELF machine %u", machine);
+    }
+    buffer_printf(&name, " (%d-bit, %s-endian)", core->file.encoding.word_size * 8,
+                  core->file.encoding.big_endian ? "big" : "little");
+    return core_refuse_architecture(core, buffer_string(&name), error);
+}
+
+static bool read_core(struct core *core, struct error *error)
+{
+    struct header header;
+    if (!read_header(core, &header)) {
+        return core_damaged(core, "its ELF header is damaged", error);
+    }
+    if (header.type != ET_CORE) {
+        return error_set(error,
+                         "cannot read %s: it is an ELF file, but not a core; a program goes "
+                         "after -e",
+                         core->file.name);
+    }
+    const struct arch *arch = arch_by_elf(header.machine, core->file.encoding);
+    if (!arch) {
+        return refuse_machine(core, header.machine, error);
+    }
+    core_begin(core, arch, "linux", "core");
+    core->lists_all_mappings = true;
+
+    struct extents segments = {0};
+    struct elf_notes notes = {0};
+    bool ok = read_segments(core, &header, &segments, error);
+    /* Segments that overlap must not multiply the work. */
+    uint64_t budget = core->file.size;
+    for (size_t i = 0; ok && i < segments.count; i++) {
+        segments.items[i].size = min_u64(segments.items[i].size, budget);
+        budget -= segments.items[i].size;
+        ok = elf_notes_read(core, segments.items[i], &notes, error);
+    }
+    if (ok) {
+        elf_modules_find(core, &notes);
+    }
+    VECTOR_DEINIT(&segments);
+    VECTOR_DEINIT(&notes.files);
+    return ok;
+}
+
+const struct core_format elf_core_format = {recognize, read_core};

@@ -1,0 +1,206 @@
+/* The notes of a Linux core. Each NT_PRSTATUS opens a thread, and the notes after it add to it. */
+#include "capture/core/elf_core.h"
+
+#include "base/text.h"
+#include "capture/core/signals.h"
+
+#include <elf.h>
+
+enum {
+    NOTE_HEADER_SIZE = 12,
+    NOTE_ALIGNMENT = 4,
+    OWNER_SIZE_LIMIT = 8,
+    STATUS_SIGNAL_OFFSET = 12,
+    STATUS_SIGNAL_SETS_OFFSET = 16,
+    STATUS_TIME_WORDS = 8,
+    PROCESS_ID_COUNT = 4, /* pid, parent, group, session */
+    COMMAND_SIZE = 16,
+    ARGUMENTS_SIZE = 80,
+    USER_DESCRIPTOR_SIZE = 16,
+};
+
+static const char deleted_suffix[] = " (deleted)";
+
+static bool read_status(struct core *core, struct cursor note, struct error *error)
+{
+    struct snapshot *snapshot = core->snapshot;
+    size_t word = note.encoding.word_size;
+    cursor_seek(&note, STATUS_SIGNAL_OFFSET);
+    uint16_t signal = cursor_u16(&note);
+    cursor_seek(&note, STATUS_SIGNAL_SETS_OFFSET + 2 * word);
+    uint32_t tid = cursor_u32(&note);
+    cursor_skip(&note, (PROCESS_ID_COUNT - 1) * sizeof(uint32_t) + STATUS_TIME_WORDS * word);
+
+    struct thread *thread = core_add_thread(core, tid, error);
+    if (!thread) {
+        return false;
+    }
+    if (!thread_set_linux_registers(thread, snapshot->arch,
+                                    cursor_bytes(&note, cursor_left(&note)))) {
+        thread->note = "its registers in the core are damaged";
+    }
+    /* Every thread's note repeats the signal, but the thread that took it is written first. */
+    if (snapshot->threads.count == 1) {
+        thread->crashed = signals_set_fatal(snapshot, signal);
+    }
+    return true;
+}
+
+/* Read from the end, because the width of the ids before it varies with the architecture. */
+static void read_process(struct snapshot *snapshot, struct cursor note)
+{
+    size_t ids_size = PROCESS_ID_COUNT * sizeof(uint32_t);
+    cursor_seek(&note, note.bytes.size - ARGUMENTS_SIZE - COMMAND_SIZE - ids_size);
+    struct cursor ids = cursor_slice(&note, ids_size);
+    struct bytes command = cursor_bytes(&note, COMMAND_SIZE);
+    if (!note.failed) {
+        snapshot->pid = cursor_u32(&ids);
+        snapshot->parent_pid = cursor_u32(&ids);
+        snapshot->command = arena_text(&snapshot->arena, command.data, command.size);
+    }
+}
+
+static void read_signal(struct snapshot *snapshot, struct cursor note)
+{
+    cursor_u32(&note); /* si_signo */
+    cursor_u32(&note); /* si_errno */
+    int32_t code = (int32_t)cursor_u32(&note);
+    cursor_seek(&note, align_up(note.offset, note.encoding.word_size));
+    uint64_t address = cursor_word(&note);
+    if (!note.failed && snapshot->threads.count == 1) {
+        signals_set_linux_fault(snapshot, code, address);
+    }
+}
+
+static void read_auxiliary(struct elf_notes *notes, struct cursor note)
+{
+    notes->auxiliary = auxiliary_vector_parse(note.bytes, note.encoding);
+    while (cursor_more(&note)) {
+        uint64_t type = cursor_word(&note);
+        uint64_t value = cursor_word(&note);
+        notes->executable_name = type == AT_EXECFN ? value : notes->executable_name;
+    }
+}
+
+/* The last path may lack its terminator. */
+static char *read_path(struct cursor *names, struct arena *arena)
+{
+    const char *start = (const char *)names->bytes.data + names->offset;
+    size_t length = strnlen(start, cursor_left(names));
+    cursor_skip(names, min_u64(length + 1, cursor_left(names)));
+    return arena_text(arena, start, length);
+}
+
+static void read_files(struct snapshot *snapshot, struct elf_notes *notes, struct cursor note)
+{
+    uint64_t count = cursor_word(&note);
+    uint64_t page_size = cursor_word(&note);
+    if (count > CORE_SEGMENT_LIMIT || notes->files.count > 0) {
+        return;
+    }
+    struct cursor table = cursor_slice(&note, count * 3 * note.encoding.word_size);
+    while (cursor_more(&table) && cursor_more(&note)) {
+        struct mapping file = {.flags = MAPPING_UNKNOWN};
+        file.start = cursor_word(&table);
+        file.end = cursor_word(&table);
+        file.file_offset = cursor_word(&table) * page_size;
+        char *path = read_path(&note, &snapshot->arena);
+        if (text_ends_with(path, deleted_suffix)) {
+            path[strlen(path) - strlen(deleted_suffix)] = '\0';
+            file.flags |= MAPPING_DELETED;
+        }
+        file.path = path;
+        VECTOR_PUSH(&notes->files, file);
+    }
+}
+
+/* The C library takes the first free descriptor for its thread pointer. */
+static uint64_t first_segment_base(struct cursor note)
+{
+    uint64_t base = 0;
+    while (base == 0 && cursor_more(&note)) {
+        struct cursor descriptor = cursor_slice(&note, USER_DESCRIPTOR_SIZE);
+        cursor_u32(&descriptor); /* entry_number */
+        base = cursor_u32(&descriptor);
+    }
+    return base;
+}
+
+static bool read_note(struct core *core, struct elf_notes *notes, uint32_t type,
+                      struct extent contents, struct error *error)
+{
+    static const uint32_t wanted[] = {NT_PRSTATUS, NT_PRPSINFO, NT_SIGINFO, NT_AUXV,
+                                      NT_FILE,     NT_ARM_TLS,  NT_386_TLS, NT_ARM_PAC_MASK};
+    /* Vector registers are most of the notes' bulk: do not fetch them. */
+    struct cursor note = {.failed = true};
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        if (type == wanted[i]) {
+            note = core_file_cursor(&core->file, contents.address, contents.size);
+        }
+    }
+    struct snapshot *snapshot = core->snapshot;
+    if (note.failed) {
+        return true;
+    }
+    if (type == NT_PRSTATUS) {
+        return read_status(core, note, error);
+    }
+    if (type == NT_PRPSINFO) {
+        read_process(snapshot, note);
+    } else if (type == NT_SIGINFO) {
+        read_signal(snapshot, note);
+    } else if (type == NT_AUXV) {
+        read_auxiliary(notes, note);
+    } else if (type == NT_FILE) {
+        read_files(snapshot, notes, note);
+    } else if (type == NT_ARM_PAC_MASK) {
+        cursor_u64(&note); /* the mask for data pointers */
+        snapshot->pointer_signature_mask = cursor_u64(&note);
+    } else if (snapshot->threads.count > 0) {
+        VECTOR_LAST(&snapshot->threads)->thread_pointer =
+            type == NT_ARM_TLS ? cursor_word(&note) : first_segment_base(note);
+    }
+    return true;
+}
+
+/* Some writers leave out the terminator. */
+static bool is_linux_owner(struct bytes owner)
+{
+    while (owner.size > 0 && owner.data[owner.size - 1] == '\0') {
+        owner.size--;
+    }
+    return bytes_equal(owner, bytes_of_string("CORE")) ||
+           bytes_equal(owner, bytes_of_string("LINUX"));
+}
+
+bool elf_notes_read(struct core *core, struct extent segment, struct elf_notes *notes,
+                    struct error *error)
+{
+    uint64_t done = 0;
+    while (done + NOTE_HEADER_SIZE <= segment.size) {
+        uint64_t offset = segment.address + done;
+        struct cursor header = core_file_cursor(&core->file, offset, NOTE_HEADER_SIZE);
+        uint32_t owner_size = cursor_u32(&header);
+        uint32_t size = cursor_u32(&header);
+        uint32_t type = cursor_u32(&header);
+        if (header.failed || (owner_size == 0 && size == 0)) {
+            break;
+        }
+        uint64_t contents = NOTE_HEADER_SIZE + align_up(owner_size, NOTE_ALIGNMENT);
+        if (contents + size > segment.size - done) {
+            notices_add(&core->run->notices,
+                        "%s has a damaged note at byte %" PRIu64 ": threads may be missing",
+                        core->file.name, offset);
+            core->run->notices.finding = true;
+            break;
+        }
+        struct cursor owner = core_file_cursor(&core->file, offset + NOTE_HEADER_SIZE,
+                                               min_u64(owner_size, OWNER_SIZE_LIMIT));
+        if (is_linux_owner(owner.bytes) &&
+            !read_note(core, notes, type, (struct extent){offset + contents, size}, error)) {
+            return false;
+        }
+        done += contents + align_up(size, NOTE_ALIGNMENT);
+    }
+    return true;
+}

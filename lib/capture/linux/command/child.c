@@ -1,0 +1,150 @@
+#include "capture/linux/command/child.h"
+
+#include "capture/linux/proc.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LONGEST_WAIT (UINT64_C(3600) * NANOSECONDS_PER_SECOND)
+
+/* The rest are about btsnap's own faults, and must keep their effect. */
+static void fill_relayed(sigset_t *signals)
+{
+    static const int faults[] = {SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV, SIGSYS};
+    sigfillset(signals);
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        sigdelset(signals, faults[i]);
+    }
+}
+
+static _Noreturn void run_when_released(int gate, char **command)
+{
+    char word;
+    if (read(gate, &word, sizeof(word)) != sizeof(word)) {
+        _exit(EXIT_COMMAND_NOT_RUN);
+    }
+    execvp(command[0], command);
+    int cause = errno;
+    cli_message("cannot run %s: %s", command[0], strerror(cause));
+    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+bool child_start(struct child *child, char **command, struct error *error)
+{
+    *child = (struct child){.gate = -1};
+    int gate[2];
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0) {
+        return error_set_errno(error, "cannot start %s", command[0]);
+    }
+    sigset_t given_mask;
+    fill_relayed(&child->relayed);
+    sigprocmask(SIG_BLOCK, &child->relayed, &given_mask);
+    /* If it were ignored, the kernel would throw the command's status away. */
+    sighandler_t given_action = signal(SIGCHLD, SIG_DFL);
+
+    child->pid = fork();
+    if (child->pid == 0) {
+        close(gate[0]);
+        signal(SIGCHLD, given_action);
+        sigprocmask(SIG_SETMASK, &given_mask, NULL);
+        run_when_released(gate[1], command);
+    }
+    bool started = child->pid > 0 || error_set_errno(error, "cannot start %s", command[0]);
+    close(gate[1]);
+    child->gate = gate[0];
+    return started;
+}
+
+void child_release(const struct child *child)
+{
+    send(child->gate, "", 1, MSG_NOSIGNAL);
+}
+
+void child_await_exec(const struct child *child)
+{
+    char nothing;
+    recv(child->gate, &nothing, sizeof(nothing), 0);
+}
+
+void child_abandon(struct child *child)
+{
+    kill(child->pid, SIGKILL);
+    waitpid(child->pid, NULL, 0);
+    child->ended = true;
+    child->status = EXIT_COMMAND_NOT_RUN;
+}
+
+void child_deinit(struct child *child)
+{
+    close_indirect(&child->gate);
+}
+
+/* A shell watches btsnap, so Ctrl-Z must stop it: but only once the command has had its turn. */
+static void follow_stop(struct child *child)
+{
+    if (child->stop_wanted && child->stopped) {
+        child->stop_wanted = child->stopped = false;
+        raise(SIGSTOP);
+    }
+}
+
+void child_note_status(struct child *child, pid_t pid, int status)
+{
+    if (pid != child->pid || child->ended) {
+        return;
+    }
+    child->stopped = WIFSTOPPED(status);
+    child->ended = WIFEXITED(status) || WIFSIGNALED(status);
+    if (child->ended) {
+        child->status =
+            WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE + WTERMSIG(status);
+    }
+}
+
+void child_reap(struct child *child)
+{
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
+        child_note_status(child, pid, status);
+    }
+}
+
+static bool descends_from_us(pid_t pid)
+{
+    struct proc_stat stat;
+    while (pid > 1 && pid != getpid() && proc_read_stat(pid, &stat)) {
+        pid = stat.parent;
+    }
+    return pid == getpid();
+}
+
+/* A terminal signals the whole group, as does a command that signals its own: once is enough. */
+static bool has_missed_command(const siginfo_t *info)
+{
+    if (info->si_code == SI_KERNEL) {
+        return info->si_signo == SIGHUP && getsid(0) == getpid();
+    }
+    return info->si_code <= SI_USER && !descends_from_us(info->si_pid);
+}
+
+void child_relay_signals(struct child *child, uint64_t nanoseconds)
+{
+    struct timespec limit = timespec_of(min_u64(nanoseconds, LONGEST_WAIT));
+    follow_stop(child);
+    siginfo_t info;
+    int number = sigtimedwait(&child->relayed, &info, &limit);
+    if (number <= 0 || number == SIGCHLD || child->ended) {
+        return;
+    }
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT) {
+        child->stop_wanted = number != SIGCONT;
+    }
+    if (has_missed_command(&info)) {
+        kill(child->pid, number);
+    }
+}

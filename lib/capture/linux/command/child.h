@@ -1,0 +1,44 @@
+/*
+ * The command's process. It shares btsnap's files, terminal and process group, and starts with the
+ * signal mask and dispositions that btsnap was given. From child_start on, btsnap blocks the
+ * signals that it passes on, and adopts the command's orphans.
+ */
+#pragma once
+
+#include "capture/options.h"
+
+#include <signal.h>
+#include <sys/types.h>
+
+/* As in timeout(1), with EXIT_COMMAND_NOT_RUN. */
+enum {
+    STATUS_TIMED_OUT = 124,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128,
+};
+
+struct child {
+    pid_t pid;
+    int gate; /* a socket: the child waits on it, and closes it by running the command */
+    bool ended;
+    int status; /* to exit with, once it has ended */
+    bool stopped, stop_wanted;
+    sigset_t relayed;
+};
+
+/* Forks, but holds the command back until child_release. */
+bool child_start(struct child *child, char **command, struct error *error);
+void child_release(const struct child *child);
+/* After child_release: returns when the command has been started, or could not be. */
+void child_await_exec(const struct child *child);
+/* Ends a child that was never released. */
+void child_abandon(struct child *child);
+void child_deinit(struct child *child);
+
+/* Takes note of what waitpid said of any process. */
+void child_note_status(struct child *child, pid_t pid, int status);
+/* Collects every untraced process that has ended. */
+void child_reap(struct child *child);
+/* Passes on signals, for up to `nanoseconds` or until some process has news. */
+void child_relay_signals(struct child *child, uint64_t nanoseconds);

@@ -1,0 +1,31 @@
+/* Captures of live Linux processes, for -p and for a command that btsnap runs. */
+#pragma once
+
+#include "capture/capture.h"
+
+#include <sys/types.h>
+
+/* A thread that the calling thread traces, and holds in the delivery stop of a fatal signal. */
+struct live_crash {
+    pid_t tid;
+    const char *signal; /* "SIGSEGV" */
+    bool has_fault_address;
+    uint64_t fault_address;
+};
+
+enum live_result {
+    LIVE_DONE,
+    LIVE_GONE,         /* the process has exited */
+    LIVE_REFUSED,      /* it cannot be read */
+    LIVE_WRITE_FAILED, /* no later capture can succeed either */
+};
+
+/*
+ * Writes one snapshot of the process that has a thread `pid`. `reason` and `crash` may be NULL.
+ * Sets `error` for any result but LIVE_DONE.
+ *
+ * With `crash`, the other threads that the caller traces are interrupted and left in their stops,
+ * which the caller's next waits report. Without it, the caller must trace none of the threads.
+ */
+enum live_result live_capture(struct run *run, pid_t pid, const char *reason,
+                              const struct live_crash *crash, struct error *error);

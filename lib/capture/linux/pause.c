@@ -1,0 +1,249 @@
+#include "capture/linux/pause.h"
+
+#include "capture/linux/choice.h"
+#include "capture/linux/survey.h"
+#include "capture/linux/tracer.h"
+#include "capture/linux/transfer.h"
+#include "capture/linux/visit.h"
+
+/* Threads that were left unstopped can wake, or start others, without end. */
+enum { SETTLE_ROUNDS = 16 };
+/* A thread that gets no processor in this time is read later, while the others run. */
+enum { PAUSE_PATIENCE = 500 * NANOSECONDS_PER_MILLISECOND };
+static bool run_tracer(struct process *process, tracer_work *work, struct error *error)
+{
+    return tracer_run(process->pid, work, process, error);
+}
+
+/* Returns whether every thread was known already. */
+static bool adopt_newborn(struct process *process)
+{
+    if (process->capture.run->options->tids.count > 0 || process_knows_all_tasks(process)) {
+        return true;
+    }
+    if (!process_find_tasks(process)) {
+        /* The listing skips threads when others exit under it. */
+        return process_count_threads(process) == process->listing.count;
+    }
+    struct survey survey;
+    survey_begin(&survey, process);
+    process_read_mappings(process);
+    survey_finish(&survey);
+    return false;
+}
+
+/* The call is read again at the last moment, since the choice depends on it. */
+static void interrupt_if_harmless(struct process *process, struct live_thread *task)
+{
+    if (task->phase != TASK_UNSEEN || process->refused || !visit_read_call(process, task)) {
+        return;
+    }
+    if (choice_prefers_stop(process, task)) {
+        visit_interrupt(process, task);
+    } else {
+        task->phase = TASK_BLOCKED;
+    }
+}
+
+/* A sleeping thread loses nothing by being stopped early, so the running ones come last. */
+static void stop_unseen(struct process *process)
+{
+    FOR_EACH_TASK (task, process) {
+        if (task->call.blocked) {
+            interrupt_if_harmless(process, task);
+        }
+    }
+    FOR_EACH_TASK (task, process) {
+        interrupt_if_harmless(process, task);
+    }
+    uint64_t interrupt_time = monotonic_nanoseconds();
+    FOR_EACH_TASK (task, process) {
+        if (task->phase == TASK_INTERRUPTED) {
+            visit_await(process, task, interrupt_time, PAUSE_PATIENCE);
+        }
+    }
+}
+
+/* For a thread that will not be stopped, the pause then has only to copy the stack. */
+static void sight_before_pause(struct process *process)
+{
+    FOR_EACH_TASK (task, process) {
+        if (task->phase == TASK_UNSEEN && task->call.blocked &&
+            !choice_prefers_stop(process, task)) {
+            visit_sight(process, task);
+        }
+        if (task->phase == TASK_SIGHTED && !task->call.blocked) {
+            task->phase = TASK_UNSEEN;
+        }
+    }
+}
+
+static bool has_kept_still(struct process *process, struct live_thread *task)
+{
+    if (task->phase == TASK_SIGHTED) {
+        return visit_copy_sighted(process, task);
+    }
+    return task->phase != TASK_BLOCKED &&
+           (task->phase != TASK_COPIED || !task->switches || task_is_still(task));
+}
+
+/* Returns whether all had been seen before this call, and none has run since. */
+static bool copy_blocked(struct process *process)
+{
+    bool still = true;
+    FOR_EACH_TASK (task, process) {
+        if (!has_kept_still(process, task)) {
+            visit_blocked(process, task);
+            still = false;
+        }
+    }
+    return still;
+}
+
+/* Returns whether there was an instant at which every thread was as it is now known. */
+static bool settle(struct process *process)
+{
+    for (unsigned round = 0; round < SETTLE_ROUNDS && !process->refused; round++) {
+        stop_unseen(process);
+        bool still = copy_blocked(process);
+        if (adopt_newborn(process) && still) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* For a thread that was read without a stop, and needs more. */
+static void visit_again(struct process *process, struct live_thread *task)
+{
+    if (!task_is_still(task)) {
+        process->capture.snapshot.simultaneous = false;
+    }
+    visit_alone(process, task);
+}
+
+static void read_while_paused(struct process *process)
+{
+    struct capture *capture = &process->capture;
+    capture_refresh(capture);
+    if (snapshot_has_managed_frames(&capture->snapshot)) {
+        process_publish_tasks(process);
+    }
+    VECTOR(struct live_thread *) stopped = {0};
+    FOR_EACH_TASK (task, process) {
+        if (task->phase == TASK_STOPPED) {
+            VECTOR_PUSH(&stopped, task);
+        }
+    }
+    visit_stopped(process, stopped.items, stopped.count);
+    VECTOR_DEINIT(&stopped);
+    FOR_EACH_TASK (task, process) {
+        if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
+            visit_walk(process, task);
+            if (!task_is_still(task) ||
+                (task->stat.state != 'D' && choice_wants_stop(process, task))) {
+                visit_again(process, task);
+            }
+        }
+    }
+    if (capture->run->options->full) {
+        capture_keep_writable(capture);
+    }
+}
+
+static bool hold_all(void *argument)
+{
+    struct process *process = argument;
+    struct snapshot *snapshot = &process->capture.snapshot;
+    uint64_t start = monotonic_nanoseconds();
+    snapshot->simultaneous = settle(process);
+    if (!process->refused) {
+        read_while_paused(process);
+    }
+    FOR_EACH_TASK (task, process) {
+        if (!task->call.blocked) {
+            visit_release(process, task);
+        }
+    }
+    bool left_attached = false;
+    FOR_EACH_TASK (task, process) {
+        visit_release(process, task);
+        left_attached = left_attached || task->seized;
+    }
+    snapshot->pause = monotonic_nanoseconds() - start;
+    return left_attached;
+}
+
+/* Ends early after a thread that is left attached, which only the tracer's exit sets free. */
+static bool visit_unseen(void *argument)
+{
+    struct process *process = argument;
+    FOR_EACH_TASK (task, process) {
+        if (task->phase == TASK_UNSEEN && !process->refused) {
+            visit_again(process, task);
+            if (task->seized) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool finish_unseen(struct process *process, struct error *error)
+{
+    FOR_EACH_TASK (task, process) {
+        while (task->phase == TASK_UNSEEN && !process->refused) {
+            if (process->crash) {
+                visit_again(process, task);
+            } else if (!run_tracer(process, visit_unseen, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool pause_all_threads(struct process *process, struct error *error)
+{
+    process->watch_time_left = TRANSFER_SHORT_WATCH;
+    sight_before_pause(process);
+    process->watch_time_left = TRANSFER_SHORT_WATCH;
+    if (process->crash) {
+        hold_all(process);
+    } else if (!run_tracer(process, hold_all, error)) {
+        return false;
+    }
+    if (process->refused) {
+        return true;
+    }
+    process_publish_tasks(process);
+    FOR_EACH_TASK (task, process) {
+        if (task->phase == TASK_COPIED) {
+            visit_walk(process, task);
+        }
+        bool starved = task->stuck && task->stat.state != 'D';
+        if (choice_wants_stop(process, task) ||
+            (task->phase == TASK_WALKED && (task->elusive || starved) && !process->crash)) {
+            task->phase = TASK_UNSEEN;
+            task->stuck = task->seized = false;
+        }
+    }
+    process->watch_time_left = TRANSFER_LONG_WATCH;
+    return finish_unseen(process, error);
+}
+
+bool pause_each_thread(struct process *process, struct error *error)
+{
+    adopt_newborn(process);
+    process_publish_tasks(process);
+    process->watch_time_left =
+        process->capture.run->options->sampling ? TRANSFER_SHORT_WATCH : TRANSFER_LONG_WATCH;
+    if (!finish_unseen(process, error)) {
+        return false;
+    }
+    if (process->capture.run->options->full) {
+        capture_keep_writable(&process->capture);
+    }
+    process->capture.snapshot.simultaneous = false;
+    return true;
+}

@@ -1,0 +1,194 @@
+#include "capture/linux/proc.h"
+
+#include "base/file.h"
+#include "base/map.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* Fields of `stat`, numbered as in proc(5). */
+enum {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_USER_TICKS = 14,
+    STAT_SYSTEM_TICKS = 15,
+    STAT_THREAD_COUNT = 20,
+    STAT_START_TIME = 22,
+    STAT_VIRTUAL_SIZE = 23,
+};
+
+enum { FLAG_KERNEL_THREAD = 0x00200000 };
+
+/* Returns how many numbers there were. */
+static size_t parse_numbers(const char *text, int base, uint64_t *numbers, size_t capacity)
+{
+    size_t count = 0;
+    while (count < capacity) {
+        char *end;
+        numbers[count] = strtoull(text, &end, base);
+        if (end == text) {
+            break;
+        }
+        text = end;
+        count++;
+    }
+    return count;
+}
+
+bool proc_parse_stat(const char *text, struct proc_stat *stat)
+{
+    /* The name may hold anything, parentheses too. */
+    const char *open = strchr(text, '(');
+    const char *close = strrchr(text, ')');
+    if (!open || !close || close < open || close[1] != ' ' || !close[2]) {
+        return false;
+    }
+    uint64_t fields[STAT_VIRTUAL_SIZE + 1];
+    size_t wanted = COUNT_OF(fields) - STAT_PARENT;
+    if (parse_numbers(close + 3, 10, fields + STAT_PARENT, wanted) != wanted) {
+        return false;
+    }
+    *stat = (struct proc_stat){
+        .state = close[2],
+        .kernel_thread = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD,
+        .parent = (pid_t)fields[STAT_PARENT],
+        .faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
+        .user_ticks = fields[STAT_USER_TICKS],
+        .system_ticks = fields[STAT_SYSTEM_TICKS],
+        .thread_count = fields[STAT_THREAD_COUNT],
+        .start_time = fields[STAT_START_TIME],
+        .virtual_size = fields[STAT_VIRTUAL_SIZE],
+    };
+    memcpy(stat->name, open + 1, min_u64((size_t)(close - open - 1), sizeof(stat->name) - 1));
+    return true;
+}
+
+bool proc_parse_call(const char *text, struct proc_call *call)
+{
+    *call = (struct proc_call){.number = PROC_NO_CALL};
+    char *rest;
+    int64_t number = strtoll(text, &rest, 10);
+    if (rest == text) {
+        return strcmp(text, "running\n") == 0;
+    }
+    uint64_t words[SYSCALL_ARGUMENT_COUNT + 2];
+    size_t argument_count = number < 0 ? 0 : SYSCALL_ARGUMENT_COUNT;
+    if (parse_numbers(rest, 16, words, COUNT_OF(words)) != argument_count + 2) {
+        return false;
+    }
+    call->blocked = true;
+    call->number = number < 0 ? PROC_NO_CALL : number;
+    memcpy(call->arguments, words, argument_count * sizeof(*words));
+    call->sp = words[argument_count];
+    call->pc = words[argument_count + 1];
+    return true;
+}
+
+const char *proc_state_name(char state)
+{
+    switch (state) {
+    case 'R':
+        return "running";
+    case 'S':
+    case 'I':
+        return "sleeping";
+    case 'D':
+        return "disk-sleep";
+    case 'T':
+        return "stopped";
+    default:
+        return NULL;
+    }
+}
+
+bool proc_read(pid_t id, const char *name, struct buffer *contents)
+{
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/%d/%s", id, name);
+    return file_read_at(AT_FDCWD, path, contents);
+}
+
+bool proc_read_stat(pid_t id, struct proc_stat *stat)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    return proc_read(id, "stat", &text) && proc_parse_stat(buffer_string(&text), stat);
+}
+
+uint64_t proc_status_number(const char *status, const char *key, int base)
+{
+    char label[PROC_NAME_SIZE];
+    snprintf(label, sizeof(label), "\n%s:", key);
+    const char *line = strstr(status, label);
+    if (!line) {
+        return 0;
+    }
+    const char *last = strchrnul(line + 1, '\n');
+    while (last > line && last[-1] != '\t' && last[-1] != ' ') {
+        last--;
+    }
+    return strtoull(last, NULL, base);
+}
+
+bool proc_list(int directory, struct pid_list *ids)
+{
+    ids->count = 0;
+    if (lseek(directory, 0, SEEK_SET) != 0) {
+        return false;
+    }
+    _Alignas(struct dirent64) char entries[16 * KIB];
+    ssize_t size;
+    while ((size = getdents64(directory, entries, sizeof(entries))) > 0) {
+        for (ssize_t offset = 0; offset < size;) {
+            const struct dirent64 *entry = (const void *)(entries + offset);
+            pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+            if (id > 0) {
+                VECTOR_PUSH(ids, id);
+            }
+            offset += entry->d_reclen;
+        }
+    }
+    return size == 0;
+}
+
+struct parentage {
+    uint64_t parent;
+    pid_t child;
+};
+
+/* The kernel's `children` files are optional, and skip entries while a sibling exits. */
+void proc_add_descendants(struct pid_list *pids)
+{
+    AUTO_CLOSE int directory = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct pid_list all = {0};
+    proc_list(directory, &all);
+
+    struct map listed = {0};
+    *map_slot(&listed, (uint64_t)getpid()) = pids;
+    for (size_t index = 0; index < pids->count; index++) {
+        *map_slot(&listed, (uint64_t)pids->items[index]) = pids;
+    }
+    VECTOR(struct parentage) links = {0};
+    for (size_t index = 0; index < all.count; index++) {
+        struct proc_stat stat;
+        pid_t pid = all.items[index];
+        if (!map_get(&listed, (uint64_t)pid) && proc_read_stat(pid, &stat)) {
+            VECTOR_PUSH(&links, (struct parentage){(uint64_t)stat.parent, pid});
+        }
+    }
+    VECTOR_SORT_BY_KEY(&links);
+
+    for (size_t index = 0; index < pids->count; index++) {
+        uint64_t parent = (uint64_t)pids->items[index];
+        size_t link = count_at_or_below(links.items, links.count, sizeof(*links.items), parent - 1);
+        for (; link < links.count && links.items[link].parent == parent; link++) {
+            VECTOR_PUSH(pids, links.items[link].child);
+        }
+    }
+    VECTOR_DEINIT(&links);
+    VECTOR_DEINIT(&all);
+    map_deinit(&listed);
+}

@@ -1,0 +1,49 @@
+/* The small files of /proc. */
+#pragma once
+
+#include "arch/arch.h"
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "capture/pid_list.h"
+
+enum { PROC_NAME_SIZE = 64, PROC_PATH_SIZE = 64 };
+
+/* From a `stat` file. */
+struct proc_stat {
+    char name[PROC_NAME_SIZE];
+    char state;
+    bool kernel_thread;
+    pid_t parent;
+    uint64_t faults, user_ticks, system_ticks, thread_count, start_time, virtual_size;
+};
+
+enum { PROC_NO_CALL = -1 };
+
+/* From a `syscall` file. Only a blocked thread has the rest. */
+struct proc_call {
+    bool blocked;
+    int64_t number; /* or PROC_NO_CALL, as in a page fault; then there are no arguments */
+    uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
+    uint64_t sp, pc;
+};
+
+bool proc_parse_stat(const char *text, struct proc_stat *stat);
+bool proc_parse_call(const char *text, struct proc_call *call);
+/* The word for a state letter, or NULL. */
+const char *proc_state_name(char state);
+
+static inline bool proc_state_is_dead(char state)
+{
+    return state == 'Z' || state == 'X';
+}
+
+/* Reads /proc/ID/NAME, where the id may be any thread's. On failure, errno says why. */
+bool proc_read(pid_t id, const char *name, struct buffer *contents);
+bool proc_read_stat(pid_t id, struct proc_stat *stat);
+/* The last number on the line "KEY:" of a `status` or `io` file, or zero. */
+uint64_t proc_status_number(const char *status, const char *key, int base);
+
+/* Replaces `ids` with the numbered entries of an open directory. */
+bool proc_list(int directory, struct pid_list *ids);
+/* Appends every descendant of the processes in `pids`, parents first, but never this process. */
+void proc_add_descendants(struct pid_list *pids);

@@ -1,0 +1,87 @@
+/* A live process: its memory, its layout and its threads, kept from one snapshot to the next. */
+#pragma once
+
+#include "capture/linux/live.h"
+#include "capture/linux/task.h"
+#include "capture/modules.h"
+
+enum { PROCESS_RANDOM_SIZE = 16 };
+
+struct process {
+    pid_t pid;
+    pid_t reader; /* a living thread: once the main one has exited, its /proc files are empty */
+    const struct arch *arch;
+    struct memory memory;
+    struct capture capture;
+    struct proc_stat stat;
+    bool own_pid_namespace;
+    bool signature_mask_read;
+    uint64_t signature_mask;
+
+    struct auxiliary_vector auxiliary;
+    uint8_t random[PROCESS_RANDOM_SIZE]; /* AT_RANDOM's bytes, which each exec draws anew */
+    struct buffer maps_text;
+    struct interner paths;
+    uint64_t module_hash;       /* of the mappings that the snapshot's modules came from */
+    struct proc_stat maps_stat; /* as it was when the mappings were read */
+    uint64_t maps_time, maps_cost;
+
+    struct task_folder folder;
+    struct pid_list listing;
+    VECTOR(struct live_thread *) tasks;
+    struct map task_of_tid;
+
+    /* For the snapshot under way. */
+    const struct live_crash *crash;
+    struct arena copies;
+    bool modules_changed;     /* since it began */
+    pid_t refused;            /* a thread that could not be seized */
+    uint64_t watch_time_left; /* for transfer_watch */
+    uint64_t time_on_stuck;   /* spent waiting for threads that did not stop */
+};
+
+/* The loop must not add or remove tasks. */
+#define FOR_EACH_TASK(task, process)                                                               \
+    for (struct live_thread * (task) = NULL, **next = (process)->tasks.items;                      \
+         next && next < (process)->tasks.items + (process)->tasks.count && ((task) = *next);       \
+         next++)
+
+/* `id` is any of its threads. On failure returns NULL, and sets `result` and `error`. */
+struct process *process_open(struct run *run, pid_t id, enum live_result *result,
+                             struct error *error);
+void process_close(struct process *process);
+/* Sets `error` after something failed: the process has exited, or is closed to btsnap. */
+enum live_result process_failure(struct process *process, pid_t tid, struct error *error);
+/* False once it has exited or called exec. */
+bool process_is_same_program(struct process *process);
+
+/* Makes a living thread the `reader`. False if there is none. */
+bool process_choose_reader(struct process *process);
+/* The `read` of its `memory`. */
+enum memory_status process_read_memory(struct memory *memory, uint64_t address, void *buffer,
+                                       size_t size);
+/* Reads as much as it can from the start, with no check for devices, and returns the size. */
+size_t process_read(struct process *process, uint64_t address, void *buffer, size_t size);
+
+/* Fills each task's `copy` in the same way, and shortens its `copy_size` to what was read. */
+void process_read_stacks(struct process *process, struct live_thread *const *tasks, size_t count);
+
+/* Reads the mappings into the snapshot. Sets `modules_changed` if its modules no longer fit. */
+bool process_read_mappings(struct process *process);
+/* The same for a new full snapshot, with its modules. */
+bool process_read_layout(struct process *process);
+/* Whether a sampler has left the process alone for long enough since it last read them. */
+bool process_can_afford_mappings(const struct process *process);
+/* Whether they may have changed, and are due to be read again. Going by `stat`. */
+bool process_mappings_are_due(const struct process *process);
+
+/* How many more files tasks may keep open. Shared by all processes, as the limit is. */
+atomic_long *process_spare_descriptors(void);
+/* Adds the wanted threads that are not yet listed, and returns whether there were any. */
+bool process_find_tasks(struct process *process);
+void process_drop_gone_tasks(struct process *process);
+uint64_t process_count_threads(const struct process *process);
+/* Whether the kernel counts as many threads as are listed, so that none is new. */
+bool process_knows_all_tasks(const struct process *process);
+/* Replaces the snapshot's threads with those of the tasks. */
+void process_publish_tasks(struct process *process);

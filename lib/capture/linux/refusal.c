@@ -1,0 +1,117 @@
+#include "capture/linux/refusal.h"
+
+#include "base/file.h"
+#include "capture/linux/proc.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define CANNOT "cannot attach to process %d: "
+#define ADD_CAPABILITY "run btsnap with sudo, or start the container with --cap-add SYS_PTRACE"
+
+static bool describe_without_capability(const struct refusal *refusal, struct error *error)
+{
+    pid_t pid = refusal->pid;
+    if (!refusal->same_user) {
+        return error_set(error,
+                         CANNOT "it belongs to another user (uid %u), and btsnap lacks "
+                                "CAP_SYS_PTRACE; " ADD_CAPABILITY,
+                         pid, refusal->owner);
+    }
+    if (!refusal->dumpable || !refusal->same_group || refusal->more_capable) {
+        const char *why = !refusal->dumpable     ? "is not dumpable (it changed user, or asked so)"
+                          : !refusal->same_group ? "runs under another group"
+                                                 : "has capabilities that btsnap lacks";
+        return error_set(error, CANNOT "it %s, so btsnap needs CAP_SYS_PTRACE; " ADD_CAPABILITY,
+                         pid, why);
+    }
+    if (refusal->yama == YAMA_DESCENDANTS) {
+        return error_set(error,
+                         CANNOT "Yama (kernel.yama.ptrace_scope = 1) allows only a process's "
+                                "ancestors; run btsnap with sudo, or start the program with "
+                                "`btsnap -o FILE --timeout SECONDS -- COMMAND`",
+                         pid);
+    }
+    return error_set(
+        error,
+        CANNOT "Yama (kernel.yama.ptrace_scope = 2) requires CAP_SYS_PTRACE; " ADD_CAPABILITY, pid);
+}
+
+bool refusal_describe(const struct refusal *refusal, struct error *error)
+{
+    pid_t pid = refusal->pid;
+    if (refusal->yama == YAMA_NEVER) {
+        return error_set(error,
+                         CANNOT "Yama (kernel.yama.ptrace_scope = 3) forbids it to everyone until "
+                                "the next boot; use a core file with `btsnap -c`",
+                         pid);
+    }
+    if (refusal->tracer) {
+        return error_set(error, CANNOT "it is already traced by %s (pid %d); detach that first",
+                         pid, refusal->tracer_name, refusal->tracer);
+    }
+    bool own = refusal->same_user && refusal->dumpable;
+    if (!refusal->may_trace &&
+        (!own || !refusal->same_group || refusal->more_capable || refusal->yama != YAMA_OFF)) {
+        return describe_without_capability(refusal, error);
+    }
+    if (!own && !refusal->may_read) {
+        return error_set(error,
+                         CANNOT "its files in /proc belong to another user, and btsnap lacks "
+                                "CAP_DAC_READ_SEARCH; add that capability, or run btsnap with sudo",
+                         pid);
+    }
+    return error_set(error, CANNOT "%s; run btsnap as root on the host", pid,
+                     refusal->under_seccomp
+                         ? "a seccomp filter on btsnap, or a security module, forbids it"
+                         : "a security module (SELinux, AppArmor) or a user namespace forbids it");
+}
+
+static bool has_capability(uint64_t set, unsigned capability)
+{
+    return set >> capability & 1;
+}
+
+bool refusal_explain(pid_t pid, pid_t tid, struct error *error)
+{
+    CLEANUP(buffer_deinit) struct buffer own_text = {0};
+    CLEANUP(buffer_deinit) struct buffer target_text = {0};
+    CLEANUP(buffer_deinit) struct buffer scope = {0};
+    proc_read(getpid(), "status", &own_text);
+    proc_read(tid, "status", &target_text);
+    file_read_at(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &scope);
+    const char *own = buffer_string(&own_text);
+    const char *target = buffer_string(&target_text);
+
+    /* The kernel gives root the files of a process that is not dumpable. */
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/%d/auxv", tid);
+    struct stat file = {0};
+    stat(path, &file);
+
+    uint64_t capabilities = proc_status_number(own, "CapEff", 16);
+    uid_t owner = (uid_t)proc_status_number(target, "Uid", 10);
+    struct proc_stat tracer = {.name = "another tracer"};
+    struct refusal refusal = {
+        .pid = pid,
+        .tracer = (pid_t)proc_status_number(target, "TracerPid", 10),
+        .tracer_name = tracer.name,
+        .owner = owner,
+        .yama = (enum yama_scope)strtoul(buffer_string(&scope), NULL, 10),
+        .same_user = owner == getuid(),
+        .same_group = proc_status_number(target, "Gid", 10) == getgid(),
+        .dumpable = file.st_uid == owner,
+        .more_capable = proc_status_number(target, "CapPrm", 16) & ~capabilities,
+        .may_trace = has_capability(capabilities, CAP_SYS_PTRACE),
+        .may_read = has_capability(capabilities, CAP_DAC_READ_SEARCH) ||
+                    has_capability(capabilities, CAP_DAC_OVERRIDE),
+        .under_seccomp = proc_status_number(own, "Seccomp", 10) != 0,
+    };
+    if (refusal.tracer) {
+        proc_read_stat(refusal.tracer, &tracer);
+    }
+    return refusal_describe(&refusal, error);
+}

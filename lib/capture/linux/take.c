@@ -1,0 +1,199 @@
+#include "capture/linux/take.h"
+
+#include "capture/linux/pause.h"
+#include "capture/linux/survey.h"
+#include "capture/linux/transfer.h"
+#include "capture/maps.h"
+
+/* A snapshot starts again if the program, or its set of libraries, changes under it. */
+enum { ATTEMPTS = 50, ATTEMPTS_FOR_MODULES = 4, ATTEMPTS_FOR_REFUSAL = 7 };
+
+static void fill_header(struct process *process, const struct subject *subject)
+{
+    struct snapshot *snapshot = &process->capture.snapshot;
+    const struct snapshot_options *options = process->capture.run->options;
+    snapshot->time = clock_nanoseconds(CLOCK_REALTIME);
+    snapshot->os = "linux";
+    snapshot->source = "live";
+    snapshot->command = process->stat.name;
+    snapshot->reason = subject->reason;
+    snapshot->pid = process->pid;
+    snapshot->parent_pid = process->stat.parent;
+    snapshot->start_time = process->stat.start_time;
+    snapshot->period = options->sampling ? (uint64_t)(NANOSECONDS_PER_SECOND / options->rate) : 0;
+    snapshot->pause = 0;
+    snapshot->pointer_signature_mask = process->signature_mask;
+    if (subject->crash) {
+        snapshot->signal = subject->crash->signal;
+        snapshot->has_fault_address = subject->crash->has_fault_address;
+        snapshot->fault_address = subject->crash->fault_address;
+    }
+}
+
+/* A thread that has not run since its last sample is carried over untouched. */
+static void reset_task(struct process *process, struct live_thread *task)
+{
+    bool carried = process->capture.snapshot.delta &&
+                   (task->phase == TASK_WALKED || task->phase == TASK_SKIPPED) &&
+                   task_is_still(task);
+    task->thread.carried = carried;
+    task->thread.crashed = process->crash && process->crash->tid == task->tid;
+    task->seized = task->stuck = task->was_stopped = false;
+    task->copy = NULL;
+    task->copy_size = task->copy_capacity = 0;
+    task->thread.stack = (struct stack){.end = task->thread.stack.end};
+    task->thread.managed = (struct managed_thread){0};
+    if (!carried) {
+        task->phase = TASK_UNSEEN;
+    }
+}
+
+/* Returns whether any is new. */
+static bool update_tasks(struct process *process)
+{
+    process_drop_gone_tasks(process);
+    return !process_knows_all_tasks(process) && process_find_tasks(process);
+}
+
+/* Everything that can be done while the process runs. */
+static bool begin(struct process *process, const struct subject *subject)
+{
+    struct capture *capture = &process->capture;
+    if (!proc_read_stat(process->pid, &process->stat)) {
+        return false;
+    }
+    bool new_tasks = update_tasks(process);
+    if (capture->written && (new_tasks || process_mappings_are_due(process))) {
+        process_read_mappings(process);
+    }
+    capture->backlog = subject->backlog;
+    capture_begin(capture, !process->modules_changed);
+    arena_reset(&process->copies);
+    process->crash = subject->crash;
+    process->refused = 0;
+    process->time_on_stuck = 0;
+    process->watch_time_left = TRANSFER_SHORT_WATCH;
+    fill_header(process, subject);
+    FOR_EACH_TASK (task, process) {
+        reset_task(process, task);
+    }
+    struct survey survey;
+    survey_begin(&survey, process);
+    bool has_layout = capture->snapshot.delta || process_read_layout(process);
+    if (has_layout) {
+        capture_prepare(capture);
+    }
+    survey_finish(&survey);
+    return has_layout;
+}
+
+/* Finds a stack that was cut short by code that is newer than the mappings. */
+static bool lacked_mapping(struct process *process)
+{
+    const struct snapshot *snapshot = &process->capture.snapshot;
+    bool cut = false;
+    for (size_t index = 0; index < snapshot->threads.count && !cut; index++) {
+        const struct thread *thread = &snapshot->threads.items[index];
+        cut = !thread->carried && thread->stack.count > 0 &&
+              strcmp(thread->stack.end, END_COMPLETE) != 0;
+    }
+    if (!cut || (snapshot->delta && !process_can_afford_mappings(process))) {
+        return false;
+    }
+    uint64_t before = maps_code_hash(&snapshot->mappings);
+    return process_read_mappings(process) && maps_code_hash(&snapshot->mappings) != before;
+}
+
+enum attempt {
+    ATTEMPT_GOOD,
+    ATTEMPT_OTHER_MODULES,
+    ATTEMPT_OTHER_PROGRAM,
+    ATTEMPT_REFUSED,
+    ATTEMPT_FAILED,
+};
+
+static enum attempt attempt_snapshot(struct process *process, const struct subject *subject,
+                                     struct error *error)
+{
+    const struct snapshot_options *options = process->capture.run->options;
+    if (!process_is_same_program(process) || !begin(process, subject)) {
+        return ATTEMPT_OTHER_PROGRAM;
+    }
+    bool rolling = (options->rolling || options->sampling) && !subject->crash;
+    if (!(rolling ? pause_each_thread : pause_all_threads)(process, error)) {
+        return ATTEMPT_FAILED;
+    }
+    if (!process_is_same_program(process)) {
+        return ATTEMPT_OTHER_PROGRAM;
+    }
+    if (process->refused) {
+        return ATTEMPT_REFUSED;
+    }
+    process_publish_tasks(process);
+    return lacked_mapping(process) || process->modules_changed ? ATTEMPT_OTHER_MODULES
+                                                               : ATTEMPT_GOOD;
+}
+
+static enum live_result open_subject(struct run *run, struct subject *subject, struct error *error)
+{
+    enum live_result result = LIVE_DONE;
+    if (!subject->process) {
+        subject->process = process_open(run, subject->pid, &result, error);
+    }
+    if (!subject->process) {
+        return result;
+    }
+    if (subject->start_time && subject->process->stat.start_time != subject->start_time) {
+        error_set(error, "cannot attach to process %d: it has exited", subject->pid);
+        return LIVE_GONE;
+    }
+    subject->start_time = subject->process->stat.start_time;
+    return LIVE_DONE;
+}
+
+static enum live_result write_snapshot(struct process *process, struct error *error)
+{
+    bool unwanted = process->tasks.count == 0; /* -t names none of its threads */
+    return unwanted || capture_write(&process->capture, error) ? LIVE_DONE : LIVE_WRITE_FAILED;
+}
+
+enum live_result take_snapshot(struct run *run, struct subject *subject, struct error *error)
+{
+    unsigned module_changes = 0;
+    unsigned refusals = 0;
+    for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
+        enum live_result result = open_subject(run, subject, error);
+        if (result != LIVE_DONE) {
+            return result;
+        }
+        struct process *process = subject->process;
+        size_t notice_count = run->notices.texts.strings.count;
+        switch (attempt_snapshot(process, subject, error)) {
+        case ATTEMPT_GOOD:
+            return write_snapshot(process, error);
+        case ATTEMPT_OTHER_MODULES:
+            if (++module_changes == ATTEMPTS_FOR_MODULES) {
+                return write_snapshot(process, error);
+            }
+            break;
+        case ATTEMPT_OTHER_PROGRAM:
+            /* Memory that vanished as it was read looks like an unknown runtime. */
+            notices_truncate(&run->notices, notice_count);
+            process_close(process);
+            subject->process = NULL;
+            break;
+        case ATTEMPT_REFUSED:
+            if (++refusals == ATTEMPTS_FOR_REFUSAL) {
+                return process_failure(process, process->refused, error);
+            }
+            /* Another tracer may be as brief as this one. */
+            sleep_nanoseconds((uint64_t)NANOSECONDS_PER_MILLISECOND << refusals);
+            break;
+        case ATTEMPT_FAILED:
+            return LIVE_REFUSED;
+        }
+    }
+    error_set(error, "cannot read process %d: it called exec during each of %d attempts",
+              subject->pid, ATTEMPTS);
+    return LIVE_REFUSED;
+}

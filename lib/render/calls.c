@@ -1,0 +1,213 @@
+#include "render/calls.h"
+
+/* The sites of one pc, as a frame of this kind and with these flags. */
+struct chain {
+    const struct chain *next;
+    const char *kind;
+    unsigned flags;
+    size_t count;
+    uint32_t sites[];
+};
+
+void merger_reset(struct merger *merger)
+{
+    map_clear(&merger->chains);
+    map_clear(&merger->managed_sites);
+    arena_reset(&merger->arena);
+}
+
+void merger_deinit(struct merger *merger)
+{
+    map_deinit(&merger->chains);
+    map_deinit(&merger->managed_sites);
+    arena_deinit(&merger->arena);
+}
+
+const char *thread_name(const struct thread *thread)
+{
+    const char *name = thread->managed.name;
+    return name && *name ? name : thread->name;
+}
+
+const char *thread_end(const struct thread *thread)
+{
+    const char *end = thread->stack.end ? thread->stack.end : END_NO_REGISTERS;
+    return thread->managed.end && strcmp(end, END_COMPLETE) == 0 ? thread->managed.end : end;
+}
+
+bool thread_is_complete(const struct thread *thread)
+{
+    return strcmp(thread_end(thread), END_COMPLETE) == 0;
+}
+
+static unsigned flags_of_kind(const char *kind)
+{
+    return kind && strcmp(kind, KIND_NATIVE) != 0 && strcmp(kind, KIND_STUB) != 0 ? SITE_MANAGED
+                                                                                  : 0;
+}
+
+static unsigned flags_of_frame(const struct frame *frame)
+{
+    return (frame->flags & FRAME_SIGNAL ? SITE_SIGNAL : 0U) |
+           (frame->flags & FRAME_BAD_PC ? SITE_BAD_PC : 0U) |
+           (frame->flags & FRAME_BAD_FRAME_POINTER ? SITE_BAD_FRAME_POINTER : 0U);
+}
+
+static unsigned flags_of_module(const struct snapshot *snapshot, const struct module *module)
+{
+    unsigned flags = module->flags & MODULE_MAIN ? SITE_PROGRAM : 0;
+    for (size_t index = 0; index < snapshot->runtimes.count; index++) {
+        const struct runtime_summary *runtime = &snapshot->runtimes.items[index];
+        flags |= runtime->has_frames && runtime->module_start == module->start ? SITE_RUNTIME : 0U;
+    }
+    return flags;
+}
+
+static struct chain *build_chain(struct merger *merger, const struct snapshot *snapshot,
+                                 const struct frame *frame)
+{
+    struct site_content content = {.source = UNKNOWN_SITE(frame->kind), .address = frame->pc};
+    unsigned flags = flags_of_kind(frame->kind);
+    merger->saw_unnamed_managed_frame |= flags != 0;
+    uint64_t address = frame_lookup_address(frame);
+    const struct module *module = snapshot_find_module(snapshot, address);
+    if (module) {
+        content.source.module = module->path;
+        content.build_id = arena_hex(&merger->arena, module->build_id);
+        content.address -= module->bias;
+        flags |= flags ? 0 : flags_of_module(snapshot, module);
+    }
+
+    const struct symbol *symbol = snapshot_find_symbol(snapshot, address);
+    size_t known = symbol ? symbol->count : 0;
+    size_t count = max_u64(known, 1);
+    struct chain *chain = arena_allocate(&merger->arena, sizeof(*chain) + count * sizeof(uint32_t));
+    chain->count = count;
+    for (size_t level = 0; level < count; level++) {
+        if (level < known) {
+            content.source.function = symbol->frames[level].function;
+            content.source.file = symbol->frames[level].file;
+            content.source.line = symbol->frames[level].line;
+            content.column = symbol->frames[level].column;
+        }
+        content.flags = flags | (level + 1 < count ? SITE_INLINED : flags_of_frame(frame));
+        chain->sites[level] = sites_add(merger->sites, &content);
+    }
+    return chain;
+}
+
+static const struct chain *find_chain(struct merger *merger, const struct snapshot *snapshot,
+                                      const struct frame *frame)
+{
+    unsigned flags = frame->flags & ~(unsigned)FRAME_AFTER_GAP;
+    const char *kind = frame->kind ? frame->kind : KIND_NATIVE;
+    void **slot = map_slot(&merger->chains, frame->pc);
+    for (const struct chain *chain = *slot; chain; chain = chain->next) {
+        if (chain->flags == flags && strcmp(chain->kind, kind) == 0) {
+            return chain;
+        }
+    }
+    struct chain *chain = build_chain(merger, snapshot, frame);
+    chain->flags = flags;
+    chain->kind = arena_string(&merger->arena, kind);
+    chain->next = *slot;
+    *slot = chain;
+    return chain;
+}
+
+static void add_inlined(const struct chain *chain, const struct frame *frame, struct calls *calls)
+{
+    for (size_t level = 0; level + 1 < chain->count; level++) {
+        VECTOR_PUSH(calls, (struct call){.site = chain->sites[level], .physical = frame});
+    }
+}
+
+struct known_site {
+    struct site_content content;
+    uint32_t number;
+};
+
+static bool has_same_storage(const struct site_content *left, const struct site_content *right)
+{
+    /* The strings' addresses come first in a managed site, with no padding between them. */
+    return memcmp(&left->source, &right->source, offsetof(struct managed_site, line)) == 0 &&
+           left->source.line == right->source.line &&
+           left->source.bytecode_offset == right->source.bytecode_offset &&
+           left->source.native_offset == right->source.native_offset &&
+           left->address == right->address && left->flags == right->flags;
+}
+
+/* A snapshot's frames at one position share their strings, which saves comparing those. */
+static uint32_t find_managed_site(struct merger *merger, const struct site_content *content)
+{
+    uint64_t key = (uintptr_t)content->source.function ^ (uint64_t)content->flags << 48;
+    struct known_site **slot = (struct known_site **)map_slot(&merger->managed_sites, key);
+    if (!*slot || !has_same_storage(&(*slot)->content, content)) {
+        *slot = *slot ? *slot : ARENA_NEW(&merger->arena, struct known_site, 1);
+        **slot = (struct known_site){*content, sites_add(merger->sites, content)};
+    }
+    return (*slot)->number;
+}
+
+static void add_managed(struct merger *merger, const struct managed_frame *managed,
+                        const struct frame *frame, bool is_physical, struct calls *calls)
+{
+    struct site_content content = {
+        .source = managed->site,
+        .flags = flags_of_kind(managed->site.kind) | (is_physical ? flags_of_frame(frame) : 0) |
+                 (managed->flags & MANAGED_INLINED ? SITE_INLINED : 0U) |
+                 (managed->flags & MANAGED_APPROXIMATE ? SITE_APPROXIMATE : 0U) |
+                 (managed->flags & MANAGED_HOSTED ? SITE_HOSTED : 0U)};
+    if (frame && !managed->site.function && !(managed->flags & MANAGED_HOSTED)) {
+        content.address = managed->site.module ? 0 : frame->pc;
+    }
+    VECTOR_PUSH(calls,
+                (struct call){find_managed_site(merger, &content), is_physical, frame, managed});
+}
+
+static void add_mark(struct merger *merger, const char *end, unsigned flag, struct calls *calls)
+{
+    VECTOR_PUSH(calls, (struct call){.site = sites_add_named(merger->sites, KIND_MARK, end, flag)});
+}
+
+void merger_merge(struct merger *merger, const struct snapshot *snapshot,
+                  const struct thread *thread, struct calls *calls)
+{
+    const struct managed_frame *managed = thread->managed.frames;
+    size_t next = 0;
+    bool has_gap = false;
+    calls->count = 0;
+    for (size_t index = 0; index < thread->stack.count; index++) {
+        const struct frame *frame = &thread->stack.frames[index];
+        if (frame->flags & FRAME_AFTER_GAP) {
+            add_mark(merger, END_GAP, SITE_GAP, calls);
+            has_gap = true;
+        }
+        size_t end = next;
+        while (end < thread->managed.count && managed[end].physical <= index) {
+            end++;
+        }
+        bool is_named = end > next && !(managed[end - 1].flags & MANAGED_HOSTED);
+        const struct chain *chain = is_named ? NULL : find_chain(merger, snapshot, frame);
+        /* What is inlined into an interpreter works for the innermost frame that it runs. */
+        if (chain) {
+            add_inlined(chain, frame, calls);
+        }
+        for (; next < end; next++) {
+            add_managed(merger, &managed[next], frame, is_named && next + 1 == end, calls);
+        }
+        if (chain) {
+            VECTOR_PUSH(calls, (struct call){chain->sites[chain->count - 1], true, frame, NULL});
+        }
+    }
+    if (next < thread->managed.count && !thread_is_complete(thread)) {
+        add_mark(merger, END_GAP, SITE_GAP, calls);
+    }
+    for (; next < thread->managed.count; next++) {
+        add_managed(merger, &managed[next], NULL, false, calls);
+    }
+    /* A stack that goes on to its root after a gap is not cut at the root. */
+    if (!thread_is_complete(thread) && !(has_gap && strcmp(thread_end(thread), END_GAP) == 0)) {
+        add_mark(merger, thread_end(thread), SITE_CUT, calls);
+    }
+}

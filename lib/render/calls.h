@@ -1,0 +1,43 @@
+/* Merges a thread's physical frames, native symbols and managed frames into one list of calls. */
+#pragma once
+
+#include "render/sites.h"
+
+struct call {
+    uint32_t site;
+    bool is_physical;             /* the frame's sp, fp and flags belong to this call */
+    const struct frame *physical; /* NULL for marks, and beyond the end of a cut-off stack */
+    const struct managed_frame *managed;
+};
+
+static inline bool call_has_values(const struct call *call)
+{
+    return call->managed && call->managed->value_count > 0;
+}
+
+struct calls {
+    struct call *items; /* innermost first */
+    size_t count, capacity;
+};
+
+/* Zero, with `sites` set, is a valid merger. */
+struct merger {
+    struct sites *sites;
+    struct map chains; /* the sites of each pc */
+    struct map managed_sites;
+    struct arena arena;
+    bool saw_unnamed_managed_frame;
+};
+
+/* A full snapshot has begun: addresses mean something else. */
+void merger_reset(struct merger *merger);
+void merger_deinit(struct merger *merger);
+/* Replaces `calls`, which borrow from the thread. */
+void merger_merge(struct merger *merger, const struct snapshot *snapshot,
+                  const struct thread *thread, struct calls *calls);
+
+/* The runtime's name for the thread, else the kernel's, else NULL. Not yet printable. */
+const char *thread_name(const struct thread *thread);
+/* An END_ word, which takes missing managed frames into account. */
+const char *thread_end(const struct thread *thread);
+bool thread_is_complete(const struct thread *thread);

@@ -1,0 +1,25 @@
+/* A tally's threads, merged by stack or by crash signature, largest group first. */
+#pragma once
+
+#include "render/sites.h"
+#include "render/tally.h"
+
+struct group {
+    double count;
+    struct site_stack stack; /* of the member seen first */
+    const char *signature;   /* for crashes: "SIGSEGV in parse < load < main" */
+    size_t order;
+    VECTOR(uint32_t) threads; /* each once, in the order seen */
+};
+
+struct groups {
+    struct group *items;
+    size_t count, capacity;
+    struct interner keys;
+};
+
+enum grouping { GROUP_BY_STACK, GROUP_BY_CRASH };
+
+void groups_init(struct groups *groups, const struct tally *tally, const struct sites *sites,
+                 enum grouping grouping);
+void groups_deinit(struct groups *groups);

@@ -1,0 +1,250 @@
+#include "render/render.h"
+
+#include "cli/filter.h"
+#include "render/folded_input.h"
+
+enum {
+    SPILL_SIZE = 48 * KIB,
+    /* Past this many, a format that writes as it reads starts its table afresh. */
+    STREAMING_SITE_LIMIT = 32 * 1024,
+};
+
+#define ENTRY(name) extern const struct format format_##name;
+#include "formats.inc"
+#undef ENTRY
+
+const struct format *const render_formats[] = {
+#define ENTRY(name) &format_##name,
+#include "formats.inc"
+#undef ENTRY
+    NULL,
+};
+
+struct counted_thread {
+    int64_t tid;
+    bool selected;
+    uint32_t entry;
+};
+
+void render_init(struct render *render, struct render_options options, struct output *output)
+{
+    *render = (struct render){.options = options, .output = output};
+    render->merger.sites = &render->sites;
+    render->tally.keeps_order = options.format->needs_order;
+    render->format_state = allocate_zeroed(1, max_u64(options.format->state_size, 1));
+}
+
+void render_deinit(struct render *render)
+{
+    if (render->options.format->release) {
+        render->options.format->release(render->format_state);
+    }
+    free(render->format_state);
+    buffer_deinit(&render->out);
+    notices_deinit(&render->notices);
+    sites_deinit(&render->sites);
+    merger_deinit(&render->merger);
+    deadlocks_deinit(&render->deadlocks);
+    tally_deinit(&render->tally);
+    tally_deinit(&render->baseline);
+    VECTOR_DEINIT(&render->calls);
+    VECTOR_DEINIT(&render->numbers);
+    VECTOR_DEINIT(&render->counted);
+}
+
+static void write_out(struct render *render)
+{
+    if (render->output) {
+        render->write_failed =
+            render->write_failed ||
+            !output_write(render->output, buffer_bytes(&render->out), &render->write_error);
+        render->out.count = 0;
+    }
+}
+
+void render_spill(struct render *render)
+{
+    if (render->out.count >= SPILL_SIZE) {
+        write_out(render);
+    }
+}
+
+static bool commit(struct render *render, struct error *error)
+{
+    write_out(render);
+    if (render->write_failed) {
+        *error = render->write_error;
+        return false;
+    }
+    return !render->output || output_commit(render->output, error);
+}
+
+void render_load_stack(struct render *render, struct site_stack stack)
+{
+    render->calls.count = 0;
+    for (size_t index = 0; index < stack.count; index++) {
+        VECTOR_PUSH(&render->calls, (struct call){.site = stack.sites[index]});
+    }
+}
+
+struct tally *render_tally(struct render *render)
+{
+    return render->reading_baseline ? &render->baseline : &render->tally;
+}
+
+struct site_stack render_stack(struct render *render)
+{
+    VECTOR_RESERVE(&render->numbers, render->calls.count);
+    for (size_t index = 0; index < render->calls.count; index++) {
+        render->numbers.items[index] = render->calls.items[index].site;
+    }
+    return (struct site_stack){render->numbers.items, render->calls.count};
+}
+
+static struct counted_thread count_afresh(struct render *render, const struct snapshot *snapshot,
+                                          const struct thread *thread)
+{
+    if (!render_select(render, snapshot, thread)) {
+        return (struct counted_thread){.tid = thread->tid};
+    }
+    struct tally_thread identity = {.pid = snapshot->pid,
+                                    .tid = thread->tid,
+                                    .command = snapshot->command,
+                                    .name = thread_name(thread)};
+    if (thread->crashed && render->options.group) {
+        identity.signal = snapshot->signal ? snapshot->signal : "crash";
+        identity.input = render->options.names_inputs ? render->input_name : NULL;
+    }
+    struct tally *tally = render_tally(render);
+    uint32_t entry =
+        tally_find_entry(tally, tally_add_thread(tally, identity), render_stack(render));
+    return (struct counted_thread){thread->tid, true, entry};
+}
+
+static void count_snapshot(struct render *render, const struct snapshot *snapshot)
+{
+    struct tally *tally = render_tally(render);
+    tally->snapshot_count++;
+    tally->running_only = snapshot->running_only;
+    tally->sampled_time += snapshot->period;
+    tally->period = snapshot->period ? snapshot->period : tally->period;
+    if (snapshot->time != 0) {
+        tally->first_time =
+            min_u64(snapshot->time, tally->first_time ? tally->first_time : UINT64_MAX);
+        tally->last_time = max_u64(snapshot->time, tally->last_time);
+    }
+
+    size_t known = snapshot->delta ? render->counted.count : 0;
+    render->counted.count = 0;
+    VECTOR_RESERVE(&render->counted, snapshot->threads.count);
+    render->counted.count = snapshot->threads.count;
+    for (size_t index = 0; index < snapshot->threads.count; index++) {
+        const struct thread *thread = &snapshot->threads.items[index];
+        struct counted_thread *counted = &render->counted.items[index];
+        if (index >= known || !thread->carried || counted->tid != thread->tid) {
+            *counted = count_afresh(render, snapshot, thread);
+        }
+        if (counted->selected) {
+            tally_count(tally, counted->entry, 1, snapshot->period);
+        }
+    }
+}
+
+static void note_findings(struct render *render, const struct snapshot *snapshot)
+{
+    if (render->options.format->write_snapshot || (render->options.fail_on & FINDING_DEADLOCK)) {
+        deadlocks_find(&render->deadlocks, snapshot);
+    }
+    if (render->deadlocks.cycles.count > 0) {
+        render_add_finding(render, FINDING_DEADLOCK,
+                           snapshot->simultaneous ? "a deadlock" : "a possible deadlock");
+    }
+    if (snapshot->signal) {
+        render_add_finding(render, FINDING_CRASH, "a crash");
+    }
+}
+
+static void note_missing_stages(struct render *render, const struct snapshot *snapshot)
+{
+    bool has_managed_code =
+        render->merger.saw_unnamed_managed_frame || snapshot_has_managed_frames(snapshot);
+    if (!snapshot_has_stage(snapshot, STAGE_RUNTIME)) {
+        if (has_managed_code && render->options.only != ONLY_NATIVE) {
+            notices_add(&render->notices, "no names for managed frames: pipe through btruntime");
+        }
+        if (render->options.fail_on & FINDING_DEADLOCK) {
+            notices_add(&render->notices, "no locks to find a deadlock in: pipe through btruntime");
+        }
+    }
+    if (!snapshot_has_stage(snapshot, STAGE_SYMBOLS) && render->options.only != ONLY_MANAGED &&
+        !render->options.format->accepts_unnamed) {
+        notices_add(&render->notices, "no names for native frames: pipe through btsym");
+    }
+}
+
+static bool counts_stacks(const struct render *render)
+{
+    return render->options.group || !render->options.format->write_snapshot;
+}
+
+bool render_snapshot(void *context, struct stream_reader *reader, struct error *error)
+{
+    struct render *render = context;
+    const struct format *format = render->options.format;
+    const struct snapshot *snapshot = &reader->snapshot;
+    if (format->shows_records) {
+        format->write_snapshot(render, reader);
+        return commit(render, error);
+    }
+    if (!snapshot->delta) {
+        merger_reset(&render->merger);
+        render->merger.saw_unnamed_managed_frame = false;
+        if (!counts_stacks(render) && render->sites.list.count > STREAMING_SITE_LIMIT) {
+            sites_deinit(&render->sites);
+        }
+    }
+    note_findings(render, snapshot);
+    if (counts_stacks(render)) {
+        count_snapshot(render, snapshot);
+        if (format->note_snapshot) {
+            format->note_snapshot(render, snapshot);
+        }
+    } else {
+        format->write_snapshot(render, reader);
+    }
+    if (!snapshot->delta) {
+        note_missing_stages(render, snapshot);
+    }
+    return counts_stacks(render) || commit(render, error);
+}
+
+unsigned render_parts(const struct render *render)
+{
+    if (render->options.format->shows_records) {
+        return STREAM_RECORDS;
+    }
+    return STREAM_STACKS | STREAM_MANAGED | STREAM_SYMBOLS |
+           (render->options.registers ? STREAM_REGISTERS : 0U);
+}
+
+bool render_input(void *context, struct input *input, struct error *error)
+{
+    struct render *render = context;
+    render->input_name = input->name;
+    if (!render->options.format->write_snapshot && input->head_size > 0 &&
+        !stream_recognize(input)) {
+        return folded_input_read(render, input, error);
+    }
+    return filter_each_snapshot(input, render_parts(render), render_snapshot, render, error);
+}
+
+bool render_finish(struct render *render, struct error *error)
+{
+    if (!counts_stacks(render)) {
+        return true;
+    }
+    if (render->tally.entries.count == 0) {
+        notices_add(&render->notices, "the input has no stacks, or the options select none");
+    }
+    return render->options.format->write_tally(render, error) && commit(render, error);
+}

@@ -1,0 +1,84 @@
+/* --thread, --match, --only and --fail-on. */
+#include "render/render.h"
+
+#include <stdio.h>
+
+static bool pattern_matches(const regex_t *pattern, const char *text)
+{
+    return text && regexec(pattern, text, 0, NULL, 0) == 0;
+}
+
+static bool has_matching_call(struct render *render)
+{
+    for (size_t index = 0; index < render->calls.count; index++) {
+        struct site *site = render_site(render, index);
+        if (site->matches == VERDICT_UNKNOWN) {
+            const regex_t *pattern = render->options.frame_pattern;
+            bool matches = pattern_matches(pattern, site->label) ||
+                           pattern_matches(pattern, site->content.source.function);
+            site->matches = matches ? VERDICT_YES : VERDICT_NO;
+        }
+        if (site->matches == VERDICT_YES) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool render_select_calls(struct render *render)
+{
+    if (render->options.frame_pattern && !has_matching_call(render)) {
+        return false;
+    }
+    if (render->options.only == ONLY_ANY) {
+        return true;
+    }
+    struct calls *calls = &render->calls;
+    size_t kept = 0;
+    bool has_frames = false;
+    for (size_t index = 0; index < calls->count; index++) {
+        unsigned flags = render_site(render, index)->content.flags;
+        bool is_wanted = !(flags & SITE_MARK) &&
+                         ((flags & SITE_MANAGED) != 0) == (render->options.only == ONLY_MANAGED);
+        has_frames |= is_wanted;
+        if (is_wanted || (flags & SITE_MARK)) {
+            calls->items[kept++] = calls->items[index];
+        }
+    }
+    calls->count = kept;
+    return has_frames;
+}
+
+static bool thread_matches(const regex_t *pattern, const struct thread *thread)
+{
+    char tid[sizeof("-9223372036854775808")];
+    snprintf(tid, sizeof(tid), "%" PRId64, thread->tid);
+    /* An id counts only as a whole: a pattern that is meant for names would hit its digits. */
+    regmatch_t match;
+    return pattern_matches(pattern, thread_name(thread)) ||
+           (regexec(pattern, tid, 1, &match, 0) == 0 && match.rm_so == 0 && !tid[match.rm_eo]);
+}
+
+void render_add_finding(struct render *render, enum finding finding, const char *what)
+{
+    if ((render->options.fail_on & finding) && !render->reading_baseline) {
+        notices_add(&render->notices, "--fail-on: found %s", what);
+        render->notices.finding = true;
+    }
+}
+
+bool render_select(struct render *render, const struct snapshot *snapshot,
+                   const struct thread *thread)
+{
+    if (render->options.thread_pattern && !thread_matches(render->options.thread_pattern, thread)) {
+        return false;
+    }
+    merger_merge(&render->merger, snapshot, thread, &render->calls);
+    if (!render_select_calls(render)) {
+        return false;
+    }
+    if (!thread_is_complete(thread)) {
+        render_add_finding(render, FINDING_INCOMPLETE, "an incomplete stack");
+    }
+    return true;
+}

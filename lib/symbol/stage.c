@@ -1,0 +1,208 @@
+#include "symbol/stage.h"
+
+#include "symbol/demangle.h"
+#include "target/symbol_hints.h"
+
+static void collect_addresses(struct symbol_stage *state, const struct snapshot *snapshot)
+{
+    if (!snapshot->delta) {
+        map_clear(&state->seen);
+    }
+    state->addresses.count = 0;
+    for (size_t i = 0; i < snapshot->threads.count; i++) {
+        const struct thread *thread = &snapshot->threads.items[i];
+        for (size_t j = 0; !thread->carried && j < thread->stack.count; j++) {
+            const struct frame *frame = &thread->stack.frames[j];
+            uint64_t address = frame_lookup_address(frame);
+            void **slot = map_slot(&state->seen, address);
+            if (!*slot && (strcmp(frame->kind, KIND_NATIVE) == 0 ||
+                           snapshot_find_module(snapshot, address))) {
+                *slot = state;
+                VECTOR_PUSH(&state->addresses, address);
+            }
+        }
+    }
+    VECTOR_SORT_BY_KEY(&state->addresses);
+}
+
+static const char *demangle_into(struct symbol_stage *state, struct arena *arena, const char *name)
+{
+    state->scratch.count = 0;
+    demangle_append(&state->scratch, name);
+    return arena_string(arena, buffer_string(&state->scratch));
+}
+
+static const char *function_name(struct symbol_stage *state, size_t level)
+{
+    const struct answer *answer = &state->answer;
+    const char *name = answer->locations.items[level].function;
+    if (!name) {
+        return NULL;
+    }
+    bool outermost = level + 1 == answer->locations.count;
+    size_t length = outermost ? answer_plain_name_length(answer) : strlen(name);
+    void **shown = map_slot(&state->demangled, (uintptr_t)(name + length));
+    if (!*shown) {
+        const char *plain = arena_text(&state->target.snapshot->arena, name, length);
+        *shown = without_const(demangle_into(state, &state->names, plain));
+    }
+    return *shown;
+}
+
+static struct symbol symbol_of_answer(struct symbol_stage *state, uint64_t bias)
+{
+    const struct answer *answer = &state->answer;
+    struct source_frame *frames =
+        ARENA_NEW(&state->target.snapshot->arena, struct source_frame, answer->locations.count);
+    for (size_t i = 0; i < answer->locations.count; i++) {
+        const struct source_location *location = &answer->locations.items[i];
+        frames[i] = (struct source_frame){function_name(state, i), location->file, location->line,
+                                          location->column};
+    }
+    return (struct symbol){frames, answer->locations.count,
+                           answer->function_start ? answer->function_start + bias : 0};
+}
+
+static struct symbol symbol_of_hint(struct symbol_stage *state, const struct module *module,
+                                    uint64_t address)
+{
+    struct function function;
+    if (!symbol_hints_find(&state->target, module, address, &function)) {
+        return (struct symbol){0};
+    }
+    struct arena *arena = &state->target.snapshot->arena;
+    struct source_frame *frame = ARENA_NEW(arena, struct source_frame, 1);
+    frame->function = demangle_into(state, arena, function.name);
+    return (struct symbol){frame, 1, function.start};
+}
+
+static bool is_named(const struct symbol *symbol)
+{
+    return symbol->count > 0 && symbol->frames[symbol->count - 1].function;
+}
+
+static unsigned richness(const struct symbol *symbol)
+{
+    return symbol->count == 0
+               ? 0
+               : 1U + is_named(symbol) + (symbol->frames[0].line != 0) + (symbol->count > 1);
+}
+
+/* A run without the files keeps what an earlier run found. Returns whether there is a name. */
+static bool add_symbol(struct symbol_stage *state, const struct module *module, uint64_t address,
+                       struct symbol symbol)
+{
+    struct snapshot *snapshot = state->target.snapshot;
+    const struct symbol *earlier = snapshot_find_symbol(snapshot, address);
+    if (symbol.count == 0) {
+        symbol = symbol_of_hint(state, module, address);
+    }
+    if (earlier && richness(earlier) > richness(&symbol)) {
+        return is_named(earlier);
+    }
+    snapshot_add_symbol(snapshot, address, symbol);
+    return is_named(&symbol);
+}
+
+static void report_missing(struct symbol_stage *state, const struct module *module,
+                           struct symbol_files files, bool all_named)
+{
+    struct notices *notices = state->target.notices;
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    if (files.debug || (module->flags & MODULE_IN_MEMORY)) {
+        return;
+    }
+    /* Nothing is amiss if the capture or an earlier run has named every frame. */
+    bool file_matters = !all_named || state->exporter.directory;
+    if (!files.loaded && file_matters) {
+        notices_add(notices,
+                    "no symbols for %s: cannot find the file with %s; try --debug-dir or --sysroot",
+                    module->path, finder_describe_id(&arena, module));
+        notices->finding = true;
+    } else if (!all_named) {
+        notices_add(notices,
+                    "no symbols for part of %s: install the debug file for %s, or try --debug-dir",
+                    module->path, finder_describe_id(&arena, module));
+    }
+}
+
+/* A minidump gives only a module's start, so its bias was a guess if the file was missing. */
+static uint64_t bias_of(const struct snapshot *snapshot, const struct module *module,
+                        const struct object *loaded)
+{
+    if (!loaded || loaded->segments.count == 0 || strcmp(snapshot->source, "minidump") != 0) {
+        return module->bias;
+    }
+    const struct object_segment *first = &loaded->segments.items[0];
+    return module->start - (first->address - first->file_offset);
+}
+
+/* Changes `addresses`, which all lie in the module. */
+static bool symbolize_module(struct symbol_stage *state, const struct module *module,
+                             uint64_t *addresses, size_t count, struct error *error)
+{
+    const struct snapshot *snapshot = state->target.snapshot;
+    struct symbol_files files = symbol_files_find(state->session.options.finder, snapshot, module);
+    struct symbolizer *symbolizer = session_symbolizer(&state->session, snapshot, module, files);
+    struct exporter *exporter = state->exporter.directory ? &state->exporter : NULL;
+    uint64_t bias = bias_of(snapshot, module, files.loaded);
+    for (size_t i = 0; i < count; i++) {
+        addresses[i] -= bias;
+    }
+    symbolizer_prepare(symbolizer, addresses, count);
+    bool all_named = true;
+    for (size_t i = 0; i < count; i++) {
+        symbolizer_lookup(symbolizer, addresses[i], &state->answer);
+        all_named &= add_symbol(state, module, addresses[i] + bias, symbol_of_answer(state, bias));
+        if (exporter && !export_split_file(exporter, symbolizer, addresses[i], error)) {
+            return false;
+        }
+    }
+    report_missing(state, module, files, all_named);
+    return !exporter || (module->flags & MODULE_IN_MEMORY) ||
+           export_module(exporter, module, files, state->target.notices, error);
+}
+
+bool symbol_stage_run(void *context, struct snapshot *snapshot, struct error *error)
+{
+    struct symbol_stage *state = context;
+    state->target.snapshot = snapshot;
+    collect_addresses(state, snapshot);
+    uint64_t *addresses = state->addresses.items;
+    for (size_t first = 0, end = 0; first < state->addresses.count; first = end) {
+        const struct module *module = snapshot_find_module(snapshot, addresses[end++]);
+        while (module && end < state->addresses.count &&
+               snapshot_find_module(snapshot, addresses[end]) == module) {
+            end++;
+        }
+        if (!module) {
+            add_symbol(state, NULL, addresses[first], (struct symbol){0});
+        } else if (!symbolize_module(state, module, addresses + first, end - first, error)) {
+            return false;
+        }
+    }
+    return !state->exporter.directory ||
+           export_companions(&state->exporter, state->session.options.finder, snapshot,
+                             state->target.notices, error);
+}
+
+void symbol_stage_init(struct symbol_stage *state, const struct symbol_options *options,
+                       struct notices *notices)
+{
+    *state = (struct symbol_stage){.exporter.directory = options->export_directory,
+                                   .target.notices = notices};
+    session_init(&state->session, &options->session, notices);
+}
+
+void symbol_stage_deinit(struct symbol_stage *state)
+{
+    session_save(&state->session);
+    session_deinit(&state->session);
+    exporter_deinit(&state->exporter);
+    map_deinit(&state->seen);
+    map_deinit(&state->demangled);
+    arena_deinit(&state->names);
+    buffer_deinit(&state->scratch);
+    VECTOR_DEINIT(&state->addresses);
+    VECTOR_DEINIT(&state->answer.locations);
+}
