@@ -1,7 +1,7 @@
 /* The parsers of /proc's files, and the reasons for a refusal. */
-#include "capture/linux/calls.h"
 #include "capture/linux/proc.h"
-#include "capture/linux/refusal.h"
+#include "capture/linux/process/refusal.h"
+#include "capture/linux/stop/calls.h"
 #include "capture/maps.h"
 #include "check.h"
 

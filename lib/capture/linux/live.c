@@ -1,6 +1,6 @@
 #include "capture/linux/live.h"
 
-#include "capture/linux/sampler.h"
+#include "capture/linux/sample/sampler.h"
 #include "capture/linux/take.h"
 #include "capture/sources.h"
 

@@ -1,9 +1,9 @@
 #include "capture/linux/pause.h"
 
-#include "capture/linux/choice.h"
+#include "capture/linux/stop/choice.h"
+#include "capture/linux/stop/tracer.h"
+#include "capture/linux/stop/transfer.h"
 #include "capture/linux/survey.h"
-#include "capture/linux/tracer.h"
-#include "capture/linux/transfer.h"
 #include "capture/linux/visit.h"
 
 /* Threads that were left unstopped can wake, or start others, without end. */
@@ -18,10 +18,10 @@ static bool run_tracer(struct process *process, tracer_work *work, struct error 
 /* Returns whether every thread was known already. */
 static bool adopt_newborn(struct process *process)
 {
-    if (process->capture.run->options->tids.count > 0 || process_knows_all_tasks(process)) {
+    if (process->capture.run->options->tids.count > 0 || process_knows_all_threads(process)) {
         return true;
     }
-    if (!process_find_tasks(process)) {
+    if (!process_find_threads(process)) {
         /* The listing skips threads when others exit under it. */
         return process_count_threads(process) == process->listing.count;
     }
@@ -33,67 +33,72 @@ static bool adopt_newborn(struct process *process)
 }
 
 /* The call is read again at the last moment, since the choice depends on it. */
-static void interrupt_if_harmless(struct process *process, struct live_thread *task)
+static void interrupt_if_harmless(struct process *process, struct live_thread *thread)
 {
-    if (task->phase != TASK_UNSEEN || process->refused || !visit_read_call(process, task)) {
+    if (thread->phase != THREAD_UNSEEN || process->refused || !visit_read_call(process, thread)) {
         return;
     }
-    if (choice_prefers_stop(process, task)) {
-        visit_interrupt(process, task);
+    if (choice_prefers_stop(process, thread)) {
+        visit_interrupt(process, thread);
     } else {
-        task->phase = TASK_BLOCKED;
+        thread->phase = THREAD_BLOCKED;
     }
 }
 
 /* A sleeping thread loses nothing by being stopped early, so the running ones come last. */
 static void stop_unseen(struct process *process)
 {
-    FOR_EACH_TASK (task, process) {
-        if (task->call.blocked) {
-            interrupt_if_harmless(process, task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (thread->call.blocked) {
+            interrupt_if_harmless(process, thread);
         }
     }
-    FOR_EACH_TASK (task, process) {
-        interrupt_if_harmless(process, task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        interrupt_if_harmless(process, thread);
     }
     uint64_t interrupt_time = monotonic_nanoseconds();
-    FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_INTERRUPTED) {
-            visit_await(process, task, interrupt_time, PAUSE_PATIENCE);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (thread->phase == THREAD_INTERRUPTED) {
+            visit_await(process, thread, interrupt_time, PAUSE_PATIENCE);
         }
     }
 }
 
 /* For a thread that will not be stopped, the pause then has only to copy the stack. */
-static void sight_before_pause(struct process *process)
+static void read_proc_before_pause(struct process *process)
 {
-    FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_UNSEEN && task->call.blocked &&
-            !choice_prefers_stop(process, task)) {
-            visit_sight(process, task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (thread->phase == THREAD_UNSEEN && thread->call.blocked &&
+            !choice_prefers_stop(process, thread)) {
+            visit_read_proc(process, thread);
         }
-        if (task->phase == TASK_SIGHTED && !task->call.blocked) {
-            task->phase = TASK_UNSEEN;
+        if (thread->phase == THREAD_CALL_READ && !thread->call.blocked) {
+            thread->phase = THREAD_UNSEEN;
         }
     }
 }
 
-static bool has_kept_still(struct process *process, struct live_thread *task)
+static bool has_kept_still(struct process *process, struct live_thread *thread)
 {
-    if (task->phase == TASK_SIGHTED) {
-        return visit_copy_sighted(process, task);
+    if (thread->phase == THREAD_CALL_READ) {
+        return visit_copy_blocked(process, thread);
     }
-    return task->phase != TASK_BLOCKED &&
-           (task->phase != TASK_COPIED || !task->switches || task_is_still(task));
+    return thread->phase != THREAD_BLOCKED &&
+           (thread->phase != THREAD_COPIED || !thread->switches || live_thread_is_still(thread));
 }
 
 /* Returns whether all had been seen before this call, and none has run since. */
 static bool copy_blocked(struct process *process)
 {
     bool still = true;
-    FOR_EACH_TASK (task, process) {
-        if (!has_kept_still(process, task)) {
-            visit_blocked(process, task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (!has_kept_still(process, thread)) {
+            visit_blocked(process, thread);
             still = false;
         }
     }
@@ -114,12 +119,12 @@ static bool settle(struct process *process)
 }
 
 /* For a thread that was read without a stop, and needs more. */
-static void visit_again(struct process *process, struct live_thread *task)
+static void visit_again(struct process *process, struct live_thread *thread)
 {
-    if (!task_is_still(task)) {
+    if (!live_thread_is_still(thread)) {
         process->capture.snapshot.simultaneous = false;
     }
-    visit_alone(process, task);
+    visit_alone(process, thread);
 }
 
 static void read_while_paused(struct process *process)
@@ -127,22 +132,24 @@ static void read_while_paused(struct process *process)
     struct capture *capture = &process->capture;
     capture_refresh(capture);
     if (snapshot_has_managed_frames(&capture->snapshot)) {
-        process_publish_tasks(process);
+        process_publish_threads(process);
     }
     VECTOR(struct live_thread *) stopped = {0};
-    FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_STOPPED) {
-            VECTOR_PUSH(&stopped, task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (thread->phase == THREAD_STOPPED) {
+            VECTOR_PUSH(&stopped, thread);
         }
     }
     visit_stopped(process, stopped.items, stopped.count);
     VECTOR_DEINIT(&stopped);
-    FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_COPIED && visit_must_walk_now(process, task)) {
-            visit_walk(process, task);
-            if (!task_is_still(task) ||
-                (task->stat.state != 'D' && choice_wants_stop(process, task))) {
-                visit_again(process, task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (thread->phase == THREAD_COPIED && visit_must_walk_now(process, thread)) {
+            visit_walk(process, thread);
+            if (!live_thread_is_still(thread) ||
+                (thread->stat.state != 'D' && choice_wants_stop(process, thread))) {
+                visit_again(process, thread);
             }
         }
     }
@@ -160,15 +167,17 @@ static bool hold_all(void *argument)
     if (!process->refused) {
         read_while_paused(process);
     }
-    FOR_EACH_TASK (task, process) {
-        if (!task->call.blocked) {
-            visit_release(process, task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (!thread->call.blocked) {
+            visit_release(process, thread);
         }
     }
     bool left_attached = false;
-    FOR_EACH_TASK (task, process) {
-        visit_release(process, task);
-        left_attached = left_attached || task->seized;
+    FOR_EACH_THREAD(thread, process)
+    {
+        visit_release(process, thread);
+        left_attached = left_attached || thread->seized;
     }
     snapshot->pause = monotonic_nanoseconds() - start;
     return left_attached;
@@ -178,10 +187,11 @@ static bool hold_all(void *argument)
 static bool visit_unseen(void *argument)
 {
     struct process *process = argument;
-    FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_UNSEEN && !process->refused) {
-            visit_again(process, task);
-            if (task->seized) {
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (thread->phase == THREAD_UNSEEN && !process->refused) {
+            visit_again(process, thread);
+            if (thread->seized) {
                 return true;
             }
         }
@@ -191,10 +201,11 @@ static bool visit_unseen(void *argument)
 
 static bool finish_unseen(struct process *process, struct error *error)
 {
-    FOR_EACH_TASK (task, process) {
-        while (task->phase == TASK_UNSEEN && !process->refused) {
+    FOR_EACH_THREAD(thread, process)
+    {
+        while (thread->phase == THREAD_UNSEEN && !process->refused) {
             if (process->crash) {
-                visit_again(process, task);
+                visit_again(process, thread);
             } else if (!run_tracer(process, visit_unseen, error)) {
                 return false;
             }
@@ -206,7 +217,7 @@ static bool finish_unseen(struct process *process, struct error *error)
 bool pause_all_threads(struct process *process, struct error *error)
 {
     process->watch_time_left = TRANSFER_SHORT_WATCH;
-    sight_before_pause(process);
+    read_proc_before_pause(process);
     process->watch_time_left = TRANSFER_SHORT_WATCH;
     if (process->crash) {
         hold_all(process);
@@ -216,16 +227,17 @@ bool pause_all_threads(struct process *process, struct error *error)
     if (process->refused) {
         return true;
     }
-    process_publish_tasks(process);
-    FOR_EACH_TASK (task, process) {
-        if (task->phase == TASK_COPIED) {
-            visit_walk(process, task);
+    process_publish_threads(process);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (thread->phase == THREAD_COPIED) {
+            visit_walk(process, thread);
         }
-        bool starved = task->stuck && task->stat.state != 'D';
-        if (choice_wants_stop(process, task) ||
-            (task->phase == TASK_WALKED && (task->elusive || starved) && !process->crash)) {
-            task->phase = TASK_UNSEEN;
-            task->stuck = task->seized = false;
+        bool starved = thread->stuck && thread->stat.state != 'D';
+        if (choice_wants_stop(process, thread) ||
+            (thread->phase == THREAD_WALKED && (thread->elusive || starved) && !process->crash)) {
+            thread->phase = THREAD_UNSEEN;
+            thread->stuck = thread->seized = false;
         }
     }
     process->watch_time_left = TRANSFER_LONG_WATCH;
@@ -235,7 +247,7 @@ bool pause_all_threads(struct process *process, struct error *error)
 bool pause_each_thread(struct process *process, struct error *error)
 {
     adopt_newborn(process);
-    process_publish_tasks(process);
+    process_publish_threads(process);
     process->watch_time_left =
         process->capture.run->options->sampling ? TRANSFER_SHORT_WATCH : TRANSFER_LONG_WATCH;
     if (!finish_unseen(process, error)) {

@@ -1,7 +1,7 @@
-/* Two ways to bring every thread that is TASK_UNSEEN, and surveyed, into the snapshot. */
+/* Two ways to bring every thread that is THREAD_UNSEEN, and surveyed, into the snapshot. */
 #pragma once
 
-#include "capture/linux/process.h"
+#include "capture/linux/process/process.h"
 
 /* All at one instant, in one pause. */
 bool pause_all_threads(struct process *process, struct error *error);

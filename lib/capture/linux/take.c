@@ -1,8 +1,8 @@
 #include "capture/linux/take.h"
 
 #include "capture/linux/pause.h"
+#include "capture/linux/stop/transfer.h"
 #include "capture/linux/survey.h"
-#include "capture/linux/transfer.h"
 #include "capture/maps.h"
 
 /* A snapshot starts again if the program, or its set of libraries, changes under it. */
@@ -31,28 +31,28 @@ static void fill_header(struct process *process, const struct subject *subject)
 }
 
 /* A thread that has not run since its last sample is carried over untouched. */
-static void reset_task(struct process *process, struct live_thread *task)
+static void reset_thread(struct process *process, struct live_thread *thread)
 {
     bool carried = process->capture.snapshot.delta &&
-                   (task->phase == TASK_WALKED || task->phase == TASK_SKIPPED) &&
-                   task_is_still(task);
-    task->thread.carried = carried;
-    task->thread.crashed = process->crash && process->crash->tid == task->tid;
-    task->seized = task->stuck = task->was_stopped = false;
-    task->copy = NULL;
-    task->copy_size = task->copy_capacity = 0;
-    task->thread.stack = (struct stack){.end = task->thread.stack.end};
-    task->thread.managed = (struct managed_thread){0};
+                   (thread->phase == THREAD_WALKED || thread->phase == THREAD_SKIPPED) &&
+                   live_thread_is_still(thread);
+    thread->record.carried = carried;
+    thread->record.crashed = process->crash && process->crash->tid == thread->tid;
+    thread->seized = thread->stuck = thread->was_stopped = false;
+    thread->copy = NULL;
+    thread->copy_size = thread->copy_capacity = 0;
+    thread->record.stack = (struct stack){.end = thread->record.stack.end};
+    thread->record.managed = (struct managed_thread){0};
     if (!carried) {
-        task->phase = TASK_UNSEEN;
+        thread->phase = THREAD_UNSEEN;
     }
 }
 
 /* Returns whether any is new. */
-static bool update_tasks(struct process *process)
+static bool update_threads(struct process *process)
 {
-    process_drop_gone_tasks(process);
-    return !process_knows_all_tasks(process) && process_find_tasks(process);
+    process_drop_gone_threads(process);
+    return !process_knows_all_threads(process) && process_find_threads(process);
 }
 
 /* Everything that can be done while the process runs. */
@@ -62,8 +62,8 @@ static bool begin(struct process *process, const struct subject *subject)
     if (!proc_read_stat(process->pid, &process->stat)) {
         return false;
     }
-    bool new_tasks = update_tasks(process);
-    if (capture->written && (new_tasks || process_mappings_are_due(process))) {
+    bool new_threads = update_threads(process);
+    if (capture->written && (new_threads || process_mappings_are_due(process))) {
         process_read_mappings(process);
     }
     capture->backlog = subject->backlog;
@@ -74,8 +74,9 @@ static bool begin(struct process *process, const struct subject *subject)
     process->time_on_stuck = 0;
     process->watch_time_left = TRANSFER_SHORT_WATCH;
     fill_header(process, subject);
-    FOR_EACH_TASK (task, process) {
-        reset_task(process, task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        reset_thread(process, thread);
     }
     struct survey survey;
     survey_begin(&survey, process);
@@ -129,7 +130,7 @@ static enum attempt attempt_snapshot(struct process *process, const struct subje
     if (process->refused) {
         return ATTEMPT_REFUSED;
     }
-    process_publish_tasks(process);
+    process_publish_threads(process);
     return lacked_mapping(process) || process->modules_changed ? ATTEMPT_OTHER_MODULES
                                                                : ATTEMPT_GOOD;
 }
@@ -153,7 +154,7 @@ static enum live_result open_subject(struct run *run, struct subject *subject, s
 
 static enum live_result write_snapshot(struct process *process, struct error *error)
 {
-    bool unwanted = process->tasks.count == 0; /* -t names none of its threads */
+    bool unwanted = process->threads.count == 0; /* -t names none of its threads */
     return unwanted || capture_write(&process->capture, error) ? LIVE_DONE : LIVE_WRITE_FAILED;
 }
 

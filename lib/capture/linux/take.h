@@ -1,7 +1,7 @@
 /* One snapshot of a live process, from its first read to its last byte written. */
 #pragma once
 
-#include "capture/linux/process.h"
+#include "capture/linux/process/process.h"
 
 struct subject {
     pid_t pid;

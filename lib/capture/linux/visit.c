@@ -1,8 +1,8 @@
 #include "capture/linux/visit.h"
 
-#include "capture/linux/choice.h"
-#include "capture/linux/tracer.h"
-#include "capture/linux/transfer.h"
+#include "capture/linux/stop/choice.h"
+#include "capture/linux/stop/tracer.h"
+#include "capture/linux/stop/transfer.h"
 
 #include <errno.h>
 
@@ -18,174 +18,175 @@ enum {
 
 #define NOTE_RESTLESS "not stopped, and never still for long enough to be read"
 
-bool visit_read_call(struct process *process, struct live_thread *task)
+bool visit_read_call(struct process *process, struct live_thread *thread)
 {
-    task->elusive = task_read_call(task) && !task->call.blocked && task->suspicion > 0 &&
-                    !process->crash && !transfer_watch(task, &process->watch_time_left);
-    transfer_note(task, process->arch);
-    return task->phase != TASK_GONE;
+    thread->elusive = live_thread_read_call(thread) && !thread->call.blocked &&
+                      thread->suspicion > 0 && !process->crash &&
+                      !transfer_watch(thread, &process->watch_time_left);
+    transfer_note(thread, process->arch);
+    return thread->phase != THREAD_GONE;
 }
 
 /* A thread, its stack or its code may be newer than the mappings. */
-static void cover_with_mappings(struct process *process, const struct live_thread *task)
+static void cover_with_mappings(struct process *process, const struct live_thread *thread)
 {
     const struct mappings *mappings = &process->capture.snapshot.mappings;
-    const struct registers *registers = &task->thread.registers;
+    const struct registers *registers = &thread->record.registers;
     const struct mapping *stack =
         mappings_find(mappings, registers_get(registers, process->arch->sp));
     bool covered = stack && (stack->flags & MAPPING_WRITE) &&
                    mappings_is_code(mappings, registers_get(registers, process->arch->pc));
-    if (!covered && registers->known && process->maps_time < task->seen_time) {
+    if (!covered && registers->known && process->maps_time < thread->seen_time) {
         process_read_mappings(process);
     }
 }
 
-static void plan_copy(struct process *process, struct live_thread *task)
+static void plan_copy(struct process *process, struct live_thread *thread)
 {
-    cover_with_mappings(process, task);
-    struct extent extent = capture_stack_extent(&process->capture, &task->thread);
-    task_make_room(task, &process->copies, extent.size);
-    task->copy_address = extent.address;
-    task->copy_size = extent.size;
+    cover_with_mappings(process, thread);
+    struct extent extent = capture_stack_extent(&process->capture, &thread->record);
+    live_thread_make_room(thread, &process->copies, extent.size);
+    thread->copy_address = extent.address;
+    thread->copy_size = extent.size;
 }
 
 /* The state and the call were read at different times: the call is the later. */
-static const char *state_of(const struct live_thread *task)
+static const char *state_of(const struct live_thread *thread)
 {
-    if (!task->call.blocked && !task->stuck) {
+    if (!thread->call.blocked && !thread->stuck) {
         return proc_state_name('R');
     }
-    bool fell_asleep = task->call.blocked && task->stat.state == 'R';
-    return fell_asleep ? proc_state_name('S') : proc_state_name(task->stat.state);
+    bool fell_asleep = thread->call.blocked && thread->stat.state == 'R';
+    return fell_asleep ? proc_state_name('S') : proc_state_name(thread->stat.state);
 }
 
-void visit_sight(struct process *process, struct live_thread *task)
+void visit_read_proc(struct process *process, struct live_thread *thread)
 {
-    task->was_stopped = task->remembered = false;
-    task->switches = task_read_schedule(task).switches;
-    if (!visit_read_call(process, task)) {
+    thread->was_stopped = thread->remembered = false;
+    thread->switches = live_thread_read_schedule(thread).switches;
+    if (!visit_read_call(process, thread)) {
         return;
     }
-    if (choice_leaves_out(process, task) && task->suspicion == 0) {
-        task->phase = TASK_SKIPPED;
-    } else if (choice_prefers_stop(process, task)) {
-        task->phase = TASK_UNSEEN;
+    if (choice_leaves_out(process, thread) && thread->suspicion == 0) {
+        thread->phase = THREAD_SKIPPED;
+    } else if (choice_prefers_stop(process, thread)) {
+        thread->phase = THREAD_UNSEEN;
     } else {
-        task->seen_time = monotonic_nanoseconds();
-        task_use_call(task, process->arch);
-        task->thread.state = state_of(task);
-        task->thread.note = choice_note(process, task);
-        task->phase = TASK_SIGHTED;
+        thread->seen_time = monotonic_nanoseconds();
+        live_thread_use_call(thread, process->arch);
+        thread->record.state = state_of(thread);
+        thread->record.note = choice_note(process, thread);
+        thread->phase = THREAD_CALL_READ;
     }
 }
 
-bool visit_copy_sighted(struct process *process, struct live_thread *task)
+bool visit_copy_blocked(struct process *process, struct live_thread *thread)
 {
-    task->phase = TASK_COPIED;
-    plan_copy(process, task);
-    process_read_stacks(process, &task, 1);
-    if (!task->call.blocked) {
-        task->switches = 0;
+    thread->phase = THREAD_COPIED;
+    plan_copy(process, thread);
+    process_read_stacks(process, &thread, 1);
+    if (!thread->call.blocked) {
+        thread->switches = 0;
         return true;
     }
-    if (!task_is_still(task)) {
+    if (!live_thread_is_still(thread)) {
         return false;
     }
-    task_recall(task, process->arch);
+    live_thread_recall(thread, process->arch);
     return true;
 }
 
-void visit_blocked(struct process *process, struct live_thread *task)
+void visit_blocked(struct process *process, struct live_thread *thread)
 {
     for (unsigned attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
-        visit_sight(process, task);
-        if (task->phase != TASK_SIGHTED || visit_copy_sighted(process, task)) {
+        visit_read_proc(process, thread);
+        if (thread->phase != THREAD_CALL_READ || visit_copy_blocked(process, thread)) {
             return;
         }
     }
-    task->switches = 0;
-    task->copy_size = 0;
-    task->thread.registers = (struct registers){0};
-    task->thread.note = NOTE_RESTLESS;
+    thread->switches = 0;
+    thread->copy_size = 0;
+    thread->record.registers = (struct registers){0};
+    thread->record.note = NOTE_RESTLESS;
 }
 
-void visit_interrupt(struct process *process, struct live_thread *task)
+void visit_interrupt(struct process *process, struct live_thread *thread)
 {
-    task->phase = TASK_INTERRUPTED;
-    if (process->crash && tracee_interrupt(task->tid)) {
+    thread->phase = THREAD_INTERRUPTED;
+    if (process->crash && tracee_interrupt(thread->tid)) {
         return;
     }
-    if (!tracee_seize(task->tid)) {
+    if (!tracee_seize(thread->tid)) {
         /* One that is on its way out is refused too. */
-        if (errno != ESRCH && task_read_stat(task) && task->stat.virtual_size > 0) {
-            process->refused = task->tid;
-            task->phase = TASK_SKIPPED;
+        if (errno != ESRCH && live_thread_read_stat(thread) && thread->stat.virtual_size > 0) {
+            process->refused = thread->tid;
+            thread->phase = THREAD_SKIPPED;
         } else {
-            task->phase = TASK_GONE;
+            thread->phase = THREAD_GONE;
         }
         return;
     }
-    task->seized = true;
-    tracee_interrupt(task->tid);
+    thread->seized = true;
+    tracee_interrupt(thread->tid);
 }
 
 /* After job control the EINTR is not btsnap's doing. */
-static void undo_eintr(const struct process *process, struct live_thread *task)
+static void undo_eintr(const struct process *process, struct live_thread *thread)
 {
-    if (!task->stop.job_control && tracee_undo_eintr(task->tid, process->arch, &task->call)) {
-        task->repeated_sleep = task_read_sleeps(task) + 1;
+    if (!thread->stop.job_control && tracee_undo_eintr(thread->tid, process->arch, &thread->call)) {
+        thread->repeated_sleep = live_thread_read_sleeps(thread) + 1;
     }
 }
 
-static void read_stopped(struct process *process, struct live_thread *task)
+static void read_stopped(struct process *process, struct live_thread *thread)
 {
     const struct arch *arch = process->arch;
-    struct thread *thread = &task->thread;
-    thread->registers = (struct registers){0};
-    thread->syscall = NULL;
-    thread->note = NULL;
-    thread->state = task->stop.job_control ? proc_state_name('T') : state_of(task);
-    task->phase = TASK_STOPPED;
-    task->was_stopped = true;
-    task->remembered = false;
-    task->switches = 0;
-    task->seen_time = monotonic_nanoseconds();
-    if (!tracee_read_registers(task->tid, arch, thread)) {
+    struct thread *record = &thread->record;
+    record->registers = (struct registers){0};
+    record->syscall = NULL;
+    record->note = NULL;
+    record->state = thread->stop.job_control ? proc_state_name('T') : state_of(thread);
+    thread->phase = THREAD_STOPPED;
+    thread->was_stopped = true;
+    thread->remembered = false;
+    thread->switches = 0;
+    thread->seen_time = monotonic_nanoseconds();
+    if (!tracee_read_registers(thread->tid, arch, record)) {
         return;
     }
     /* Not every kernel shows a stopped thread's call. */
-    if (!thread->syscall && task->call.number != PROC_NO_CALL &&
-        task->call.sp == registers_get(&thread->registers, arch->sp)) {
-        thread->syscall = arch_syscall_name(arch, (uint64_t)task->call.number);
-        memcpy(thread->syscall_arguments, task->call.arguments, sizeof(task->call.arguments));
+    if (!record->syscall && thread->call.number != PROC_NO_CALL &&
+        thread->call.sp == registers_get(&record->registers, arch->sp)) {
+        record->syscall = arch_syscall_name(arch, (uint64_t)thread->call.number);
+        memcpy(record->syscall_arguments, thread->call.arguments, sizeof(thread->call.arguments));
     }
     /* On AArch64 a stop hides which call a thread was in. */
-    if (call_can_repeat(thread->syscall, thread->syscall_arguments) ||
-        (!thread->syscall && arch->linux_registers.syscall_number == REGISTER_NONE &&
-         (int64_t)registers_get(&thread->registers, 0) == -EINTR)) {
-        undo_eintr(process, task);
+    if (call_can_repeat(record->syscall, record->syscall_arguments) ||
+        (!record->syscall && arch->linux_registers.syscall_number == REGISTER_NONE &&
+         (int64_t)registers_get(&record->registers, 0) == -EINTR)) {
+        undo_eintr(process, thread);
     }
     if (!process->signature_mask_read) {
-        process->signature_mask = tracee_signature_mask(task->tid);
+        process->signature_mask = tracee_signature_mask(thread->tid);
         process->signature_mask_read = true;
     }
     process->capture.snapshot.pointer_signature_mask = process->signature_mask;
 }
 
-void visit_await(struct process *process, struct live_thread *task, uint64_t interrupt_time,
+void visit_await(struct process *process, struct live_thread *thread, uint64_t interrupt_time,
                  uint64_t patience)
 {
     enum tracee_state state;
-    while ((state = tracee_poll(task->tid, &task->stop)) == TRACEE_RUNNING) {
+    while ((state = tracee_poll(thread->tid, &thread->stop)) == TRACEE_RUNNING) {
         uint64_t waited = monotonic_nanoseconds() - interrupt_time;
         if (waited >= SLEEPER_DEADLINE) {
-            if (!task_read_stat(task)) {
+            if (!live_thread_read_stat(thread)) {
                 return;
             }
-            if (task->stat.state == 'D' || waited >= patience) {
+            if (thread->stat.state == 'D' || waited >= patience) {
                 process->time_on_stuck += waited;
-                task->stuck = true;
-                task->phase = TASK_BLOCKED;
+                thread->stuck = true;
+                thread->phase = THREAD_BLOCKED;
                 return;
             }
         }
@@ -194,121 +195,124 @@ void visit_await(struct process *process, struct live_thread *task, uint64_t int
         }
     }
     if (state == TRACEE_GONE) {
-        task->phase = TASK_GONE;
+        thread->phase = THREAD_GONE;
     } else {
-        read_stopped(process, task);
+        read_stopped(process, thread);
     }
 }
 
-bool visit_must_walk_now(const struct process *process, const struct live_thread *task)
+bool visit_must_walk_now(const struct process *process, const struct live_thread *thread)
 {
-    return task->thread.registers.known && capture_needs_pause(&process->capture, &task->thread);
+    return thread->record.registers.known &&
+           capture_needs_pause(&process->capture, &thread->record);
 }
 
-void visit_stopped(struct process *process, struct live_thread *const *tasks, size_t count)
+void visit_stopped(struct process *process, struct live_thread *const *threads, size_t count)
 {
     for (size_t index = 0; index < count; index++) {
-        plan_copy(process, tasks[index]);
+        plan_copy(process, threads[index]);
     }
-    process_read_stacks(process, tasks, count);
+    process_read_stacks(process, threads, count);
     for (size_t index = 0; index < count; index++) {
-        struct live_thread *task = tasks[index];
-        task->phase = TASK_COPIED;
-        if (visit_must_walk_now(process, task)) {
-            visit_walk(process, task);
+        struct live_thread *thread = threads[index];
+        thread->phase = THREAD_COPIED;
+        if (visit_must_walk_now(process, thread)) {
+            visit_walk(process, thread);
         } else {
-            capture_observe(&process->capture, &task->thread);
+            capture_observe(&process->capture, &thread->record);
         }
     }
 }
 
-void visit_release(const struct process *process, struct live_thread *task)
+void visit_release(const struct process *process, struct live_thread *thread)
 {
-    if (!task->seized) {
+    if (!thread->seized) {
         return;
     }
-    if (!task->was_stopped) {
+    if (!thread->was_stopped) {
         /* It may have stopped after its deadline. */
-        if (tracee_poll(task->tid, &task->stop) != TRACEE_STOPPED) {
+        if (tracee_poll(thread->tid, &thread->stop) != TRACEE_STOPPED) {
             return;
         }
-        undo_eintr(process, task);
+        undo_eintr(process, thread);
     }
-    tracee_release(task->tid, task->stop);
-    task->seized = false;
+    tracee_release(thread->tid, thread->stop);
+    thread->seized = false;
 }
 
-void visit_walk(struct process *process, struct live_thread *task)
+void visit_walk(struct process *process, struct live_thread *thread)
 {
-    if (task->copy_size > 0) {
-        recorder_add_block(&process->capture.recorder, task->copy_address,
-                           (struct bytes){task->copy, task->copy_size});
-        task->copy_capacity = 0; /* the recorder has it now */
+    if (thread->copy_size > 0) {
+        recorder_add_block(&process->capture.recorder, thread->copy_address,
+                           (struct bytes){thread->copy, thread->copy_size});
+        thread->copy_capacity = 0; /* the recorder has it now */
     }
-    capture_walk(&process->capture, &task->thread);
-    task->phase = TASK_WALKED;
-    if (task->was_stopped && process->capture.run->options->sampling) {
-        task_remember(task);
+    capture_walk(&process->capture, &thread->record);
+    thread->phase = THREAD_WALKED;
+    if (thread->was_stopped && process->capture.run->options->sampling) {
+        live_thread_remember(thread);
     }
 }
 
-static void stop_alone(struct process *process, struct live_thread *task)
+static void stop_alone(struct process *process, struct live_thread *thread)
 {
     struct snapshot *snapshot = &process->capture.snapshot;
     uint64_t start = monotonic_nanoseconds();
-    visit_interrupt(process, task);
-    if (task->phase == TASK_INTERRUPTED) {
-        visit_await(process, task, start, RUNNER_DEADLINE);
+    visit_interrupt(process, thread);
+    if (thread->phase == THREAD_INTERRUPTED) {
+        visit_await(process, thread, start, RUNNER_DEADLINE);
     }
-    if (task->phase == TASK_STOPPED) {
+    if (thread->phase == THREAD_STOPPED) {
         capture_refresh(&process->capture);
-        visit_stopped(process, &task, 1);
-        visit_release(process, task);
+        visit_stopped(process, &thread, 1);
+        visit_release(process, thread);
         snapshot->pause = max_u64(snapshot->pause, monotonic_nanoseconds() - start);
     }
 }
 
-/* Leaves it TASK_WALKED, TASK_GONE, or TASK_UNSEEN if it is to be stopped. */
-static void read_in_place(struct process *process, struct live_thread *task)
+/* Leaves it THREAD_WALKED, THREAD_GONE, or THREAD_UNSEEN if it is to be stopped. */
+static void read_in_place(struct process *process, struct live_thread *thread)
 {
     for (unsigned attempt = 1;; attempt++) {
-        visit_blocked(process, task);
-        if (task->phase != TASK_COPIED) {
+        visit_blocked(process, thread);
+        if (thread->phase != THREAD_COPIED) {
             return;
         }
-        bool reads_live = visit_must_walk_now(process, task);
+        bool reads_live = visit_must_walk_now(process, thread);
         capture_refresh(&process->capture);
-        visit_walk(process, task);
-        if (!reads_live || task_is_still(task)) {
+        visit_walk(process, thread);
+        if (!reads_live || live_thread_is_still(thread)) {
             return;
         }
         if (attempt == WALK_ATTEMPTS) {
-            task->thread.registers = (struct registers){0};
-            task->thread.note = NOTE_RESTLESS;
+            thread->record.registers = (struct registers){0};
+            thread->record.note = NOTE_RESTLESS;
             return;
         }
     }
 }
 
-void visit_alone(struct process *process, struct live_thread *task)
+void visit_alone(struct process *process, struct live_thread *thread)
 {
     for (unsigned attempt = 0; attempt < WALK_ATTEMPTS; attempt++) {
-        read_in_place(process, task);
-        if (task->phase == TASK_WALKED && !choice_wants_stop(process, task)) {
+        read_in_place(process, thread);
+        if (thread->phase == THREAD_WALKED && !choice_wants_stop(process, thread)) {
             return;
         }
         /* If it has run since, it may be in a call that must not be stopped. */
-        if (task->phase == TASK_UNSEEN || (task->phase == TASK_WALKED && task_is_still(task))) {
-            stop_alone(process, task);
+        if (thread->phase == THREAD_UNSEEN ||
+            (thread->phase == THREAD_WALKED && live_thread_is_still(thread))) {
+            stop_alone(process, thread);
         }
-        if (task->phase == TASK_COPIED) {
-            visit_walk(process, task);
+        if (thread->phase == THREAD_COPIED) {
+            visit_walk(process, thread);
         }
-        if (task->was_stopped || task->phase == TASK_GONE || task->phase == TASK_SKIPPED) {
+        if (thread->was_stopped || thread->phase == THREAD_GONE ||
+            thread->phase == THREAD_SKIPPED) {
             return;
         }
     }
-    if (task->phase == TASK_BLOCKED) {
-        read_in_place(process, task);
+    if (thread->phase == THREAD_BLOCKED) {
+        read_in_place(process, thread);
     }
 }

@@ -4,35 +4,36 @@
  */
 #pragma once
 
-#include "capture/linux/process.h"
+#include "capture/linux/process/process.h"
 
 /* Reads its call for the choice of stopping it. False if it has exited. */
-bool visit_read_call(struct process *process, struct live_thread *task);
+bool visit_read_call(struct process *process, struct live_thread *thread);
 /*
- * Takes what /proc shows of a thread that is not to be stopped. Leaves it TASK_SIGHTED,
- * TASK_SKIPPED, TASK_GONE, or TASK_UNSEEN if it has moved on to where a stop is better.
+ * Takes what /proc shows of a thread that is not to be stopped. Leaves it THREAD_CALL_READ,
+ * THREAD_SKIPPED, THREAD_GONE, or THREAD_UNSEEN if it has moved on to where a stop is better.
  */
-void visit_sight(struct process *process, struct live_thread *task);
-/* Copies its stack and leaves it TASK_COPIED. False if it has run since, which voids both steps. */
-bool visit_copy_sighted(struct process *process, struct live_thread *task);
+void visit_read_proc(struct process *process, struct live_thread *thread);
+/* Copies its stack and leaves it THREAD_COPIED. False if it has run since, which voids both steps.
+ */
+bool visit_copy_blocked(struct process *process, struct live_thread *thread);
 /* Both steps, until the thread keeps still for them. */
-void visit_blocked(struct process *process, struct live_thread *task);
+void visit_blocked(struct process *process, struct live_thread *thread);
 
-/* Leaves it TASK_INTERRUPTED, TASK_GONE, or TASK_SKIPPED with `process->refused` set. */
-void visit_interrupt(struct process *process, struct live_thread *task);
+/* Leaves it THREAD_INTERRUPTED, THREAD_GONE, or THREAD_SKIPPED with `process->refused` set. */
+void visit_interrupt(struct process *process, struct live_thread *thread);
 /*
- * Waits for its stop, and reads its registers. One that does not stop is left TASK_BLOCKED:
+ * Waits for its stop, and reads its registers. One that does not stop is left THREAD_BLOCKED:
  * soon if it is in an uninterruptible sleep, and after `patience` if it only lacks a processor.
  */
-void visit_await(struct process *process, struct live_thread *task, uint64_t interrupt_time,
+void visit_await(struct process *process, struct live_thread *thread, uint64_t interrupt_time,
                  uint64_t patience);
 /* Copies the stacks of stopped threads, and walks those that cannot wait. */
-void visit_stopped(struct process *process, struct live_thread *const *tasks, size_t count);
-void visit_release(const struct process *process, struct live_thread *task);
+void visit_stopped(struct process *process, struct live_thread *const *threads, size_t count);
+void visit_release(const struct process *process, struct live_thread *thread);
 
-bool visit_must_walk_now(const struct process *process, const struct live_thread *task);
-/* For a thread that is TASK_COPIED. */
-void visit_walk(struct process *process, struct live_thread *task);
+bool visit_must_walk_now(const struct process *process, const struct live_thread *thread);
+/* For a thread that is THREAD_COPIED. */
+void visit_walk(struct process *process, struct live_thread *thread);
 
 /* Everything, for one thread, with no regard to the others. */
-void visit_alone(struct process *process, struct live_thread *task);
+void visit_alone(struct process *process, struct live_thread *thread);

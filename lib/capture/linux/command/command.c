@@ -1,7 +1,7 @@
 /* btsnap -- COMMAND: runs it, and captures its crashes, its hang, or samples of it. */
 #include "capture/linux/command/tree.h"
 #include "capture/linux/command/watch.h"
-#include "capture/linux/sampler.h"
+#include "capture/linux/sample/sampler.h"
 #include "capture/sources.h"
 
 #include <unistd.h>

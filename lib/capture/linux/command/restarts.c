@@ -1,6 +1,6 @@
 #include "capture/linux/command/restarts.h"
 
-#include "capture/linux/tracee.h"
+#include "capture/linux/stop/tracee.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>

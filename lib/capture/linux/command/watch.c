@@ -2,7 +2,7 @@
 
 #include "capture/linux/command/conflicts.h"
 #include "capture/linux/command/restarts.h"
-#include "capture/linux/tracee.h"
+#include "capture/linux/stop/tracee.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
-#include "capture/linux/process.h"
+#include "capture/linux/process/process.h"
 
-#include "capture/linux/refusal.h"
+#include "capture/linux/process/refusal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -107,7 +107,7 @@ struct process *process_open(struct run *run, pid_t id, enum live_result *result
     /* A second heap, for the tracer, would be set up inside the pause. */
     mallopt(M_ARENA_MAX, 1);
     struct process *process = allocate_zeroed(1, sizeof(*process));
-    process->folder = (struct task_folder){-1, process_spare_descriptors()};
+    process->folder = (struct thread_folder){-1, process_spare_descriptors()};
     /* While an exec replaces the main thread, /proc can fail in any way for a moment. */
     for (unsigned attempt = 1; (*result = find(process, id, error)) != LIVE_DONE; attempt++) {
         close_indirect(&process->folder.directory);
@@ -129,12 +129,13 @@ void process_close(struct process *process)
     if (!process) {
         return;
     }
-    FOR_EACH_TASK (task, process) {
-        task_free(task);
+    FOR_EACH_THREAD(thread, process)
+    {
+        live_thread_free(thread);
     }
-    VECTOR_DEINIT(&process->tasks);
+    VECTOR_DEINIT(&process->threads);
     VECTOR_DEINIT(&process->listing);
-    map_deinit(&process->task_of_tid);
+    map_deinit(&process->thread_of_tid);
     capture_deinit(&process->capture);
     arena_deinit(&process->copies);
     interner_deinit(&process->paths);

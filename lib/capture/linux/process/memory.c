@@ -1,5 +1,5 @@
 /* A live process's memory, and its mappings. */
-#include "capture/linux/process.h"
+#include "capture/linux/process/process.h"
 #include "capture/maps.h"
 
 #include <errno.h>
@@ -56,27 +56,27 @@ size_t process_read(struct process *process, uint64_t address, void *buffer, siz
     return read_pieces(process, &(struct iovec){buffer, size}, &remote, 1);
 }
 
-void process_read_stacks(struct process *process, struct live_thread *const *tasks, size_t count)
+void process_read_stacks(struct process *process, struct live_thread *const *threads, size_t count)
 {
     for (size_t next = 0; next < count;) {
         struct iovec local[STACKS_PER_READ];
         struct iovec remote[STACKS_PER_READ];
         size_t batch = min_u64(count - next, STACKS_PER_READ);
         for (size_t index = 0; index < batch; index++) {
-            const struct live_thread *task = tasks[next + index];
-            local[index] = (struct iovec){task->copy, task->copy_size};
-            remote[index] = remote_piece(task->copy_address, task->copy_size);
+            const struct live_thread *thread = threads[next + index];
+            local[index] = (struct iovec){thread->copy, thread->copy_size};
+            remote[index] = remote_piece(thread->copy_address, thread->copy_size);
         }
         size_t done = read_pieces(process, local, remote, batch);
         size_t end = next + batch;
-        for (; next < end && done >= tasks[next]->copy_size; next++) {
-            done -= tasks[next]->copy_size;
+        for (; next < end && done >= threads[next]->copy_size; next++) {
+            done -= threads[next]->copy_size;
         }
         /* Alone it may get further: the kernel also caps the size of one call. */
         if (next < end) {
-            struct live_thread *task = tasks[next++];
-            task->copy_size =
-                process_read(process, task->copy_address, task->copy, task->copy_size);
+            struct live_thread *thread = threads[next++];
+            thread->copy_size =
+                process_read(process, thread->copy_address, thread->copy, thread->copy_size);
         }
     }
 }

@@ -1,7 +1,7 @@
 /* Has a call that a stop made fail be made again. */
-#include "capture/linux/calls.h"
-#include "capture/linux/register_block.h"
-#include "capture/linux/tracee.h"
+#include "capture/linux/stop/calls.h"
+#include "capture/linux/stop/register_block.h"
+#include "capture/linux/stop/tracee.h"
 
 #include <elf.h>
 #include <errno.h>

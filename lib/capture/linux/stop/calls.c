@@ -1,4 +1,4 @@
-#include "capture/linux/calls.h"
+#include "capture/linux/stop/calls.h"
 
 #include <linux/net.h>
 #include <sys/socket.h>

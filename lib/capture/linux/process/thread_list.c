@@ -1,5 +1,5 @@
 /* The list of a live process's threads. */
-#include "capture/linux/process.h"
+#include "capture/linux/process/process.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -34,46 +34,46 @@ static void reserve_descriptors(const struct process *process, size_t count)
     }
 }
 
-bool process_find_tasks(struct process *process)
+bool process_find_threads(struct process *process)
 {
     proc_list(process->folder.directory, &process->listing);
-    size_t before = process->tasks.count;
+    size_t before = process->threads.count;
     for (size_t index = 0; index < process->listing.count; index++) {
         pid_t tid = process->listing.items[index];
         if (!snapshot_options_want_thread(process->capture.run->options, tid)) {
             continue;
         }
-        void **slot = map_slot(&process->task_of_tid, (uint64_t)tid);
+        void **slot = map_slot(&process->thread_of_tid, (uint64_t)tid);
         if (!*slot) {
-            struct live_thread *task = task_new(&process->folder, tid);
-            *slot = task;
-            VECTOR_PUSH(&process->tasks, task);
+            struct live_thread *thread = live_thread_new(&process->folder, tid);
+            *slot = thread;
+            VECTOR_PUSH(&process->threads, thread);
         }
     }
-    reserve_descriptors(process, (process->tasks.count - before) * TASK_KEPT_FILES);
-    return process->tasks.count > before;
+    reserve_descriptors(process, (process->threads.count - before) * THREAD_KEPT_FILES);
+    return process->threads.count > before;
 }
 
-void process_drop_gone_tasks(struct process *process)
+void process_drop_gone_threads(struct process *process)
 {
     size_t kept = 0;
-    for (size_t index = 0; index < process->tasks.count; index++) {
-        struct live_thread *task = process->tasks.items[index];
+    for (size_t index = 0; index < process->threads.count; index++) {
+        struct live_thread *thread = process->threads.items[index];
         /* A main thread that has exited stays in the kernel's count. */
-        if (task->phase == TASK_GONE && task->tid != process->pid) {
-            task_free(task);
+        if (thread->phase == THREAD_GONE && thread->tid != process->pid) {
+            live_thread_free(thread);
         } else {
-            process->tasks.items[kept++] = task;
+            process->threads.items[kept++] = thread;
         }
     }
-    if (kept == process->tasks.count) {
+    if (kept == process->threads.count) {
         return;
     }
-    process->tasks.count = kept;
-    map_clear(&process->task_of_tid);
+    process->threads.count = kept;
+    map_clear(&process->thread_of_tid);
     for (size_t index = 0; index < kept; index++) {
-        struct live_thread *task = process->tasks.items[index];
-        *map_slot(&process->task_of_tid, (uint64_t)task->tid) = task;
+        struct live_thread *thread = process->threads.items[index];
+        *map_slot(&process->thread_of_tid, (uint64_t)thread->tid) = thread;
     }
 }
 
@@ -85,22 +85,24 @@ uint64_t process_count_threads(const struct process *process)
                : 0;
 }
 
-bool process_knows_all_tasks(const struct process *process)
+bool process_knows_all_threads(const struct process *process)
 {
     size_t known = 0;
-    FOR_EACH_TASK (task, process) {
-        known += task->phase != TASK_GONE || task->tid == process->pid;
+    FOR_EACH_THREAD(thread, process)
+    {
+        known += thread->phase != THREAD_GONE || thread->tid == process->pid;
     }
     return process_count_threads(process) == known;
 }
 
-void process_publish_tasks(struct process *process)
+void process_publish_threads(struct process *process)
 {
     struct snapshot *snapshot = &process->capture.snapshot;
     snapshot->threads.count = 0;
-    FOR_EACH_TASK (task, process) {
-        if (task->phase != TASK_GONE && task->phase != TASK_SKIPPED) {
-            VECTOR_PUSH(&snapshot->threads, task->thread);
+    FOR_EACH_THREAD(thread, process)
+    {
+        if (thread->phase != THREAD_GONE && thread->phase != THREAD_SKIPPED) {
+            VECTOR_PUSH(&snapshot->threads, thread->record);
         }
     }
     capture_select_threads(&process->capture);

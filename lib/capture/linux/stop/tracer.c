@@ -1,4 +1,4 @@
-#include "capture/linux/tracer.h"
+#include "capture/linux/stop/tracer.h"
 
 #include "capture/linux/proc.h"
 

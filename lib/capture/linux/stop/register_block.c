@@ -1,6 +1,6 @@
-#include "capture/linux/register_block.h"
+#include "capture/linux/stop/register_block.h"
 
-#include "capture/linux/tracee.h"
+#include "capture/linux/stop/tracee.h"
 
 #include <elf.h>
 #include <sys/ptrace.h>

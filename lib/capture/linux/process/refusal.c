@@ -1,4 +1,4 @@
-#include "capture/linux/refusal.h"
+#include "capture/linux/process/refusal.h"
 
 #include "base/file.h"
 #include "capture/linux/proc.h"

@@ -1,7 +1,7 @@
-#include "capture/linux/sampler.h"
+#include "capture/linux/sample/sampler.h"
 
+#include "capture/linux/stop/tracer.h"
 #include "capture/linux/take.h"
-#include "capture/linux/tracer.h"
 
 #include <errno.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/linux/live.h"
-#include "capture/linux/task.h"
+#include "capture/linux/process/thread.h"
 #include "capture/modules.h"
 
 enum { PROCESS_RANDOM_SIZE = 16 };
@@ -26,10 +26,10 @@ struct process {
     struct proc_stat maps_stat; /* as it was when the mappings were read */
     uint64_t maps_time, maps_cost;
 
-    struct task_folder folder;
+    struct thread_folder folder;
     struct pid_list listing;
-    VECTOR(struct live_thread *) tasks;
-    struct map task_of_tid;
+    VECTOR(struct live_thread *) threads;
+    struct map thread_of_tid;
 
     /* For the snapshot under way. */
     const struct live_crash *crash;
@@ -40,10 +40,10 @@ struct process {
     uint64_t time_on_stuck;   /* spent waiting for threads that did not stop */
 };
 
-/* The loop must not add or remove tasks. */
-#define FOR_EACH_TASK(task, process)                                                               \
-    for (struct live_thread * (task) = NULL, **next = (process)->tasks.items;                      \
-         next && next < (process)->tasks.items + (process)->tasks.count && ((task) = *next);       \
+/* The loop must not add or remove threads. */
+#define FOR_EACH_THREAD(thread, process)                                                           \
+    for (struct live_thread * (thread) = NULL, **next = (process)->threads.items;                  \
+         next && next < (process)->threads.items + (process)->threads.count && ((thread) = *next); \
          next++)
 
 /* `id` is any of its threads. On failure returns NULL, and sets `result` and `error`. */
@@ -63,8 +63,8 @@ enum memory_status process_read_memory(struct memory *memory, uint64_t address, 
 /* Reads as much as it can from the start, with no check for devices, and returns the size. */
 size_t process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
-/* Fills each task's `copy` in the same way, and shortens its `copy_size` to what was read. */
-void process_read_stacks(struct process *process, struct live_thread *const *tasks, size_t count);
+/* Fills each thread's `copy` in the same way, and shortens its `copy_size` to what was read. */
+void process_read_stacks(struct process *process, struct live_thread *const *threads, size_t count);
 
 /* Reads the mappings into the snapshot. Sets `modules_changed` if its modules no longer fit. */
 bool process_read_mappings(struct process *process);
@@ -75,13 +75,13 @@ bool process_can_afford_mappings(const struct process *process);
 /* Whether they may have changed, and are due to be read again. Going by `stat`. */
 bool process_mappings_are_due(const struct process *process);
 
-/* How many more files tasks may keep open. Shared by all processes, as the limit is. */
+/* How many more files threads may keep open. Shared by all processes, as the limit is. */
 atomic_long *process_spare_descriptors(void);
 /* Adds the wanted threads that are not yet listed, and returns whether there were any. */
-bool process_find_tasks(struct process *process);
-void process_drop_gone_tasks(struct process *process);
+bool process_find_threads(struct process *process);
+void process_drop_gone_threads(struct process *process);
 uint64_t process_count_threads(const struct process *process);
 /* Whether the kernel counts as many threads as are listed, so that none is new. */
-bool process_knows_all_tasks(const struct process *process);
-/* Replaces the snapshot's threads with those of the tasks. */
-void process_publish_tasks(struct process *process);
+bool process_knows_all_threads(const struct process *process);
+/* Replaces the snapshot's threads with those of the threads. */
+void process_publish_threads(struct process *process);

@@ -1,0 +1,107 @@
+/* One thread of a live process: what /proc says of it, and what a snapshot has learnt so far. */
+#pragma once
+
+#include "capture/linux/stop/calls.h"
+#include "capture/linux/stop/tracee.h"
+
+#include <stdatomic.h>
+
+enum thread_file {
+    THREAD_CALL,
+    THREAD_SCHEDULE,
+    THREAD_KEPT_FILES,
+    THREAD_STAT = THREAD_KEPT_FILES,
+    THREAD_NAME,
+};
+
+enum thread_phase {
+    THREAD_UNSEEN,      /* nothing of it is in this snapshot yet */
+    THREAD_BLOCKED,     /* to be read without a stop */
+    THREAD_CALL_READ,   /* the same, and it has its call and its count of switches */
+    THREAD_INTERRUPTED, /* told to stop */
+    THREAD_STOPPED,
+    THREAD_COPIED,  /* it has registers and a stack copy, or never will */
+    THREAD_WALKED,  /* done */
+    THREAD_SKIPPED, /* left out of this snapshot */
+    THREAD_GONE,
+};
+
+/* What a stop in a blocked call showed. It holds while the thread is there with the same stack. */
+struct last_stop {
+    struct registers registers;
+    const char *syscall;
+    uint64_t stack_size, stack_hash; /* the size is zero when nothing is remembered */
+};
+
+struct thread_schedule {
+    uint64_t switches; /* how often it has been given a processor */
+    uint64_t run_time; /* as of the scheduler's last tick */
+};
+
+/* The directory that a process's threads share, and how many more files they may keep open. */
+struct thread_folder {
+    int directory;
+    atomic_long *spare_descriptors;
+};
+
+struct live_thread {
+    pid_t tid;
+    const struct thread_folder *folder;
+    int files[THREAD_KEPT_FILES]; /* negative when closed */
+
+    struct proc_stat stat;
+    struct proc_call call;
+    uint64_t switches; /* the count when it was last read without a stop; zero after a stop */
+
+    enum thread_phase phase;
+    struct thread record; /* as the snapshot will have it */
+    uint64_t seen_time;   /* when its registers were read */
+    bool was_stopped;     /* `record` has all the registers */
+    bool remembered;      /* `record` has those of `last_stop` */
+    bool seized;          /* by this capture, which must release it */
+    bool elusive;         /* it moves data, and was not seen to be between transfers */
+    bool stuck;           /* it did not stop in time */
+    struct tracee_stop stop;
+    uint64_t copy_address;
+    uint8_t *copy;
+    size_t copy_size, copy_capacity;
+
+    struct last_stop last_stop;
+    /* Its count of sleeps once it is back in the last call that a stop made it repeat. */
+    uint64_t repeated_sleep;
+    bool surveyed;      /* in this snapshot or an earlier one */
+    unsigned suspicion; /* of a transfer: how many more watches must find none */
+};
+
+struct live_thread *live_thread_new(const struct thread_folder *folder, pid_t tid);
+void live_thread_free(struct live_thread *thread);
+/* For a stack copy of `size` bytes. */
+void live_thread_make_room(struct live_thread *thread, struct arena *arena, size_t size);
+
+/* These three return false, and set THREAD_GONE, if the thread has exited. */
+bool live_thread_read_stat(struct live_thread *thread);
+bool live_thread_read_call(struct live_thread *thread);
+/* Reads just the name, which takes the kernel a fraction of the time that `stat` does. */
+bool live_thread_assume_asleep(struct live_thread *thread);
+/* Zeros if it has exited. */
+struct thread_schedule live_thread_read_schedule(struct live_thread *thread);
+/* Whether it has not left the processor since it arrived as `schedule` counts. */
+bool live_thread_is_on_processor(const struct live_thread *thread, struct thread_schedule schedule);
+/* Whether a thread that was read without a stop has not run since. */
+bool live_thread_is_still(struct live_thread *thread);
+/* How often it has blocked or stopped. */
+uint64_t live_thread_read_sleeps(const struct live_thread *thread);
+/* Its id in its own pid namespace. */
+pid_t live_thread_read_inner_tid(const struct live_thread *thread);
+
+/* Going by the last reads of its state and call. */
+enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const struct arch *arch);
+/* Gives `record` the call, and the few registers, that /proc showed. */
+void live_thread_use_call(struct live_thread *thread, const struct arch *arch);
+
+/* After the walk of a thread that was stopped. */
+void live_thread_remember(struct live_thread *thread);
+/* Whether /proc shows it where it was remembered. */
+bool live_thread_is_where_it_was(const struct live_thread *thread, const struct arch *arch);
+/* Adds the remembered registers to `record`, if the stack copy is still the same. */
+void live_thread_recall(struct live_thread *thread, const struct arch *arch);
