@@ -5,10 +5,11 @@
 /* In glibc and in musl. */
 enum { CONDITION_SIZE = 48 };
 
-const struct module *native_find_runtime(struct target *target, const char *prefix,
-                                         const char *symbol)
+const struct module *native_next_runtime(struct target *target, const struct module *previous,
+                                         const char *prefix, const char *symbol)
 {
-    for (size_t i = 0; i < target->snapshot->modules.count; i++) {
+    size_t first = previous ? (size_t)(previous - target->snapshot->modules.items) + 1 : 0;
+    for (size_t i = first; i < target->snapshot->modules.count; i++) {
         const struct module *module = &target->snapshot->modules.items[i];
         bool likely =
             (module->flags & MODULE_MAIN) || text_starts_with(text_base_name(module->path), prefix);
@@ -17,6 +18,12 @@ const struct module *native_find_runtime(struct target *target, const char *pref
         }
     }
     return NULL;
+}
+
+const struct module *native_find_runtime(struct target *target, const char *prefix,
+                                         const char *symbol)
+{
+    return native_next_runtime(target, NULL, prefix, symbol);
 }
 
 void native_frames_only(struct target *target, const char *language, const struct module *module,

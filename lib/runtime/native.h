@@ -3,7 +3,13 @@
 
 #include "target/target.h"
 
-/* The executable, or a library whose name starts with `prefix`, that exports `symbol`; or NULL. */
+/*
+ * The executable, or a library whose name starts with `prefix`, that exports `symbol`: the next one
+ * after `previous`, or the first if that is NULL. NULL after the last.
+ */
+const struct module *native_next_runtime(struct target *target, const struct module *previous,
+                                         const char *prefix, const char *symbol);
+/* The first of them. */
 const struct module *native_find_runtime(struct target *target, const char *prefix,
                                          const char *symbol);
 /* Says why the frames of `language`, whose runtime is in `module`, will be missing. */

@@ -26,25 +26,51 @@ static bool was_detected(const struct snapshot *snapshot, const struct runtime *
     return false;
 }
 
+static bool is_listed(const struct snapshot *snapshot, struct runtime_summary summary)
+{
+    for (size_t i = 0; i < snapshot->runtimes.count; i++) {
+        const struct runtime_summary *listed = &snapshot->runtimes.items[i];
+        if (listed->module_start == summary.module_start &&
+            strcmp(listed->name, summary.name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_instance(struct runtime_set *set, const struct runtime *runtime,
+                         const struct module *module, struct unwinder *unwinder)
+{
+    struct target *target = set->target;
+    void *state = runtime->detect(target, &module);
+    if (!state) {
+        return;
+    }
+    VECTOR_PUSH(&set->instances, (struct runtime_instance){runtime, state});
+    if (unwinder) {
+        unwinder_add_hooks(unwinder, runtime->name, &runtime->unwind, state);
+    }
+    struct runtime_summary summary = {runtime->name, module ? module->start : 0,
+                                      !runtime->locks_only};
+    if (target_is_capturing(target) && !is_listed(target->snapshot, summary)) {
+        VECTOR_PUSH(&target->snapshot->runtimes, summary);
+    }
+}
+
 void runtime_set_init(struct runtime_set *set, struct target *target, struct unwinder *unwinder)
 {
     *set = (struct runtime_set){.target = target};
     for (const struct runtime *const *each = runtimes; *each; each++) {
         const struct runtime *runtime = *each;
-        const struct module *module = NULL;
-        bool worth_asking = target_is_capturing(target) || was_detected(target->snapshot, runtime);
-        void *state = worth_asking ? runtime->detect(target, &module) : NULL;
-        if (!state) {
+        if (!target_is_capturing(target) && !was_detected(target->snapshot, runtime)) {
             continue;
         }
-        VECTOR_PUSH(&set->instances, (struct runtime_instance){runtime, state});
-        if (unwinder) {
-            unwinder_add_hooks(unwinder, runtime->name, &runtime->unwind, state);
+        if (!runtime->next_module) {
+            add_instance(set, runtime, NULL, unwinder);
+            continue;
         }
-        if (!was_detected(target->snapshot, runtime)) {
-            VECTOR_PUSH(&target->snapshot->runtimes,
-                        (struct runtime_summary){runtime->name, module ? module->start : 0,
-                                                 !runtime->locks_only});
+        for (const struct module *module = NULL; (module = runtime->next_module(target, module));) {
+            add_instance(set, runtime, module, unwinder);
         }
     }
 }

@@ -40,6 +40,12 @@ struct runtime {
     /* It only knows of locks: it has no frames, and is no reason to walk inside the pause. */
     bool locks_only;
     /*
+     * Optional, for a runtime that a process can load more than once: the next module that holds
+     * one, starting from NULL. `detect` is then called for each, with `module` already set. Every
+     * instance is asked about every thread, so one that was never started must describe nothing.
+     */
+    const struct module *(*next_module)(struct target *target, const struct module *previous);
+    /*
      * Finds the runtime and reads its layout, while the target runs. Returns the state and sets
      * `module`, or returns NULL: silently if it is absent, with a notice if it cannot be read.
      */
