@@ -1,8 +1,8 @@
 /* The HotSpot VM of OpenJDK, read from outside through the tables that libjvm exports. */
 #include "base/text.h"
-#include "runtime/hotspot/describe.h"
-#include "runtime/hotspot/slots.h"
-#include "runtime/hotspot/walk.h"
+#include "runtime/hotspot/describe/describe.h"
+#include "runtime/hotspot/describe/slots.h"
+#include "runtime/hotspot/unwind/walk.h"
 #include "runtime/native.h"
 
 struct hotspot_state {

@@ -1,0 +1,17 @@
+/* HotSpot's part in unwinding one thread, and the hand-overs to and from native code. */
+#pragma once
+
+#include "runtime/hotspot/unwind/frame.h"
+
+struct java_walk {
+    struct java_stack stack;
+    uint64_t thread; /* the JavaThread, or zero */
+    /* The frame at which Java code last called out, while the walk has not reached it. */
+    struct java_frame anchor;
+    /* The caller that the last step found, if it was generated code and is surely fully built. */
+    struct java_frame settled;
+};
+
+void hotspot_walk_begin(struct java_walk *walk, struct hotspot *vm, const struct thread *thread);
+enum step_result hotspot_walk_step(struct java_walk *walk, struct step *step, struct frame *frame);
+bool hotspot_walk_resume(struct java_walk *walk, struct step *step);

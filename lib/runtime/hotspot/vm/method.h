@@ -1,0 +1,31 @@
+/* Class metadata: symbols, methods and their line tables. Results last until the VM runs again. */
+#pragma once
+
+#include "runtime/hotspot/vm/vm.h"
+
+struct java_method {
+    uint64_t address, body, pool, holder;
+    uint64_t code; /* the first bytecode */
+    uint32_t code_size, max_locals;
+    bool is_native;
+
+    /* Set by hotspot_method_name. */
+    const char *function, *signature, *file;
+    /* Set by hotspot_method_line. */
+    const struct line_start *lines;
+    size_t line_count;
+};
+
+/* A Symbol's text as UTF-8, or NULL. */
+const char *hotspot_symbol(struct hotspot *vm, uint64_t address);
+/* The symbol at an index of a constant pool, or NULL. */
+const char *hotspot_pool_symbol(struct hotspot *vm, uint64_t pool, uint32_t index);
+/* A class's name as Java spells it, or NULL. */
+const char *hotspot_class_name(struct hotspot *vm, struct arena *arena, uint64_t class);
+
+/* NULL unless a Method of a loaded class is there. */
+struct java_method *hotspot_method(struct hotspot *vm, uint64_t address);
+/* Fills in the names, allocating in `arena`. False if they cannot be read. */
+bool hotspot_method_name(struct hotspot *vm, struct arena *arena, struct java_method *method);
+/* Zero when unknown. */
+uint32_t hotspot_method_line(struct hotspot *vm, struct java_method *method, uint32_t index);

@@ -1,0 +1,74 @@
+/* One HotSpot VM: its layout, and what has been read of it since it last ran. */
+#pragma once
+
+#include "runtime/hotspot/vm/layout.h"
+#include "runtime/hotspot/vm/machine.h"
+#include "runtime/peek.h"
+
+enum { CODE_HEAP_LIMIT = 8 };
+
+struct code_heap {
+    uint64_t start, end, segment_map;
+    unsigned segment_shift;
+};
+
+/* The VM's variables, which stop changing once it has started. */
+struct hotspot_globals {
+    bool started;
+    struct code_heap heaps[CODE_HEAP_LIMIT];
+    size_t heap_count;
+    struct extent interpreter;
+    uint64_t call_stub_return;
+
+    uint64_t oop_base, class_base;
+    unsigned oop_shift, class_shift;
+    bool compressed_oops, compressed_classes, compact_headers, zgc, generational_zgc, jvmci;
+};
+
+struct java_thread {
+    uint64_t stack_start, stack_end;
+    uint64_t address; /* of the JavaThread */
+    int64_t os_id;    /* as the VM saw it */
+    int64_t tid;      /* the snapshot's, or zero until it has been looked for */
+};
+
+struct hotspot {
+    struct target *target;
+    struct memory *memory;
+    const struct module *module;
+    struct hotspot_layout layout;
+    const struct hotspot_machine *machine;
+    const struct interpreter_slots *slots;
+    struct hotspot_globals globals;
+    bool has_interpreted; /* a capture has seen such a frame, so the interpreter is complete */
+
+    /* Sorted by stack. Kept while the VM runs: an entry is checked before it is used. */
+    VECTOR(struct java_thread) threads;
+    bool threads_are_fresh, ids_agree;
+    struct search_hints thread_hints;
+
+    /* Dropped whenever the VM has run, since code and classes can be unloaded. */
+    struct arena arena;
+    struct map blobs, blob_of_pc, methods, symbols, classes, scopes;
+    struct buffer text; /* scratch */
+};
+
+/* Reads `globals` if the VM had not started when they were last read. */
+void hotspot_load_globals(struct hotspot *vm);
+/* The VM has run. */
+void hotspot_forget(struct hotspot *vm);
+void hotspot_deinit(struct hotspot *vm);
+
+static inline struct probe hotspot_probe(const struct hotspot *vm)
+{
+    return (struct probe){.memory = vm->memory};
+}
+
+/* Zero if it cannot be read. */
+static inline uint64_t hotspot_word(const struct hotspot *vm, uint64_t address)
+{
+    return peek_unsigned(vm->memory, address, WORD);
+}
+
+/* Reads the next number of a stream in HotSpot's UNSIGNED5 encoding, and steps past it. */
+uint32_t hotspot_unsigned5(const struct hotspot *vm, struct probe *probe, uint64_t *address);
