@@ -88,11 +88,12 @@ assert_same_as_eu_stack() {
 @test "a piped or compressed core gives the same stream, and leaves no file behind" {
     build_program
     crash segv
-    btsnap -c core >expected
+    btsnap -c - < <(cat core) >expected
     mkdir spool
     for packer in cat zstd 'xz -0' lz4 gzip; do
         $packer <core >packed
-        TMPDIR=$PWD/spool btsnap -c packed | cmp - expected
+        touch -d @0 packed
+        TMPDIR=$PWD/spool btsnap -c - <packed | cmp - expected
         $packer <core | TMPDIR=$PWD/spool btsnap -c - | cmp - expected
     done
     rmdir spool

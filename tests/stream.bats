@@ -123,8 +123,9 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
     assert_equal "$(cat kept)" precious
 
     cat "$RAW" "$RAW" >twice.bt
+    btunwind twice.bt >expected.bt
     btunwind twice.bt -o twice.bt
-    cat "$UNWOUND" "$UNWOUND" | cmp - twice.bt
+    cmp expected.bt twice.bt
     echo damage >>twice.bt
     cp twice.bt damaged.bt
     assert_error "at byte" btunwind twice.bt -o twice.bt
@@ -153,9 +154,9 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
 
 @test "records and fields from a later release pass through unchanged" {
     rewrite '[["btsnap", {**records[0][1], "new": [1]}], ["later", {"a": b"x"}]] + records[1:]' <"$RAW" >later.bt
-    btunwind later.bt | btruntime | btsym >out.bt
+    btunwind <later.bt | btruntime | btsym >out.bt
     cmp <(rewrite 'records[:2]' <out.bt) <(rewrite 'records[:2]' <later.bt)
-    assert_equal "$(btrender -f json out.bt)" "$(to_json <"$RAW")"
+    assert_equal "$(btrender -f json <out.bt)" "$(to_json <"$RAW")"
 }
 
 @test "streams concatenate, compressed or not, and arrive in any pieces" {
@@ -165,7 +166,7 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
     for compress in zstd gzip xz lz4; do
         "$compress" -c <"$RAW" >first
         "$compress" -c <"$SAMPLES" >second
-        assert_equal "$(btunwind first second | to_json)" "$expected"
+        assert_equal "$(btunwind first second | to_json | jq -c 'del(.input)')" "$(jq -c . <<<"$expected")"
         assert_equal "$(cat first second | to_json)" "$expected"
     done
 }
@@ -194,8 +195,8 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
 @test "each archived stream replays to its expected output" {
     local stream count=0
     for stream in "$ROOT"/tests/streams/*/*.bt.zst; do
-        btunwind "$stream" | btruntime | btrender -f json >actual.json
-        diff <(jq -S . "${stream%.bt.zst}.json") <(jq -S . actual.json)
+        btunwind <"$stream" | btruntime | btrender -f json >actual.json
+        diff <(jq -S 'del(.input)' "${stream%.bt.zst}.json") <(jq -S 'del(.input)' actual.json)
         count=$((count + 1))
     done
     assert [ "$count" -gt 0 ]

@@ -1,4 +1,5 @@
 #include "base/input.h"
+#include "base/clock.h"
 
 #include "base/library.h"
 
@@ -137,8 +138,13 @@ static bool peek(struct input *input, struct error *error)
 static bool start_reading(struct input *input, struct error *error)
 {
     struct stat status;
-    input->seekable = fstat(input->descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-                      lseek(input->descriptor, 0, SEEK_CUR) == 0;
+    if (fstat(input->descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
+        input->seekable = lseek(input->descriptor, 0, SEEK_CUR) == 0;
+        input->modified =
+            status.st_mtime > 0 ? (uint64_t)status.st_mtime * NANOSECONDS_PER_SECOND : 0;
+    } else {
+        input->is_named_file = false;
+    }
     if (!peek(input, error)) {
         return false;
     }
@@ -156,6 +162,7 @@ bool input_open(struct input *input, const char *path, struct error *error)
     bool standard = strcmp(path, "-") == 0;
     *input = (struct input){
         .name = standard ? "standard input" : path,
+        .is_named_file = !standard,
         .descriptor =
             standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC),
     };

@@ -10,8 +10,10 @@ enum { INPUT_PEEK_SIZE = 16 };
 struct input {
     const char *name; /* for messages */
     int descriptor;
-    bool seekable; /* a plain regular file at offset 0: `descriptor` may be mapped */
-    bool damaged;  /* set by its parser: the fault is this input's, so others may still be read */
+    bool seekable;      /* a plain regular file at offset 0: `descriptor` may be mapped */
+    bool is_named_file; /* `name` is the path of a regular file */
+    bool damaged; /* set by its parser: the fault is this input's, so others may still be read */
+    uint64_t modified;             /* nanoseconds since 1970; zero unless it is a regular file */
     uint8_t head[INPUT_PEEK_SIZE]; /* the first bytes, after decompression; still to be read */
     size_t head_size, head_used;
     struct decompressor *decompressor;

@@ -133,6 +133,9 @@ static void write_snapshot(struct filter_state *state, const struct stream_reade
         struct record record = reader->records.items[i];
         enum stage stage =
             record.type == RECORD_END ? STAGE_SYMBOLS : record_type_stage(record.type);
+        if (reader->named_input && next == STAGE_UNWIND && stage > STAGE_CAPTURE) {
+            stream_write_input(&state->writer, &reader->snapshot);
+        }
         for (; next <= stage; next++) {
             if (rewritten & (1U << next)) {
                 write_stage(state, reader, next);
@@ -140,8 +143,10 @@ static void write_snapshot(struct filter_state *state, const struct stream_reade
         }
         bool replaced =
             (rewritten & (1U << stage)) || (state->stacks_changed && stage > STAGE_UNWIND);
-        if (record.type == RECORD_END ||
-            !(replaced || (dropping && holds_target_data(record.type)))) {
+        if (dropping && record.type == RECORD_CAUSE) {
+            stream_write_cause(&state->writer, &reader->snapshot);
+        } else if (record.type == RECORD_END ||
+                   !(replaced || (dropping && holds_target_data(record.type)))) {
             stream_write_raw(&state->writer, record.bytes);
         }
         if (dropping && record.type == RECORD_HEADER) {

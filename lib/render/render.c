@@ -113,7 +113,7 @@ static struct counted_thread count_afresh(struct render *render, const struct sn
                                     .name = thread_name(thread)};
     if (thread->crashed && render->options.group) {
         identity.signal = snapshot->signal ? snapshot->signal : "crash";
-        identity.input = render->options.names_inputs ? render->input_name : NULL;
+        identity.input = snapshot->input;
     }
     struct tally *tally = render_tally(render);
     uint32_t entry =

@@ -128,6 +128,16 @@ void runtime_set_finish(struct runtime_set *set)
     }
 }
 
+void runtime_set_explain(struct runtime_set *set, const struct thread *crashed, struct cause *cause)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        const struct runtime_instance *instance = &set->instances.items[i];
+        if (instance->runtime->explain) {
+            instance->runtime->explain(instance->state, crashed, cause);
+        }
+    }
+}
+
 /* A counting sort: calls may go back and forth between runtimes, and between interpreters. */
 static void take_frames_in_order(struct runtime_set *set, struct thread *thread)
 {

@@ -61,6 +61,13 @@ struct runtime {
     struct unwind_hooks unwind;
     /* Called for every thread, with its stack unwound. */
     void (*describe)(void *state, const struct thread *thread, struct description *description);
+    /*
+     * Optional, at capture only, after a crash and once every thread has been walked. Adds what the
+     * runtime knows to `cause`, which holds what the signal and the C library say. It may read
+     * through `target->unrecorded`. Strings go in the snapshot's arena; the caller cuts a message
+     * to CAUSE_MESSAGE_LIMIT. `cause->kind` is NULL if the process is exiting with no signal.
+     */
+    void (*explain)(void *state, const struct thread *crashed, struct cause *cause);
 };
 
 /* The runtimes of one process. */
@@ -79,6 +86,8 @@ bool runtime_set_unwinds(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);
 void runtime_set_observe(struct runtime_set *set, const struct thread *thread);
 void runtime_set_finish(struct runtime_set *set);
+void runtime_set_explain(struct runtime_set *set, const struct thread *crashed,
+                         struct cause *cause);
 /* Replaces `thread->managed`, allocating in `arena`. */
 void runtime_set_describe(struct runtime_set *set, struct thread *thread,
                           struct describe_options options, struct arena *arena);

@@ -7,6 +7,7 @@
 
 #include "arch/arch.h"
 #include "base/map.h"
+#include "snapshot/cause.h"
 #include "snapshot/frames.h"
 
 /* The program that wrote a record, in pipeline order. */
@@ -86,6 +87,9 @@ struct snapshot {
     const char *command; /* the process's name, with no arguments */
     const char *reason;  /* "crash" or "timeout", when btsnap ran the command */
     const char *signal;  /* "SIGSEGV" */
+    const char *input;   /* the file that it was first read from */
+    struct cause cause;
+    struct signal_origin signal_origin;
     int64_t pid, parent_pid;
     uint64_t start_time; /* of a live process, as /proc counts: tells it from a reused pid */
     uint64_t time;       /* nanoseconds since 1970 */

@@ -31,6 +31,7 @@ static void start_delta(struct decoder *decoder, const msgpack_object *body)
                     "a delta snapshot lacks its base: keep the stream from a full snapshot on");
     }
     unpack_fields(decoder, body, header_fields, snapshot);
+    snapshot->cause = (struct cause){0};
     snapshot->facts_in_base = snapshot->facts.count;
     snapshot->new_symbols.count = 0;
     for (size_t i = 0; i < snapshot->threads.count; i++) {
@@ -205,6 +206,17 @@ void decode_facts(struct decoder *decoder, const msgpack_object *body)
             snapshot_add_fact(decoder->snapshot, fact);
         }
     }
+}
+
+void decode_cause(struct decoder *decoder, const msgpack_object *body)
+{
+    unpack_fields(decoder, body, cause_fields, &decoder->snapshot->cause);
+    unpack_require(decoder, decoder->snapshot->cause.kind);
+}
+
+void decode_input(struct decoder *decoder, const msgpack_object *body)
+{
+    decoder->snapshot->input = unpack_string(decoder, unpack_key(decoder, body, "path"));
 }
 
 void decode_companions(struct decoder *decoder, const msgpack_object *body)

@@ -33,6 +33,25 @@ const struct field header_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct cause
+const struct field cause_fields[] = {
+    FIELD("kind", STRING, kind),
+    FIELD("signal", STRING, signal),
+    FIELD("has_address", BOOL, has_address),
+    FIELD("address", U64, address),
+    FIELD("access", STRING, access),
+    FIELD("instruction", STRING, instruction),
+    FIELD("path", STRING, path),
+    FIELD("pc", U64, pc),
+    FIELD("sp", U64, sp),
+    FIELD("sender_pid", I64, sender_pid),
+    FIELD("sender", STRING, sender),
+    FIELD("type", STRING, type),
+    FIELD("message", STRING, message),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct runtime_summary
 const struct field runtime_fields[] = {
     FIELD("name", STRING, name),

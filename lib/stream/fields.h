@@ -49,4 +49,4 @@ struct frame_style {
     uint32_t flags, cfa_register;
 };
 
-extern const struct field style_fields[];
+extern const struct field style_fields[], cause_fields[];

@@ -35,6 +35,8 @@ static const struct {
     [RECORD_CODE] = {decode_code, 0},
     [RECORD_THREADS] = {decode_threads, 0},
     [RECORD_COMPANIONS] = {decode_companions, 0},
+    [RECORD_CAUSE] = {decode_cause, 0},
+    [RECORD_INPUT] = {decode_input, 0},
     [RECORD_REGISTERS] = {decode_registers, STREAM_REGISTERS},
     [RECORD_MEMORY] = {decode_memory, STREAM_MEMORY},
     [RECORD_FACTS] = {decode_facts, STREAM_MEMORY},
@@ -244,6 +246,16 @@ static void decode_record(struct stream_reader *reader, struct record record)
     }
 }
 
+static void name_input(struct stream_reader *reader)
+{
+    const struct input *input = reader->state->input;
+    struct snapshot *snapshot = &reader->snapshot;
+    reader->named_input = !snapshot->input && input && input->is_named_file;
+    if (reader->named_input) {
+        snapshot->input = arena_string(&snapshot->arena, input->name);
+    }
+}
+
 enum stream_status stream_reader_next(struct stream_reader *reader, struct error *error)
 {
     struct stream_reader_state *state = reader->state;
@@ -267,6 +279,7 @@ enum stream_status stream_reader_next(struct stream_reader *reader, struct error
         state->unread.size -= size;
         state->offset += size;
         if (record.type == RECORD_END) {
+            name_input(reader);
             return STREAM_SNAPSHOT;
         }
     }

@@ -23,6 +23,7 @@ struct stream_reader {
     struct snapshot snapshot;
     /* With STREAM_RECORDS: the latest snapshot's, header first and end record last. */
     VECTOR(struct record) records;
+    bool named_input; /* no record had the snapshot's `input`: it is the file being read */
     struct stream_reader_state *state;
 };
 

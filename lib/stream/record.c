@@ -13,6 +13,8 @@ static const struct {
     [RECORD_MEMORY] = {"memory", STAGE_CAPTURE},
     [RECORD_FACTS] = {"facts", STAGE_CAPTURE},
     [RECORD_COMPANIONS] = {"companions", STAGE_CAPTURE},
+    [RECORD_CAUSE] = {"cause", STAGE_CAPTURE},
+    [RECORD_INPUT] = {"input", STAGE_CAPTURE},
     [RECORD_DROPPED] = {"dropped", STAGE_CAPTURE},
     [RECORD_UNWOUND] = {"unwound", STAGE_UNWIND},
     [RECORD_STACK] = {"stack", STAGE_UNWIND},

@@ -17,6 +17,7 @@ struct decoder {
 typedef void record_decoder(struct decoder *decoder, const msgpack_object *body);
 record_decoder decode_modules, decode_code, decode_threads, decode_registers, decode_memory,
     decode_facts, decode_companions, decode_stack, decode_managed, decode_symbols;
+record_decoder decode_cause, decode_input;
 /* Also starts the snapshot: clears the last one, unless this is a delta of it. */
 record_decoder decode_header;
 

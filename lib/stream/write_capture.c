@@ -175,6 +175,27 @@ static void write_memory(struct stream_writer *writer, const struct range_list *
     VECTOR_DEINIT(&batch);
 }
 
+void stream_write_cause(struct stream_writer *writer, const struct snapshot *snapshot)
+{
+    struct cause cause = snapshot->cause;
+    if (snapshot->memory_dropped) {
+        cause.message = cause.path = NULL;
+    }
+    if (cause.kind) {
+        pack_record(writer, RECORD_CAUSE);
+        pack_fields(writer, cause_fields, &cause, 0);
+    }
+}
+
+void stream_write_input(struct stream_writer *writer, const struct snapshot *snapshot)
+{
+    if (snapshot->input) {
+        pack_record_of(writer, RECORD_INPUT, 1);
+        pack_string(writer, "path");
+        pack_string(writer, snapshot->input);
+    }
+}
+
 void stream_write_capture(struct stream_writer *writer, const struct snapshot *snapshot,
                           const struct range_list *memory)
 {
@@ -190,4 +211,8 @@ void stream_write_capture(struct stream_writer *writer, const struct snapshot *s
     WRITE_LIST(writer, RECORD_COMPANIONS, companion_fields, &snapshot->companions,
                writer->companion_count);
     writer->companion_count = snapshot->companions.count;
+    stream_write_cause(writer, snapshot);
+    if (!snapshot->delta) {
+        stream_write_input(writer, snapshot);
+    }
 }

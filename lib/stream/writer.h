@@ -23,6 +23,10 @@ void stream_write_capture(struct stream_writer *writer, const struct snapshot *s
 /* A filter's records. With `memory_dropped` set, register and variable values are left out. */
 void stream_write_stage(struct stream_writer *writer, const struct snapshot *snapshot,
                         enum stage stage);
+/* The cause of a crash, if there is one. With `memory_dropped` set, less its message and path. */
+void stream_write_cause(struct stream_writer *writer, const struct snapshot *snapshot);
+/* The snapshot's `input`, if it has one. */
+void stream_write_input(struct stream_writer *writer, const struct snapshot *snapshot);
 /* A record with an empty body, such as the end record. */
 void stream_write_marker(struct stream_writer *writer, enum record_type type);
 /* Borrows `bytes` until the flush. */

@@ -18,7 +18,9 @@ void core_begin(struct core *core, const struct arch *arch, const char *os, cons
     core->snapshot->os = os;
     core->snapshot->source = source;
     core->snapshot->simultaneous = true;
-    core->snapshot->time = 0;
+    /* Only a minidump records when it was written. */
+    core->snapshot->time = core->file.modified;
+    core->snapshot->input = core->file.is_named_file ? core->file.name : NULL;
     if (strcmp(os, "macos") == 0) {
         core->snapshot->pointer_signature_mask = macho_signature_mask(arch);
     }

@@ -78,7 +78,10 @@ static bool spool(struct core_file *file, struct input *input, struct notices *n
 bool core_file_open(struct core_file *file, struct input *input, struct notices *notices,
                     struct error *error)
 {
-    *file = (struct core_file){.name = input->name, .encoding = LITTLE_ENDIAN_64};
+    *file = (struct core_file){.name = input->name,
+                               .is_named_file = input->is_named_file,
+                               .modified = input->modified,
+                               .encoding = LITTLE_ENDIAN_64};
     if (input->seekable) {
         struct stat status;
         file->descriptor = dup(input->descriptor);

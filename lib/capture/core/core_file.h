@@ -10,6 +10,8 @@
 
 struct core_file {
     const char *name; /* for messages */
+    bool is_named_file;
+    uint64_t modified; /* as in struct input */
     int descriptor;
     uint64_t size;
     struct encoding encoding; /* of the cursors; set by the format's reader */

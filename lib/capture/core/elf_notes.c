@@ -66,8 +66,10 @@ static void read_signal(struct snapshot *snapshot, struct cursor note)
     cursor_u32(&note); /* si_errno */
     int32_t code = (int32_t)cursor_u32(&note);
     cursor_seek(&note, align_up(note.offset, note.encoding.word_size));
+    struct cursor sender = note;
     uint64_t address = cursor_word(&note);
     if (!note.failed && snapshot->threads.count == 1) {
+        snapshot->signal_origin = (struct signal_origin){true, code, cursor_u32(&sender)};
         signals_set_linux_fault(snapshot, code, address);
     }
 }

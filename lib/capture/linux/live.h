@@ -11,6 +11,7 @@ struct live_crash {
     const char *signal; /* "SIGSEGV" */
     bool has_fault_address;
     uint64_t fault_address;
+    struct signal_origin origin;
 };
 
 enum live_result {

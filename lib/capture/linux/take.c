@@ -27,6 +27,7 @@ static void fill_header(struct process *process, const struct subject *subject)
         snapshot->signal = subject->crash->signal;
         snapshot->has_fault_address = subject->crash->has_fault_address;
         snapshot->fault_address = subject->crash->fault_address;
+        snapshot->signal_origin = subject->crash->origin;
     }
 }
 

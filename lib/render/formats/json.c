@@ -1,4 +1,5 @@
 /* One object per snapshot, or with --group one for the whole input. */
+#include "render/cause.h"
 #include "render/cfa_rule.h"
 #include "render/groups.h"
 #include "render/json_writer.h"
@@ -274,6 +275,8 @@ static void write_process(struct json_writer *json, const struct snapshot *snaps
     if (snapshot->has_fault_address) {
         json_address(json, "fault_address", snapshot->fault_address);
     }
+    json_string(json, "input", snapshot->input);
+    cause_write_json(json, &snapshot->cause);
     const struct {
         const char *key;
         uint64_t value;

@@ -72,7 +72,8 @@ static void report_crash(struct watch *watch, pid_t tid, const struct fatal_sign
         return;
     }
     VECTOR_PUSH(&watch->crashed, pid);
-    struct live_crash crash = {.tid = tid, .signal = fatal->name};
+    struct live_crash crash = {
+        .tid = tid, .signal = fatal->name, .origin = {true, info.si_code, info.si_pid}};
     if (fatal->has_address && info.si_code > SI_USER && info.si_code != SI_KERNEL) {
         crash.has_fault_address = true;
         crash.fault_address = (uintptr_t)info.si_addr;
