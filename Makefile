@@ -36,12 +36,13 @@ OTHER_HOST_SOURCES := $(foreach host,$(filter-out $(HOST),linux macos),lib/captu
 LIBRARY_OBJECTS := $(call objects_of,$(filter-out $(OTHER_HOST_SOURCES),$(call sources_in,lib)))
 program_objects = $(call objects_of,$(call sources_in,cmd/$(1)))
 
-PROGRAMS := $(addprefix $(BUILD)/bin/,btsnap btunwind btruntime btsym btrender)
+PROGRAMS := $(addprefix $(BUILD)/bin/,btstack btsnap btunwind btruntime btsym btrender)
 LIBRARY := $(BUILD)/libbtkit.a
 
 .PHONY: all clean help FORCE
-all: $(PROGRAMS) ## build the five programs into build/bin
+all: $(PROGRAMS) ## build the programs into build/bin
 
+$(BUILD)/bin/btstack: $(call program_objects,stack)
 $(BUILD)/bin/btsnap: $(call program_objects,snapshot)
 $(BUILD)/bin/btunwind: $(call program_objects,unwind)
 $(BUILD)/bin/btruntime: $(call program_objects,runtime-frames)

@@ -6,5 +6,4 @@ $(BUILD)/demo/bank: examples/demo/bank.c | $(filter deps,$(MAKECMDGOALS))
 demo: $(BUILD)/demo/bank ## build, start a program that hangs, and show its stacks
 	@$(MAKE) -s $(PARALLEL) all
 	@$< & bank=$$!; trap 'kill $$bank' EXIT; sleep 1; PATH=$(abspath $(BUILD))/bin:$$PATH; \
-	echo; echo "btsnap -p $$bank | btunwind | btruntime | btsym | btrender"; echo; \
-	btsnap -p $$bank | btunwind | btruntime | btsym | btrender
+	echo; echo "btstack $$bank"; echo; btstack $$bank

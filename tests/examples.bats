@@ -27,14 +27,6 @@ start_subject() {
     done
 }
 
-@test "examples: btstack" {
-    start_subject
-    run -0 "$EXAMPLES/btstack" "$PID"
-    assert_line --regexp 'hang .*subject.c:[0-9]+'
-    assert_equal "$("$EXAMPLES/btstack" "$PID" -f json | jq .pid)" "$PID"
-    run -1 "$EXAMPLES/btstack" "$NO_PROCESS"
-}
-
 @test "examples: the CI step shows a crash and a hang, and is silent on success" {
     ulimit -c 0
     run -0 "$EXAMPLES/ci-step.sh" 600 true
@@ -74,7 +66,7 @@ start_subject() {
     start_subject
     "$EXAMPLES/archive.sh" "$PID" archive
     "$EXAMPLES/archive.sh" "$PID" archive
-    expected=$("$EXAMPLES/btstack" "$PID" -f json | jq -c '.threads[].frames | map([.function, .line])')
+    expected=$(btstack "$PID" -f json | jq -c '.threads[].frames | map([.function, .line])')
     stop_target "$PID"
     rm -rf subject "$XDG_CACHE_HOME"
     mv archive elsewhere

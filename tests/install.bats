@@ -4,7 +4,7 @@
 load helpers/common
 load helpers/stacks
 
-COMMANDS=(btsnap btunwind btruntime btsym btrender)
+COMMANDS=(btstack btsnap btunwind btruntime btsym btrender)
 
 setup() {
     common_setup
@@ -20,6 +20,8 @@ assert_pipeline_runs() {
     gcc -O2 -g -o chain "$PROGRAMS/unwind/chain.c"
     start_target ./chain
     run env PATH="$1" /bin/sh -c "btsnap -p $PID | btunwind | btruntime | btsym | btrender"
+    assert_output --regexp 'outer .*chain\.c:[0-9]+'
+    run env PATH="$1" btstack "$PID"
     assert_output --regexp 'outer .*chain\.c:[0-9]+'
 }
 
@@ -71,6 +73,16 @@ assert_pipeline_runs() {
     assert_equal "${COMPREPLY[*]}" default,scan
     _btkit btrender fl -f
     assert_equal "${COMPREPLY[*]}" flame
+    _btkit btstack --sa btstack
+    assert_equal "${COMPREPLY[*]}" --save
+    _btkit btstack --max btstack
+    assert_equal "${COMPREPLY[*]}" --max-frames
+    cp "$(command -v sleep)" "nap$$"
+    start_background "./nap$$" 600
+    wait_until grep -qx "nap$$" "/proc/$PID/comm"
+    rm "nap$$"
+    _btkit btstack "nap$$" btstack
+    assert_equal "${COMPREPLY[*]}" "nap$$"
 }
 
 @test "every link between the documents leads somewhere" {

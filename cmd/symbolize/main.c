@@ -1,6 +1,8 @@
 /* btsym: native addresses to functions, inlined calls, files and lines. */
 #include "modes.h"
 
+#include "cli/options/stages.h"
+
 static const char help[] =
     "Usage: btsym [OPTION]... [FILE]...\n"
     "   or: btsym -e FILE [-afiCps] [ADDRESS]...\n"
@@ -32,67 +34,28 @@ static const char help[] =
     "\n"
     "Example: btsnap -p 42 | btunwind | btsym | btrender\n";
 
-enum {
-    OPTION_DEBUG_DIR = OPTION_FIRST_FREE,
-    OPTION_SYSROOT,
-    OPTION_EXPORT,
-    OPTION_DROP_MEMORY,
-    OPTION_NO_CACHE,
-    OPTION_INDEX,
-    OPTION_VERBOSE,
-    OPTION_LOOKUP,
-};
+#define FLAG(name, letter, member) OPTION_FLAG(name, letter, struct options, member)
 
-static const struct option long_options[] = {
-    {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
-    {"sysroot", required_argument, NULL, OPTION_SYSROOT},
-    {"export", required_argument, NULL, OPTION_EXPORT},
-    {"drop-memory", no_argument, NULL, OPTION_DROP_MEMORY},
-    {"no-cache", no_argument, NULL, OPTION_NO_CACHE},
-    {"index", no_argument, NULL, OPTION_INDEX},
-    {"verbose", no_argument, NULL, OPTION_VERBOSE},
-    {"lookup", required_argument, NULL, OPTION_LOOKUP},
-    {"exe", required_argument, NULL, 'e'},
-    {"addresses", no_argument, NULL, 'a'},
-    {"functions", no_argument, NULL, 'f'},
-    {"inlines", no_argument, NULL, 'i'},
-    {"demangle", optional_argument, NULL, 'C'},
-    {"pretty-print", no_argument, NULL, 'p'},
-    {"basenames", no_argument, NULL, 's'},
-    {"section", required_argument, NULL, 'j'},
-    /* addr2line's, accepted for its callers' sake: they change nothing here. */
-    {"target", required_argument, NULL, 'b'},
-    {"recurse-limit", no_argument, NULL, 'R'},
-    {"no-recurse-limit", no_argument, NULL, 'r'},
-    CLI_COMMON_OPTIONS,
+static const struct option_entry own_options[] = {
+    FLAG("index", 0, index),
+    OPTION_VALUE("lookup", 0, option_take_list, struct options, lookups),
+    OPTION_VALUE("exe", 'e', option_take_text, struct options, executable),
+    FLAG("addresses", 'a', addresses),
+    FLAG("functions", 'f', functions),
+    FLAG("inlines", 'i', inlines),
+    {"demangle", 'C', OPTION_MAY_HAVE_VALUE, option_take_flag, offsetof(struct options, demangle)},
+    FLAG("pretty-print", 'p', pretty),
+    FLAG("basenames", 's', base_names),
+    OPTION_VALUE("section", 'j', option_take_text, struct options, section),
+    /* addr2line's, accepted for its callers' sake. */
+    {.name = "target", .letter = 'b', .value = OPTION_NEEDS_VALUE, .take = option_ignore},
+    {.name = "recurse-limit", .letter = 'R', .take = option_ignore},
+    {.name = "no-recurse-limit", .letter = 'r', .take = option_ignore},
+    {.letter = 'H', .take = option_show_help},
+    {.letter = 'V', .take = option_show_version},
+    {.letter = 'v', .take = option_show_version},
+    {0},
 };
-
-static void take_option(struct options *options, int option)
-{
-    options->addresses |= option == 'a';
-    options->functions |= option == 'f';
-    options->inlines |= option == 'i';
-    options->demangle |= option == 'C';
-    options->pretty |= option == 'p';
-    options->base_names |= option == 's';
-    options->symbols.drop_memory |= option == OPTION_DROP_MEMORY;
-    options->symbols.session.no_cache |= option == OPTION_NO_CACHE;
-    options->index |= option == OPTION_INDEX;
-    options->symbols.session.files.verbose |= option == OPTION_VERBOSE;
-    if (option == 'e') {
-        options->executable = optarg;
-    } else if (option == 'j') {
-        options->section = optarg;
-    } else if (option == OPTION_DEBUG_DIR) {
-        VECTOR_PUSH(&options->symbols.session.files.debug_directories, optarg);
-    } else if (option == OPTION_SYSROOT) {
-        options->symbols.session.files.sysroot = optarg;
-    } else if (option == OPTION_EXPORT) {
-        options->symbols.export_directory = optarg;
-    } else if (option == OPTION_LOOKUP) {
-        VECTOR_PUSH(&options->lookups, optarg);
-    }
-}
 
 static void check_options(const struct options *options)
 {
@@ -105,9 +68,7 @@ static void check_options(const struct options *options)
         (options->symbols.export_directory || options->symbols.drop_memory)) {
         cli_usage_error("--export and --drop-memory work on streams, not with -e or --index");
     }
-    if (options->symbols.export_directory && !options->symbols.export_directory[0]) {
-        cli_usage_error("--export needs a directory");
-    }
+    symbol_options_finish(&options->symbols);
     if (options->index && (options->executable || options->cli.operand_count == 0)) {
         cli_usage_error("--index takes its files as arguments: btsym --index FILE...");
     }
@@ -121,13 +82,11 @@ static void check_options(const struct options *options)
 
 int main(int argc, char **argv)
 {
-    struct options options = {.cli = {.program = "btsym",
-                                      .help = help,
-                                      .short_options = "e:afiCpsj:b:rRo:h",
-                                      .long_options = long_options}};
-    for (int option; (option = cli_next_option(&options.cli, argc, argv)) != -1;) {
-        take_option(&options, option);
-    }
+    struct options options = {.cli = {.program = "btsym", .help = help}};
+    const struct option_table tables[] = {{own_options, &options},
+                                          {symbol_option_table, &options.symbols},
+                                          {file_option_table, &options.symbols.session.files}};
+    options_parse(&options.cli, tables, COUNT_OF(tables), argc, argv);
     check_options(&options);
     int status = options.index               ? index_files(&options)
                  : options.lookups.count > 0 ? look_up_names(&options)

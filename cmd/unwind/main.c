@@ -1,5 +1,6 @@
 /* btunwind: registers and memory in, physical frames out. */
 #include "cli/filter.h"
+#include "cli/options/stages.h"
 #include "runtime/replay.h"
 
 static const char help[] =
@@ -21,52 +22,20 @@ static const char help[] =
     "\n"
     "Example: btsnap -p 42 | btunwind | btruntime | btsym | btrender\n";
 
-enum { OPTION_METHOD = OPTION_FIRST_FREE, OPTION_MAX_FRAMES };
-
-static const struct option long_options[] = {
-    {"method", required_argument, NULL, OPTION_METHOD},
-    {"max-frames", required_argument, NULL, OPTION_MAX_FRAMES},
-    CLI_COMMON_OPTIONS,
-};
-
-struct unwinding {
-    struct unwind_options options;
-    struct replay replay;
-};
-
-static bool unwind_snapshot(void *context, struct snapshot *snapshot, struct error *error)
-{
-    struct unwinding *unwinding = context;
-    if (!replay_begin(&unwinding->replay, snapshot, error)) {
-        return false;
-    }
-    replay_unwind(&unwinding->replay, unwinding->options);
-    return true;
-}
-
 int main(int argc, char **argv)
 {
-    struct cli cli = {
-        .program = "btunwind", .help = help, .short_options = "o:h", .long_options = long_options};
-    struct unwinding unwinding = {.options = UNWIND_DEFAULTS};
-    for (int option; (option = cli_next_option(&cli, argc, argv)) != -1;) {
-        struct error error;
-        if (option == OPTION_MAX_FRAMES) {
-            unwinding.options.max_frames =
-                cli_parse_integer("--max-frames", optarg, 1, STACK_FRAME_LIMIT);
-        } else if (!unwind_parse_methods(optarg, &unwinding.options.methods, &error)) {
-            cli_usage_error("%s", error.message);
-        }
-    }
+    struct cli cli = {.program = "btunwind", .help = help};
+    struct replay_stages stages = {.unwind = UNWIND_DEFAULTS};
+    options_parse(&cli, &(struct option_table){unwind_option_table, &stages.unwind}, 1, argc, argv);
     struct filter filter = {
         .stage = STAGE_UNWIND,
         .parts = STREAM_MEMORY | STREAM_REGISTERS,
         .next_command = "btruntime | btsym | btrender",
-        .process = unwind_snapshot,
-        .context = &unwinding,
+        .process = replay_run_unwind,
+        .context = &stages,
     };
-    unwinding.replay.target.notices = &filter.notices;
+    stages.replay.target.notices = &filter.notices;
     int status = filter_run(&filter, &cli);
-    replay_deinit(&unwinding.replay);
+    replay_deinit(&stages.replay);
     return status;
 }

@@ -94,6 +94,12 @@ bool output_write(struct output *output, struct bytes bytes, struct error *error
 bool output_write_pieces(struct output *output, struct iovec *pieces, size_t count,
                          struct error *error)
 {
+    for (size_t i = 0; output->copy && i < count; i++) {
+        buffer_append(output->copy, pieces[i].iov_base, pieces[i].iov_len);
+    }
+    if (!output->name) {
+        return true;
+    }
     if (!create_temporary(output, error)) {
         return false;
     }

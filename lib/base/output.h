@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #include <sys/uio.h>
@@ -14,7 +15,16 @@ struct output {
     bool is_pipe;
     char *final_path, *temporary_path; /* both NULL once the file is in place */
     bool replaces_input;               /* then it is put in place only by a successful close */
+    struct buffer *copy;               /* if set, it also gets everything that is written */
 };
+
+/* No file. Unless `copy` is set, what is written is lost. */
+#define OUTPUT_NO_FILE ((struct output){.descriptor = -1})
+
+static inline bool output_is_nowhere(const struct output *output)
+{
+    return !output->name && !output->copy;
+}
 
 /* NULL and "-" are standard output. `inputs` are the paths that the run reads. */
 bool output_open(struct output *output, const char *path, char *const *inputs, size_t input_count,

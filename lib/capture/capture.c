@@ -213,6 +213,25 @@ void capture_keep_writable(struct capture *capture)
     }
 }
 
+static bool encode(struct capture *capture, const struct range_list *memory, struct error *error)
+{
+    struct snapshot *snapshot = &capture->snapshot;
+    stream_write_capture(&capture->writer, snapshot, memory);
+    stream_write_marker(&capture->writer, RECORD_END);
+    snapshot->facts_in_base = snapshot->facts.count;
+    uint64_t size = stream_writer_size(&capture->writer);
+    capture->full_bytes = snapshot->delta ? capture->full_bytes : size;
+    capture->chain_bytes += size;
+    capture->chain_snapshots++;
+    capture->written = true;
+    if (capture->backlog) {
+        stream_writer_move(&capture->writer, capture->backlog);
+        return true;
+    }
+    capture->run->last_writer = capture;
+    return stream_writer_flush(&capture->writer, &capture->run->output, error);
+}
+
 bool capture_write(struct capture *capture, struct error *error)
 {
     struct snapshot *snapshot = &capture->snapshot;
@@ -231,22 +250,12 @@ bool capture_write(struct capture *capture, struct error *error)
     }
 
     snapshot->sequence = capture->snapshot_count++;
-    capture->run->snapshots_written++;
-    stream_write_capture(&capture->writer, snapshot, recorder_finish(&capture->recorder));
-    stream_write_marker(&capture->writer, RECORD_END);
-    snapshot->facts_in_base = snapshot->facts.count;
-    uint64_t size = stream_writer_size(&capture->writer);
-    capture->full_bytes = snapshot->delta ? capture->full_bytes : size;
-    capture->chain_bytes += size;
-    capture->chain_snapshots++;
-    capture->written = true;
-    cli_report(&capture->run->notices);
-    if (capture->backlog) {
-        stream_writer_move(&capture->writer, capture->backlog);
-        return true;
-    }
-    capture->run->last_writer = capture;
-    return stream_writer_flush(&capture->writer, &capture->run->output, error);
+    struct run *run = capture->run;
+    run->snapshots_written++;
+    run_report(run, &run->notices);
+    const struct range_list *memory = recorder_finish(&capture->recorder);
+    return (output_is_nowhere(&run->output) || encode(capture, memory, error)) &&
+           (!run->consume || run->consume(run->context, snapshot, memory, error));
 }
 
 bool capture_write_backlog(struct run *run, struct buffer *backlog, struct error *error)

@@ -22,11 +22,27 @@
 struct run {
     const struct snapshot_options *options;
     struct output output;
+    /* Optional: shows notices as they arise. */
+    void (*report)(struct notices *notices);
+    /*
+     * Optional: takes each snapshot once it has been written, with the memory that it adds, and
+     * with its threads unwound. It may change the snapshot only if no delta follows.
+     */
+    bool (*consume)(void *context, struct snapshot *snapshot, const struct range_list *memory,
+                    struct error *error);
+    void *context;
     struct notices notices;
     struct finder *finder;
     uint64_t snapshots_written;
     const struct capture *last_writer; /* only its deltas may come next in the output */
 };
+
+static inline void run_report(const struct run *run, struct notices *notices)
+{
+    if (run->report) {
+        run->report(notices);
+    }
+}
 
 struct capture {
     struct run *run;

@@ -5,7 +5,7 @@
 /* A later sample may find a frame in any module, and by then the modules have been written. */
 static bool is_lazy(const struct capture *capture)
 {
-    return !capture->run->options->core_path && !capture->run->options->sampling;
+    return capture->run->options->dumps.count == 0 && !capture->run->options->sampling;
 }
 
 void fingerprints_begin(struct capture *capture, struct module *module)

@@ -1,22 +1,21 @@
-/* btsnap's command line. */
+/* What to capture, and how. */
 #pragma once
 
 #include "capture/pid_list.h"
-#include "cli/cli.h"
 #include "object/finder.h"
 
 /* Our own failure around a command, as with timeout(1). */
 enum { EXIT_COMMAND_NOT_RUN = 125 };
 
 struct snapshot_options {
-    struct cli cli;
     struct finder_options files;
     bool variables, full;
 
-    const char *core_path;
+    VECTOR(const char *) dumps; /* the paths of cores and the like */
 
     struct pid_list pids;
-    struct pid_list tids; /* empty for all */
+    VECTOR(const char *) names; /* of processes */
+    struct pid_list tids;       /* empty for all */
     bool children, rolling;
 
     bool sampling;   /* any of -n, -d and -r */
@@ -30,7 +29,21 @@ struct snapshot_options {
     double timeout; /* seconds; zero for none */
 };
 
-/* Exits on a mistake. */
-void snapshot_options_parse(struct snapshot_options *options, int argc, char **argv);
-void snapshot_options_deinit(struct snapshot_options *options);
-bool snapshot_options_want_thread(const struct snapshot_options *options, int64_t tid);
+static inline void snapshot_options_deinit(struct snapshot_options *options)
+{
+    VECTOR_DEINIT(&options->dumps);
+    VECTOR_DEINIT(&options->pids);
+    VECTOR_DEINIT(&options->names);
+    VECTOR_DEINIT(&options->tids);
+    VECTOR_DEINIT(&options->files.debug_directories);
+}
+
+static inline bool snapshot_options_are_live(const struct snapshot_options *options)
+{
+    return options->pids.count > 0 || options->names.count > 0;
+}
+
+static inline bool snapshot_options_want_thread(const struct snapshot_options *options, int64_t tid)
+{
+    return options->tids.count == 0 || pid_list_has(&options->tids, tid);
+}

@@ -4,9 +4,7 @@
 #include "base/heap.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -59,81 +57,17 @@ void cli_report(struct notices *notices)
     }
 }
 
-static _Noreturn void reject_option(const struct cli *cli, const char *argument)
+void cli_require(bool condition, const char *message)
 {
-    for (const struct option *option = cli->long_options; option->name; option++) {
-        if (option->val == optopt) {
-            cli_usage_error("--%s %s", option->name,
-                            option->has_arg == no_argument ? "takes no value" : "needs a value");
-        }
+    if (!condition) {
+        cli_usage_error("%s", message);
     }
-    if (optopt == 0) {
-        cli_usage_error("unknown option %s", argument);
-    }
-    cli_usage_error(strchr(cli->short_options, optopt) ? "-%c needs a value" : "unknown option -%c",
-                    optopt);
 }
 
-static _Noreturn void finish_printing(void)
+void cli_begin(const struct cli *cli)
 {
-    _Exit(fflush(stdout) == 0 ? EXIT_DONE : EXIT_FAILED);
-}
-
-int cli_next_option(struct cli *cli, int argc, char **argv)
-{
-    if (!current) {
-        heap_prefer_huge_pages();
-    }
+    heap_prefer_huge_pages();
     current = cli;
-    opterr = 0;
-    for (;;) {
-        int option = getopt_long(argc, argv, cli->short_options, cli->long_options, NULL);
-        switch (option) {
-        case 'o':
-            cli->output_path = optarg;
-            break;
-        case 'h':
-            fputs(cli->help, stdout);
-            finish_printing();
-        case OPTION_VERSION:
-            printf("%s (btkit) %s\n", cli->program, BTKIT_VERSION);
-            finish_printing();
-        case '?':
-        case ':':
-            reject_option(cli, argv[optind - 1]);
-        case -1:
-            cli->operands = argv + optind;
-            cli->operand_count = (size_t)(argc - optind);
-            return option;
-        default:
-            return option;
-        }
-    }
-}
-
-uint64_t cli_parse_integer(const char *option, const char *text, uint64_t least, uint64_t most)
-{
-    char *end;
-    errno = 0;
-    uint64_t value = strtoull(text, &end, 10);
-    if (!isdigit((unsigned char)text[0]) || *end != '\0' || errno != 0 || value < least ||
-        value > most) {
-        cli_usage_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
-                        least, most, text);
-    }
-    return value;
-}
-
-double cli_parse_positive(const char *option, const char *text)
-{
-    /* So that it can be turned into nanoseconds either way round. */
-    const double most = 1e9;
-    char *end;
-    double value = strtod(text, &end);
-    if (*end != '\0' || isnan(value) || value < 1 / most || value > most) {
-        cli_usage_error("%s takes a number above zero, not '%s'", option, text);
-    }
-    return value;
 }
 
 bool cli_open_stream_output(const struct cli *cli, struct output *output, const char *next_command,

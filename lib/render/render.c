@@ -1,6 +1,5 @@
 #include "render/render.h"
 
-#include "cli/filter.h"
 #include "render/folded_input.h"
 
 enum {
@@ -182,20 +181,19 @@ static void note_missing_stages(struct render *render, const struct snapshot *sn
     }
 }
 
-static bool counts_stacks(const struct render *render)
+static bool is_profile(const struct format *format)
 {
-    return render->options.group || !render->options.format->write_snapshot;
+    return !format->write_snapshot && !format->write_records;
 }
 
-bool render_snapshot(void *context, struct stream_reader *reader, struct error *error)
+static bool counts_stacks(const struct render *render)
 {
-    struct render *render = context;
+    return render->options.group || is_profile(render->options.format);
+}
+
+bool render_snapshot(struct render *render, const struct snapshot *snapshot, struct error *error)
+{
     const struct format *format = render->options.format;
-    const struct snapshot *snapshot = &reader->snapshot;
-    if (format->shows_records) {
-        format->write_snapshot(render, reader);
-        return commit(render, error);
-    }
     if (!snapshot->delta) {
         merger_reset(&render->merger);
         render->merger.saw_unnamed_managed_frame = false;
@@ -210,7 +208,7 @@ bool render_snapshot(void *context, struct stream_reader *reader, struct error *
             format->note_snapshot(render, snapshot);
         }
     } else {
-        format->write_snapshot(render, reader);
+        format->write_snapshot(render, snapshot);
     }
     if (!snapshot->delta) {
         note_missing_stages(render, snapshot);
@@ -218,24 +216,52 @@ bool render_snapshot(void *context, struct stream_reader *reader, struct error *
     return counts_stacks(render) || commit(render, error);
 }
 
+bool render_read_snapshot(void *context, struct stream_reader *reader, struct error *error)
+{
+    struct render *render = context;
+    if (!render->options.format->write_records) {
+        return render_snapshot(render, &reader->snapshot, error);
+    }
+    render->options.format->write_records(render, reader);
+    return commit(render, error);
+}
+
 unsigned render_parts(const struct render *render)
 {
-    if (render->options.format->shows_records) {
+    if (render->options.format->write_records) {
         return STREAM_RECORDS;
     }
-    return STREAM_STACKS | STREAM_MANAGED | STREAM_SYMBOLS |
+    return STREAM_NEEDS_STACKS | STREAM_STACKS | STREAM_MANAGED | STREAM_SYMBOLS |
            (render->options.registers ? STREAM_REGISTERS : 0U);
+}
+
+bool render_takes_text(const struct render *render, const struct input *input)
+{
+    return is_profile(render->options.format) && input->head_size > 0 && !stream_recognize(input);
 }
 
 bool render_input(void *context, struct input *input, struct error *error)
 {
     struct render *render = context;
     render->input_name = input->name;
-    if (!render->options.format->write_snapshot && input->head_size > 0 &&
-        !stream_recognize(input)) {
-        return folded_input_read(render, input, error);
+    return render_takes_text(render, input)
+               ? folded_input_read(render, input, error)
+               : stream_each_snapshot(input, render_parts(render), render_read_snapshot, render,
+                                      error);
+}
+
+bool render_baseline(struct render *render, bool (*visit)(void *, struct input *, struct error *),
+                     void *context, struct error *error)
+{
+    struct input input;
+    if (!input_open(&input, render->options.baseline, error)) {
+        return false;
     }
-    return filter_each_snapshot(input, render_parts(render), render_snapshot, render, error);
+    render->reading_baseline = true;
+    bool succeeded = visit(context, &input, error);
+    render->reading_baseline = false;
+    input_close(&input);
+    return succeeded;
 }
 
 bool render_finish(struct render *render, struct error *error)
@@ -247,4 +273,15 @@ bool render_finish(struct render *render, struct error *error)
         notices_add(&render->notices, "the input has no stacks, or the options select none");
     }
     return render->options.format->write_tally(render, error) && commit(render, error);
+}
+
+bool render_close(struct render *render, bool succeeded, struct error *error)
+{
+    struct error later_error;
+    if (succeeded) {
+        succeeded = render_finish(render, error);
+    } else if (render->tally.snapshot_count > 0) {
+        render_finish(render, &later_error);
+    }
+    return output_close(render->output, succeeded, succeeded ? error : &later_error);
 }

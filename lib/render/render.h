@@ -27,6 +27,8 @@ enum format_option {
 enum finding { FINDING_CRASH = 1 << 0, FINDING_DEADLOCK = 1 << 1, FINDING_INCOMPLETE = 1 << 2 };
 enum frame_filter { ONLY_ANY, ONLY_MANAGED, ONLY_NATIVE };
 
+enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+
 struct render_options {
     const struct format *format;
     bool group, registers, all, by_thread, reverse, color;
@@ -34,6 +36,7 @@ struct render_options {
     const char *title, *baseline;
     regex_t *thread_pattern, *frame_pattern;
     enum frame_filter only;
+    enum color_choice color_choice;
     unsigned fail_on;
 };
 
@@ -61,13 +64,14 @@ struct format {
     const char *name;
     unsigned options;
     bool is_binary;
-    bool shows_records;   /* so it needs no frames */
     bool needs_order;     /* of each thread's samples */
     bool accepts_unnamed; /* bare addresses are no sign of a forgotten btsym */
     size_t state_size;
     void (*release)(void *state);
-    /* Writes a snapshot as it arrives. A profile has none, and reads folded text too. */
-    void (*write_snapshot)(struct render *render, const struct stream_reader *reader);
+    /* For a format that shows the stream itself, and so needs no frames. */
+    void (*write_records)(struct render *render, const struct stream_reader *reader);
+    /* Writes a snapshot as it arrives. A profile has neither, and reads folded text too. */
+    void (*write_snapshot)(struct render *render, const struct snapshot *snapshot);
     /* With --group, in its place: keeps what the tally does not, for `write_tally`. */
     void (*note_snapshot)(struct render *render, const struct snapshot *snapshot);
     /* Writes what was counted, at the end of a profile or of --group. */
@@ -81,11 +85,19 @@ void render_init(struct render *render, struct render_options options, struct ou
 void render_deinit(struct render *render);
 /* An input_visitor and a snapshot_visitor, whose context is the render. */
 bool render_input(void *context, struct input *input, struct error *error);
-bool render_snapshot(void *context, struct stream_reader *reader, struct error *error);
+bool render_read_snapshot(void *context, struct stream_reader *reader, struct error *error);
+bool render_snapshot(struct render *render, const struct snapshot *snapshot, struct error *error);
+/* Opens the profile that --diff names. What `visit` renders from it is counted apart. */
+bool render_baseline(struct render *render, bool (*visit)(void *, struct input *, struct error *),
+                     void *context, struct error *error);
+/* Whether the input is to be read as folded stacks, if it is no dump. */
+bool render_takes_text(const struct render *render, const struct input *input);
 /* The parts of a stream that this run needs. */
 unsigned render_parts(const struct render *render);
 /* After the last input, damaged or not. */
 bool render_finish(struct render *render, struct error *error);
+/* Finishes, and closes the output. After a failure, the snapshots before it still come out. */
+bool render_close(struct render *render, bool succeeded, struct error *error);
 
 static inline struct site *render_site(const struct render *render, size_t call)
 {

@@ -41,10 +41,33 @@ void replay_unwind(struct replay *replay, struct unwind_options options)
 void replay_describe(struct replay *replay, struct describe_options options)
 {
     const struct snapshot *snapshot = replay->target.snapshot;
+    if (options.variables && !snapshot->has_values) {
+        notices_add(replay->target.notices, "variables are missing: capture with btsnap --vars");
+    }
     for (size_t i = 0; i < snapshot->threads.count; i++) {
         if (!snapshot->threads.items[i].carried) {
             runtime_set_describe(&replay->runtimes, &snapshot->threads.items[i], options,
                                  &replay->results);
         }
     }
+}
+
+bool replay_run_unwind(void *context, struct snapshot *snapshot, struct error *error)
+{
+    struct replay_stages *stages = context;
+    if (!replay_begin(&stages->replay, snapshot, error)) {
+        return false;
+    }
+    replay_unwind(&stages->replay, stages->unwind);
+    return true;
+}
+
+bool replay_run_describe(void *context, struct snapshot *snapshot, struct error *error)
+{
+    struct replay_stages *stages = context;
+    if (!replay_begin(&stages->replay, snapshot, error)) {
+        return false;
+    }
+    replay_describe(&stages->replay, stages->describe);
+    return true;
 }

@@ -18,3 +18,14 @@ void replay_deinit(struct replay *replay);
 /* These fill in the threads that are not carried, until the next replay_begin. */
 void replay_unwind(struct replay *replay, struct unwind_options options);
 void replay_describe(struct replay *replay, struct describe_options options);
+
+/* A replay with what its two stages are asked for. */
+struct replay_stages {
+    struct replay replay;
+    struct unwind_options unwind;
+    struct describe_options describe;
+};
+
+/* Each calls replay_begin, and then runs its stage. The context is the replay_stages. */
+bool replay_run_unwind(void *context, struct snapshot *snapshot, struct error *error);
+bool replay_run_describe(void *context, struct snapshot *snapshot, struct error *error);

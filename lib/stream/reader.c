@@ -16,6 +16,7 @@ struct chunk {
 /* Records that are kept stay where they were read, so a full chunk is retired, not grown. */
 struct stream_reader_state {
     struct input *input; /* NULL for a stream in memory */
+    struct bytes fed;    /* what is left of the bytes that were fed */
     unsigned parts;
     struct bytes unread;
     uint64_t offset; /* of `unread`, in the stream */
@@ -72,6 +73,11 @@ void stream_reader_init_bytes(struct stream_reader *reader, struct bytes stream,
 {
     stream_reader_init(reader, NULL, parts);
     reader->state->unread = stream;
+}
+
+void stream_reader_feed(struct stream_reader *reader, struct bytes snapshots)
+{
+    reader->state->fed = snapshots;
 }
 
 static void release_retired(struct stream_reader_state *state)
@@ -132,10 +138,18 @@ static void reuse_chunk(struct stream_reader_state *state)
     state->unread.data = chunk->data;
 }
 
+static ssize_t take_fed(struct stream_reader_state *state, uint8_t *room, size_t room_size)
+{
+    size_t size = min_u64(state->fed.size, room_size);
+    memcpy(room, state->fed.data, size);
+    state->fed = (struct bytes){state->fed.data + size, state->fed.size - size};
+    return (ssize_t)size;
+}
+
 /* The number of bytes added to `unread`, 0 at the end, or -1. */
 static ssize_t read_more(struct stream_reader_state *state, struct error *error)
 {
-    if (!state->input) {
+    if (!state->input && state->fed.size == 0) {
         return 0;
     }
     if (!(state->parts & (STREAM_RECORDS | STREAM_MEMORY))) {
@@ -145,8 +159,10 @@ static ssize_t read_more(struct stream_reader_state *state, struct error *error)
         start_chunk(state);
     }
     size_t filled = (size_t)(state->unread.data - state->chunk.data) + state->unread.size;
-    ssize_t size =
-        input_read(state->input, state->chunk.data + filled, state->chunk.capacity - filled, error);
+    uint8_t *room = state->chunk.data + filled;
+    size_t room_size = state->chunk.capacity - filled;
+    ssize_t size = state->input ? input_read(state->input, room, room_size, error)
+                                : take_fed(state, room, room_size);
     state->unread.size += size > 0 ? (size_t)size : 0;
     return size;
 }
@@ -283,4 +299,33 @@ enum stream_status stream_reader_next(struct stream_reader *reader, struct error
             return STREAM_SNAPSHOT;
         }
     }
+}
+
+bool stream_reader_each(struct stream_reader *reader, snapshot_visitor *visit, void *context,
+                        struct error *error)
+{
+    struct stream_reader_state *state = reader->state;
+    enum stream_status status;
+    while ((status = stream_reader_next(reader, error)) == STREAM_SNAPSHOT) {
+        if ((state->parts & STREAM_NEEDS_STACKS) &&
+            !snapshot_has_stage(&reader->snapshot, STAGE_UNWIND)) {
+            error_set(error, "%s has no frames: pipe through btunwind", stream_name(state));
+            break;
+        }
+        if (!visit(context, reader, error)) {
+            return false;
+        }
+    }
+    if (state->input) {
+        state->input->damaged = status != STREAM_END;
+    }
+    return status == STREAM_END;
+}
+
+bool stream_each_snapshot(struct input *input, unsigned parts, snapshot_visitor *visit,
+                          void *context, struct error *error)
+{
+    CLEANUP(stream_reader_deinit) struct stream_reader reader;
+    stream_reader_init(&reader, input, parts);
+    return stream_reader_each(&reader, visit, context, error);
 }

@@ -23,7 +23,7 @@ static void render_stream(struct bytes stream, struct render_options options)
     render_init(&render, options, NULL);
     stream_reader_init_bytes(&reader, stream, render_parts(&render));
     while (stream_reader_next(&reader, &error) == STREAM_SNAPSHOT &&
-           render_snapshot(&render, &reader, &error)) {
+           render_read_snapshot(&render, &reader, &error)) {
     }
     render_finish(&render, &error);
     if (!options.format->is_binary) {

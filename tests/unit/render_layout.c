@@ -18,7 +18,7 @@ static const char *rendered(struct stream_reader *reader, const struct format *f
     struct render render;
     struct error error;
     render_init(&render, (struct render_options){.format = format}, NULL);
-    CHECK(render_snapshot(&render, reader, &error) && render_finish(&render, &error));
+    CHECK(render_read_snapshot(&render, reader, &error) && render_finish(&render, &error));
     text.count = 0;
     buffer_append(&text, render.out.items, render.out.count);
     render_deinit(&render);

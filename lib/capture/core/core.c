@@ -215,31 +215,40 @@ static void core_deinit(struct core *core)
     core_file_close(&core->file);
 }
 
-static bool snapshot_input(struct run *run, struct input *input, struct error *error)
+static const struct core_format *find_format(const struct input *input)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (formats[i]->recognize((struct bytes){input->head, input->head_size})) {
-            struct core core CLEANUP(core_deinit) = {.run = run};
-            return core_file_open(&core.file, input, &run->notices, error) &&
-                   capture_core(&core, formats[i], error);
+            return formats[i];
         }
     }
-    return error_set(error, "cannot read %s: %s", input->name,
-                     input->head_size == 0 ? "it is empty"
-                                           : "it is not a core file (ELF, Mach-O or minidump)");
+    return NULL;
 }
 
-bool snapshot_core(struct run *run, struct error *error)
+bool snapshot_recognize_dump(const struct input *input)
+{
+    return find_format(input) != NULL;
+}
+
+bool snapshot_dump(struct run *run, struct input *input, struct error *error)
 {
     const char *executable = run->options->files.executable;
     if (executable && access(executable, R_OK) != 0) {
         return error_set_errno(error, "cannot open %s", executable);
     }
-    struct input input;
-    if (!input_open(&input, run->options->core_path, error)) {
-        return false;
+    const struct core_format *format = find_format(input);
+    uint64_t written = run->snapshots_written;
+    bool ok;
+    if (format) {
+        struct core core CLEANUP(core_deinit) = {.run = run};
+        ok = core_file_open(&core.file, input, &run->notices, error) &&
+             capture_core(&core, format, error);
+    } else {
+        ok = error_set(error, "cannot read %s: %s", input->name,
+                       input->head_size == 0 ? "it is empty"
+                                             : "it is not a core file (ELF, Mach-O or minidump)");
     }
-    bool ok = snapshot_input(run, &input, error);
-    input_close(&input);
+    /* Once there is a snapshot, only writing it can fail. */
+    input->damaged = !ok && run->snapshots_written == written;
     return ok;
 }

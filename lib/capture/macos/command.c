@@ -1,9 +1,11 @@
 #include "capture/sources.h"
 
-int snapshot_command(struct run *run)
+struct command_outcome snapshot_command(struct run *run)
 {
-    struct error error;
-    error_set(&error, "cannot run %s: watching a command needs Linux", run->options->command[0]);
-    cli_finish(output_close(&run->output, false, &error), &error, &run->notices);
-    return EXIT_COMMAND_NOT_RUN;
+    struct error ignored;
+    output_close(&run->output, false, &ignored);
+    notices_add(&run->notices, "cannot run %s: watching a command needs Linux",
+                run->options->command[0]);
+    run_report(run, &run->notices);
+    return (struct command_outcome){.status = EXIT_COMMAND_NOT_RUN};
 }

@@ -87,3 +87,8 @@ bool snapshot_live(struct run *run, struct error *error)
     }
     return true;
 }
+
+bool snapshot_find_processes(const char *name, UNUSED struct pid_list *pids, struct error *error)
+{
+    return error_set(error, "cannot find %s: looking for a process by name needs Linux", name);
+}

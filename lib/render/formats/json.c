@@ -291,9 +291,8 @@ static void write_process(struct json_writer *json, const struct snapshot *snaps
     json_boolean(json, "simultaneous", snapshot->simultaneous);
 }
 
-static void write_snapshot(struct render *render, const struct stream_reader *reader)
+static void write_snapshot(struct render *render, const struct snapshot *snapshot)
 {
-    const struct snapshot *snapshot = &reader->snapshot;
     struct json_writer json CLEANUP(json_writer_deinit);
     json_writer_init(&json, &render->out);
     json_open_object(&json, NULL);

@@ -131,7 +131,7 @@ static void write_record(struct render *render, const msgpack_object *object)
     buffer_deinit(&dumper.scratch);
 }
 
-static void write_snapshot(struct render *render, const struct stream_reader *reader)
+static void write_records(struct render *render, const struct stream_reader *reader)
 {
     msgpack_zone zone;
     if (!msgpack_zone_init(&zone, MSGPACK_ZONE_CHUNK_SIZE)) {
@@ -151,6 +151,5 @@ static void write_snapshot(struct render *render, const struct stream_reader *re
 const struct format format_records = {
     .name = "records",
     .options = TAKES_ALL,
-    .shows_records = true,
-    .write_snapshot = write_snapshot,
+    .write_records = write_records,
 };

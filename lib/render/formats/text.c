@@ -183,9 +183,8 @@ static void write_thread(struct pen pen, const struct render *render,
     }
 }
 
-static void write_snapshot(struct render *render, const struct stream_reader *reader)
+static void write_snapshot(struct render *render, const struct snapshot *snapshot)
 {
-    const struct snapshot *snapshot = &reader->snapshot;
     struct text_state *state = render->format_state;
     struct pen pen = {&render->out, render->options.color};
     buffer_append_string(pen.out, state->has_written ? "\n" : "");

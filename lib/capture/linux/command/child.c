@@ -20,20 +20,24 @@ static void fill_relayed(sigset_t *signals)
     }
 }
 
-static _Noreturn void run_when_released(int gate, char **command)
+static _Noreturn void run_when_released(int gate, const struct run *run)
 {
+    char **command = run->options->command;
     char word;
     if (read(gate, &word, sizeof(word)) != sizeof(word)) {
         _exit(EXIT_COMMAND_NOT_RUN);
     }
     execvp(command[0], command);
     int cause = errno;
-    cli_message("cannot run %s: %s", command[0], strerror(cause));
+    struct notices notices = {0};
+    notices_add(&notices, "cannot run %s: %s", command[0], strerror(cause));
+    run_report(run, &notices);
     _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-bool child_start(struct child *child, char **command, struct error *error)
+bool child_start(struct child *child, const struct run *run, struct error *error)
 {
+    char **command = run->options->command;
     *child = (struct child){.gate = -1};
     int gate[2];
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
@@ -51,7 +55,7 @@ bool child_start(struct child *child, char **command, struct error *error)
         close(gate[0]);
         signal(SIGCHLD, given_action);
         sigprocmask(SIG_SETMASK, &given_mask, NULL);
-        run_when_released(gate[1], command);
+        run_when_released(gate[1], run);
     }
     bool started = child->pid > 0 || error_set_errno(error, "cannot start %s", command[0]);
     close(gate[1]);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "capture/options.h"
+#include "capture/capture.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -28,7 +28,7 @@ struct child {
 };
 
 /* Forks, but holds the command back until child_release. */
-bool child_start(struct child *child, char **command, struct error *error);
+bool child_start(struct child *child, const struct run *run, struct error *error);
 void child_release(const struct child *child);
 /* After child_release: returns when the command has been started, or could not be. */
 void child_await_exec(const struct child *child);

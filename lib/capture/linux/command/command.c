@@ -13,14 +13,16 @@ struct command {
     struct child child;
     struct tree tree;
     uint64_t deadline;
-    bool captured; /* a crash or a hang */
-    bool failed;   /* something that should be in the output is not */
-    struct notices crashes;
+    bool captured;           /* a crash or a hang */
+    bool failed;             /* something that should be in the output is not */
+    struct notices progress; /* shown at once */
+    struct notices crashes;  /* shown only if the command fails */
 };
 
 static void report_failure(struct command *command, const struct error *error)
 {
-    cli_message("%s", error->message);
+    notices_add(&command->progress, "%s", error->message);
+    run_report(command->run, &command->progress);
     command->failed = true;
 }
 
@@ -47,7 +49,9 @@ static void capture_crash(void *context, pid_t pid, const struct live_crash *cra
 static void capture_and_end_tree(struct command *command)
 {
     const struct snapshot_options *options = command->run->options;
-    cli_message("%s timed out after %g s", options->command[0], options->timeout);
+    notices_add(&command->progress, "%s timed out after %g s", options->command[0],
+                options->timeout);
+    run_report(command->run, &command->progress);
     struct pid_list pids = {0};
     tree_list(&command->tree, &pids);
     for (size_t i = 0; i < pids.count; i++) {
@@ -56,7 +60,7 @@ static void capture_and_end_tree(struct command *command)
     VECTOR_DEINIT(&pids);
     size_t survivors = tree_end(&command->tree, &command->child);
     if (survivors > 0) {
-        cli_message("%zu of its processes could not be ended", survivors);
+        notices_add(&command->progress, "%zu of its processes could not be ended", survivors);
     }
 }
 
@@ -105,27 +109,26 @@ static void supervise(struct command *command)
 }
 
 /* The command's own failure says more than ours, so that status is the one that is kept. */
-static int finish(struct command *command, int status)
+static struct command_outcome finish(struct command *command, int status)
 {
     struct run *run = command->run;
     bool sampled = run->options->sampling;
-    bool keep = sampled ? run->snapshots_written > 0 : command->captured && status != EXIT_DONE;
+    bool keep = sampled ? run->snapshots_written > 0 : command->captured && status != EXIT_SUCCESS;
     struct error error;
     if (!output_close(&run->output, keep, &error) && keep) {
         report_failure(command, &error);
         keep = false;
     }
-    if (sampled || status != EXIT_DONE) {
-        cli_report(&command->crashes);
-        cli_report(&run->notices);
+    run_report(run, &command->progress);
+    if (sampled || status != EXIT_SUCCESS) {
+        run_report(run, &command->crashes);
+        run_report(run, &run->notices);
     }
-    if (keep && !sampled) {
-        cli_message("the stacks are in %s", run->options->cli.output_path);
-    }
-    return status == EXIT_DONE && sampled && command->failed ? EXIT_COMMAND_NOT_RUN : status;
+    bool hides_failure = status == EXIT_SUCCESS && sampled && command->failed;
+    return (struct command_outcome){hides_failure ? EXIT_COMMAND_NOT_RUN : status, keep};
 }
 
-int snapshot_command(struct run *run)
+struct command_outcome snapshot_command(struct run *run)
 {
     const struct snapshot_options *options = run->options;
     struct command command = {.run = run, .deadline = NO_DEADLINE};
@@ -139,7 +142,7 @@ int snapshot_command(struct run *run)
 
     int status = EXIT_COMMAND_NOT_RUN;
     struct error error;
-    if (child_start(&command.child, options->command, &error)) {
+    if (child_start(&command.child, run, &error)) {
         supervise(&command);
         status = command.child.ended ? command.child.status : STATUS_TIMED_OUT;
         if (!command.child.ended) {
@@ -148,9 +151,10 @@ int snapshot_command(struct run *run)
     } else {
         report_failure(&command, &error);
     }
-    status = finish(&command, status);
+    struct command_outcome outcome = finish(&command, status);
     child_deinit(&command.child);
     tree_deinit(&command.tree);
     notices_deinit(&command.crashes);
-    return status;
+    notices_deinit(&command.progress);
+    return outcome;
 }
