@@ -1,6 +1,7 @@
 #include "capture/capture.h"
 
 #include "capture/fingerprints.h"
+#include "cause/find.h"
 #include "target/symbol_hints.h"
 
 enum {
@@ -241,6 +242,7 @@ bool capture_write(struct capture *capture, struct error *error)
             symbol_hints_record(&capture->target, &thread->stack);
         }
     }
+    cause_find(&capture->target, &capture->runtimes);
     runtime_set_finish(&capture->runtimes);
     fingerprints_finish(capture);
     const struct range_list *blocks = &capture->recorder.block_list;
