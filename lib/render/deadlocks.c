@@ -2,7 +2,7 @@
 
 const struct thread *deadlocks_owner(const struct deadlocks *deadlocks, const struct thread *thread)
 {
-    const struct lock_wait *wait = &thread->managed.wait;
+    const struct wait_info *wait = &thread->managed.wait;
     return wait->kind && wait->owner != 0 ? snapshot_find_thread(deadlocks->snapshot, wait->owner)
                                           : NULL;
 }

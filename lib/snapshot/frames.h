@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/registers.h"
+#include "snapshot/wait.h"
 
 #define KIND_NATIVE "native"
 #define KIND_STUB "stub"
@@ -86,20 +87,11 @@ struct managed_frame {
     size_t value_count;
 };
 
-/* What a thread is waiting for. */
-struct lock_wait {
-    const char *kind; /* "monitor", "lock", "mutex", "gil"...; NULL when it is not waiting */
-    const char *type; /* the class of the lock */
-    uint64_t address;
-    int64_t owner;          /* a thread id, or zero */
-    const char *owner_name; /* for an owner that is no listed thread */
-};
-
 struct managed_thread {
     const char *name, *state; /* in the runtime's words */
     const char *holds;        /* a runtime-wide lock that it holds: "gil" */
     const char *end;          /* an END_ word when managed frames are missing from the stack */
-    struct lock_wait wait;
+    struct wait_info wait;
     struct managed_frame *frames; /* innermost first */
     size_t count;
 };

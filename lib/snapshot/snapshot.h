@@ -44,14 +44,18 @@ struct thread {
     int64_t tid;
     int64_t inner_tid; /* its id in its own pid namespace, where that differs */
     const char *name;
-    const char *state;   /* "running", "sleeping", "disk-sleep", "stopped"... */
-    const char *syscall; /* the system call it is blocked in */
-    const char *note;    /* why it was not stopped, or lacks registers */
+    const char *state;                   /* "running", "sleeping", "disk-sleep", "stopped"... */
+    const char *syscall;                 /* the system call it is blocked in */
+    const char *note;                    /* why it was not stopped, or lacks registers */
+    const char *wchan;                   /* the kernel function that it sleeps in */
+    uint64_t cpu_time;                   /* nanoseconds on a processor, or zero if unknown */
+    const struct wait_info *kernel_wait; /* or NULL; see thread_wait */
     uint64_t syscall_arguments[SYSCALL_ARGUMENT_COUNT];
     struct registers registers;
     uint64_t thread_pointer;
     uint64_t stack_top; /* the end of the stack that sp is in; zero if that is no known stack */
     bool crashed;       /* it took the snapshot's signal */
+    bool still;         /* it has been blocked since before the first snapshot of its capture */
     /* In a delta: unchanged since the base, frames and all. Writers and filters skip it. */
     bool carried;
 
@@ -82,12 +86,13 @@ struct snapshot {
     struct arena arena;
     const struct arch *arch; /* NULL if a later release added it */
     const char *arch_name;
-    const char *os;      /* "linux" or "macos" */
-    const char *source;  /* "live", "core" or "minidump" */
-    const char *command; /* the process's name, with no arguments */
-    const char *reason;  /* "crash" or "timeout", when btsnap ran the command */
-    const char *signal;  /* "SIGSEGV" */
-    const char *input;   /* the file that it was first read from */
+    const char *os;           /* "linux" or "macos" */
+    const char *source;       /* "live", "core" or "minidump" */
+    const char *command;      /* the process's name, with no arguments */
+    const char *command_line; /* with --args */
+    const char *reason;       /* "crash" or "timeout", when btsnap ran the command */
+    const char *signal;       /* "SIGSEGV" */
+    const char *input;        /* the file that it was first read from */
     struct cause cause;
     struct signal_origin signal_origin;
     int64_t pid, parent_pid;
@@ -96,6 +101,7 @@ struct snapshot {
     uint64_t period;     /* nanoseconds between samples; zero outside sampling */
     uint64_t pause;      /* nanoseconds for which the target was stopped */
     uint64_t sequence;   /* counts the snapshots of a process, since its last exec */
+    uint64_t capture;    /* the same in snapshots that were taken together; zero in a lone one */
     uint64_t fault_address, pointer_signature_mask;
     bool has_fault_address;
     bool simultaneous; /* all threads were seen at one instant */
@@ -143,6 +149,20 @@ struct thread *snapshot_find_thread_by_own_id(const struct snapshot *snapshot, i
 static inline int64_t thread_own_id(const struct thread *thread)
 {
     return thread->inner_tid ? thread->inner_tid : thread->tid;
+}
+
+/* What it waits for: its runtime's lock, or else what the kernel says, or else NULL. */
+static inline const struct wait_info *thread_wait(const struct thread *thread)
+{
+    return thread->managed.wait.kind ? &thread->managed.wait : thread->kernel_wait;
+}
+
+/* The thread of this snapshot that owns what is waited for, or NULL. */
+static inline const struct thread *snapshot_find_owner(const struct snapshot *snapshot,
+                                                       const struct wait_info *wait)
+{
+    bool is_here = wait->owner && (!wait->owner_pid || wait->owner_pid == snapshot->pid);
+    return is_here ? snapshot_find_thread(snapshot, wait->owner) : NULL;
 }
 
 /* Fills in registers, thread pointer and system call from Linux's block. False if it is short. */

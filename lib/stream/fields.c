@@ -18,6 +18,7 @@ const struct field header_fields[] = {
     FIELD("start_time", U64, start_time),
     FIELD("time", U64, time),
     FIELD("sequence", U64, sequence),
+    FIELD("capture", U64, capture),
     FIELD("delta", BOOL, delta),
     FIELD("period", U64, period),
     FIELD("pause", U64, pause),
@@ -91,8 +92,51 @@ const struct field thread_fields[] = {
     FIELD("state", STRING, state),
     FIELD("syscall", STRING, syscall),
     FIELD("note", STRING, note),
+    FIELD("wchan", STRING, wchan),
+    FIELD("cpu_ns", U64, cpu_time),
+    FIELD("still", BOOL, still),
     FIELD("stack_top", U64, stack_top),
     FIELD("crashed", BOOL, crashed),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct wait_info
+const struct field wait_fields[] = {
+    FIELD("kind", STRING, kind),
+    FIELD("type", STRING, type),
+    FIELD("name", STRING, name),
+    FIELD("address", U64, address),
+    FIELD("owner", I64, owner),
+    FIELD("owner_task", U64, owner_task),
+    FIELD("owner_pid", I64, owner_pid),
+    FIELD("owner_name", STRING, owner_name),
+    FIELD("timed", BOOL, timed),
+    FIELD("unproved", BOOL, unproved),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct wait_descriptor
+const struct field wait_descriptor_fields[] = {
+    FIELD("fd", OFFSET, fd),
+    FIELD("operation", STRING, operation),
+    FIELD("path", STRING, path),
+    FIELD("local", STRING, local),
+    FIELD("peer", STRING, peer),
+    FIELD("has_queues", BOOL, has_queues),
+    FIELD("receive_queue", U64, receive_queue),
+    FIELD("send_queue", U64, send_queue),
+    FIELD("count", U64, count),
+    FIELD("summary", STRING, summary),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct wait_process
+const struct field wait_process_fields[] = {
+    FIELD("pid", I64, pid),
+    FIELD("command", STRING, command),
     {0},
 };
 #undef OWNER
@@ -152,6 +196,11 @@ const struct field managed_thread_fields[] = {
     FIELD("wait_address", U64, wait.address),
     FIELD("wait_owner", I64, wait.owner),
     FIELD("wait_owner_name", STRING, wait.owner_name),
+    FIELD("wait_owner_task", U64, wait.owner_task),
+    FIELD("wait_owner_pid", I64, wait.owner_pid),
+    FIELD("wait_name", STRING, wait.name),
+    FIELD("wait_timed", BOOL, wait.timed),
+    FIELD("wait_unproved", BOOL, wait.unproved),
     {0},
 };
 #undef OWNER

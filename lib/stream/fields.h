@@ -29,6 +29,7 @@ struct field {
 extern const struct field header_fields[], module_fields[], thread_fields[], fact_fields[],
     companion_fields[], runtime_fields[], site_fields[], managed_thread_fields[], value_fields[],
     source_fields[];
+extern const struct field wait_fields[], wait_descriptor_fields[], wait_process_fields[];
 
 /* A stack's frames are one bin of these, little-endian: a value each would cost five times more. */
 struct stored_frame {

@@ -1,6 +1,7 @@
 #include "stream/reader.h"
 
 #include "stream/unpack.h"
+#include "stream/waits.h"
 
 /* A small stream stays in the heap's small pages, and a middling one in its first huge page. */
 enum { FIRST_CHUNK_SIZE = 160 * KIB, SECOND_CHUNK_SIZE = 1280 * KIB, ZONE_SIZE = 32 * KIB };
@@ -38,6 +39,8 @@ static const struct {
     [RECORD_COMPANIONS] = {decode_companions, 0},
     [RECORD_CAUSE] = {decode_cause, 0},
     [RECORD_INPUT] = {decode_input, 0},
+    [RECORD_WAITS] = {decode_waits, 0},
+    [RECORD_ARGUMENTS] = {decode_arguments, 0},
     [RECORD_REGISTERS] = {decode_registers, STREAM_REGISTERS},
     [RECORD_MEMORY] = {decode_memory, STREAM_MEMORY},
     [RECORD_FACTS] = {decode_facts, STREAM_MEMORY},

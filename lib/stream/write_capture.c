@@ -1,5 +1,6 @@
 /* The records that btsnap writes. */
 #include "stream/pack.h"
+#include "stream/waits.h"
 
 /* Readers move a record that straddles their buffers, so memory records are kept small. */
 enum { MEMORY_RECORD_SIZE = 128 * KIB, RANGE_OVERHEAD = 16 };
@@ -206,6 +207,8 @@ void stream_write_capture(struct stream_writer *writer, const struct snapshot *s
     }
     write_code(writer, snapshot);
     write_threads(writer, snapshot);
+    stream_write_waits(writer, snapshot);
+    stream_write_arguments(writer, snapshot);
     write_memory(writer, memory);
     WRITE_LIST(writer, RECORD_FACTS, fact_fields, &snapshot->facts, snapshot->facts_in_base);
     WRITE_LIST(writer, RECORD_COMPANIONS, companion_fields, &snapshot->companions,

@@ -4,6 +4,7 @@
 #include "render/groups.h"
 #include "render/json_writer.h"
 #include "render/render.h"
+#include "render/waits/json.h"
 
 struct json_state {
     struct interner deadlocks; /* with --group: the distinct ones, as JSON */
@@ -190,23 +191,6 @@ static void write_frames(struct render *render, struct json_writer *json, const 
     json_close_array(json);
 }
 
-static void write_wait(struct render *render, struct json_writer *json, const struct thread *thread)
-{
-    const struct lock_wait *wait = &thread->managed.wait;
-    const struct thread *owner = deadlocks_owner(&render->deadlocks, thread);
-    json_open_object(json, "waits_for");
-    json_string(json, "kind", wait->kind);
-    json_string(json, "type", wait->type);
-    if (wait->address) {
-        json_address(json, "address", wait->address);
-    }
-    if (wait->owner) {
-        json_integer(json, "owner", wait->owner);
-    }
-    json_string(json, "owner_name", owner ? thread_name(owner) : wait->owner_name);
-    json_close_object(json);
-}
-
 static void write_registers(struct json_writer *json, const struct arch *arch,
                             const struct registers *registers)
 {
@@ -227,13 +211,15 @@ static void write_thread(struct render *render, struct json_writer *json,
     json_string(json, "name", thread_name(thread));
     json_string(json, "state", thread->state);
     json_string(json, "syscall", thread->syscall);
+    json_string(json, "wchan", thread->wchan);
+    if (thread->cpu_time) {
+        json_unsigned(json, "cpu_ns", thread->cpu_time);
+    }
     json_string(json, "note", thread->note);
     json_flag(json, "crashed", thread->crashed);
     json_string(json, "runtime_state", thread->managed.state);
     json_string(json, "holds", thread->managed.holds);
-    if (thread->managed.wait.kind) {
-        write_wait(render, json, thread);
-    }
+    wait_json_write(json, snapshot, thread_wait(thread));
     if (render->options.registers && snapshot->arch && thread->registers.known) {
         write_registers(json, snapshot->arch, &thread->registers);
     }
@@ -267,6 +253,7 @@ static void write_process(struct json_writer *json, const struct snapshot *snaps
         json_integer(json, "parent_pid", snapshot->parent_pid);
     }
     json_string(json, "command", snapshot->command);
+    json_string(json, "command_line", snapshot->command_line);
     json_string(json, "arch", snapshot->arch_name);
     json_string(json, "os", snapshot->os);
     json_string(json, "source", snapshot->source);

@@ -44,7 +44,7 @@ static void write_lock_kind(struct pen pen, const char *kind)
 /* "monitor java.lang.Object at 0x10, held by thread 7" */
 static void write_lock(struct pen pen, const struct render *render, const struct thread *thread)
 {
-    const struct lock_wait *wait = &thread->managed.wait;
+    const struct wait_info *wait = &thread->managed.wait;
     const struct thread *owner = deadlocks_owner(&render->deadlocks, thread);
     write_lock_kind(pen, wait->kind);
     pen_name(pen, " ", wait->type);
@@ -207,7 +207,7 @@ static void note_owned_locks(struct render *render, const struct snapshot *snaps
     struct text_state *state = render->format_state;
     for (size_t index = 0; index < snapshot->threads.count; index++) {
         const struct thread *thread = &snapshot->threads.items[index];
-        const struct lock_wait *wait = &thread->managed.wait;
+        const struct wait_info *wait = &thread->managed.wait;
         if (wait->kind && (wait->owner || wait->owner_name)) {
             state->scratch.count = 0;
             write_lock((struct pen){&state->scratch, false}, render, thread);

@@ -147,7 +147,7 @@ static void describe_gil(struct cpython *python, const struct cpython_state *sta
     uint64_t holder_id = cpython_word(heap, holder + layout->thread.native_id);
     const struct thread *owner =
         snapshot_find_thread_by_own_id(python->target->snapshot, (int64_t)holder_id);
-    managed->wait = (struct lock_wait){
+    managed->wait = (struct wait_info){
         .kind = LOCK_GIL, .address = gil, .owner = owner && owner != thread ? owner->tid : 0};
 }
 

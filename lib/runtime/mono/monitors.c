@@ -37,7 +37,7 @@ void mono_describe_monitor(struct mono *mono, const struct thread *thread, uint6
             uint64_t owner = peek_unsigned(memory, monitor + MONITOR_OWNER, sizeof(uint16_t));
             struct namer namer = {description->arena, NAMER_BUDGET, false};
             const char *type = type_of_object(&namer, &mono->memory, object).name;
-            description->thread->wait = (struct lock_wait){
+            description->thread->wait = (struct wait_info){
                 .kind = "monitor",
                 .type = namer.failed ? NULL : type,
                 .address = object,

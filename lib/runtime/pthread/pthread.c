@@ -189,8 +189,8 @@ static void describe(void *state, const struct thread *thread, struct descriptio
         !is_in_mutex_code(target, &thread->stack, wait)) {
         return;
     }
-    struct lock_wait *result = &description->thread->wait;
-    *result = (struct lock_wait){.kind = "mutex", .address = wait.address};
+    struct wait_info *result = &description->thread->wait;
+    *result = (struct wait_info){.kind = "mutex", .address = wait.address};
     if (!wait.is_private && !is_in_private_memory(target, wait.address)) {
         /* The owner may be in another pid namespace, where its number means another thread. */
         result->owner_name = arena_printf(

@@ -107,7 +107,7 @@ static bool has_on_lock_stack(struct hotspot *vm, const struct java_thread *thre
 }
 
 static void set_owner(struct hotspot *vm, struct arena *arena, const struct java_thread *owner,
-                      struct lock_wait *wait)
+                      struct wait_info *wait)
 {
     wait->owner = hotspot_thread_tid(vm, owner);
     /* Read for every owner, since at capture it is not yet known which threads will be listed. */
@@ -134,7 +134,7 @@ static const struct java_thread *find_anonymous_owner(struct hotspot *vm, uint64
 }
 
 static void find_monitor_owner(struct hotspot *vm, struct arena *arena, uint64_t monitor,
-                               struct lock_wait *wait)
+                               struct wait_info *wait)
 {
     enum { NO_OWNER, ANONYMOUS, DEFLATING };
     const struct hotspot_layout *layout = &vm->layout;
@@ -156,7 +156,7 @@ static void find_monitor_owner(struct hotspot *vm, struct arena *arena, uint64_t
     }
 }
 
-static void find_lock_owner(struct hotspot *vm, struct arena *arena, struct lock_wait *wait)
+static void find_lock_owner(struct hotspot *vm, struct arena *arena, struct wait_info *wait)
 {
     uint64_t owner = hotspot_object_field(vm, wait->address, FIELD_LOCK_OWNER);
     if (!owner) {
@@ -173,11 +173,11 @@ static void find_lock_owner(struct hotspot *vm, struct arena *arena, struct lock
     }
 }
 
-static struct lock_wait wait_for(struct hotspot *vm, struct arena *arena, const char *kind,
+static struct wait_info wait_for(struct hotspot *vm, struct arena *arena, const char *kind,
                                  uint64_t object)
 {
     uint64_t class = hotspot_class_of(vm, object);
-    return (struct lock_wait){
+    return (struct wait_info){
         .kind = kind,
         .type = class ? hotspot_class_name(vm, arena, class) : NULL,
         .address = object,
@@ -185,7 +185,7 @@ static struct lock_wait wait_for(struct hotspot *vm, struct arena *arena, const 
 }
 
 static void describe_wait(struct hotspot *vm, struct arena *arena, uint64_t thread, uint64_t object,
-                          uint64_t status, struct lock_wait *wait)
+                          uint64_t status, struct wait_info *wait)
 {
     const struct hotspot_layout *layout = &vm->layout;
     uint64_t pending = hotspot_word(vm, thread + layout->thread.pending_monitor);
