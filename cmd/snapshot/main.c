@@ -30,6 +30,8 @@ static const char help[] =
     "  --timeout SECONDS  then capture all its processes, end them, and exit 124\n"
     "  -r HZ              sample it\n"
     "Any of these:\n"
+    "  --no-tasks         leave out goroutines, virtual threads and asyncio tasks\n"
+    "  --tasks            keep those even in sampling, or with -t\n"
     "  --vars             also keep the values of variables\n"
     "  --full             also keep all private writable memory\n"
     "  -o FILE            write to FILE, not to standard output\n"

@@ -2,6 +2,7 @@
 
 #include "capture/fingerprints.h"
 #include "cause/find.h"
+#include "runtime/tasks.h"
 #include "target/symbol_hints.h"
 
 enum {
@@ -51,8 +52,18 @@ void capture_deinit(struct capture *capture)
     stream_writer_deinit(&capture->writer);
 }
 
+static bool lists_tasks(const struct capture *capture)
+{
+    return snapshot_options_want_tasks(capture->run->options) &&
+           runtime_set_has_tasks(&capture->runtimes);
+}
+
 static bool may_write_delta(const struct capture *capture)
 {
+    /* What a runtime cached as it listed tasks was not recorded, and a delta might need it. */
+    if (lists_tasks(capture)) {
+        return false;
+    }
     bool follows_own =
         capture->backlog ? capture->backlog->count > 0 : capture->run->last_writer == capture;
     return capture->written && follows_own && capture->chain_snapshots < CHAIN_SNAPSHOT_LIMIT &&
@@ -139,7 +150,7 @@ void capture_refresh(struct capture *capture)
 
 bool capture_needs_pause(const struct capture *capture, const struct thread *thread)
 {
-    return thread->stack_top == 0 || snapshot_has_managed_frames(&capture->snapshot);
+    return thread->stack_top == 0 || runtime_set_needs_pause(&capture->runtimes, thread);
 }
 
 void capture_observe(struct capture *capture, const struct thread *thread)
@@ -244,6 +255,14 @@ bool capture_write(struct capture *capture, struct error *error)
     }
     cause_find(&capture->target, &capture->runtimes);
     runtime_set_finish(&capture->runtimes);
+    if (lists_tasks(capture)) {
+        runtime_set_list_tasks(&capture->runtimes, capture->recorder.source,
+                               (struct describe_options){.variables = snapshot->has_values},
+                               &capture->scratch);
+    }
+    for (size_t i = 0; i < snapshot->tasks.stacks.count; i++) {
+        symbol_hints_record(&capture->target, &snapshot->tasks.stacks.items[i].stack);
+    }
     fingerprints_finish(capture);
     const struct range_list *blocks = &capture->recorder.block_list;
     for (size_t i = 0; i < blocks->count && !capture->run->options->full; i++) {

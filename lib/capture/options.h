@@ -10,6 +10,7 @@ enum { EXIT_COMMAND_NOT_RUN = 125 };
 struct snapshot_options {
     struct finder_options files;
     bool variables, full;
+    bool tasks, no_tasks;
 
     VECTOR(const char *) dumps; /* the paths of cores and the like */
 
@@ -41,6 +42,11 @@ static inline void snapshot_options_deinit(struct snapshot_options *options)
 static inline bool snapshot_options_are_live(const struct snapshot_options *options)
 {
     return options->pids.count > 0 || options->names.count > 0;
+}
+
+static inline bool snapshot_options_want_tasks(const struct snapshot_options *options)
+{
+    return options->tasks || !(options->no_tasks || options->sampling || options->tids.count > 0);
 }
 
 static inline bool snapshot_options_want_thread(const struct snapshot_options *options, int64_t tid)

@@ -32,6 +32,19 @@ size_t memory_read_prefix(struct memory *memory, uint64_t address, void *buffer,
     return done;
 }
 
+size_t memory_read_pieces(struct memory *memory, const struct memory_piece *pieces, size_t count)
+{
+    if (memory->read_pieces) {
+        return memory->read_pieces(memory, pieces, count);
+    }
+    size_t done = 0;
+    while (done < count &&
+           memory_read(memory, pieces[done].address, pieces[done].buffer, pieces[done].size)) {
+        done++;
+    }
+    return done;
+}
+
 struct cursor memory_cursor(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
     struct cursor cursor = cursor_over((struct bytes){buffer, size}, memory->encoding);

@@ -22,6 +22,12 @@ enum memory_status {
     MEMORY_NOT_CAPTURED, /* unknown: a sanity check that needs these bytes is skipped, not failed */
 };
 
+struct memory_piece {
+    uint64_t address;
+    uint8_t *buffer;
+    size_t size;
+};
+
 struct memory {
     /* All or nothing. The range never wraps and is never empty. */
     enum memory_status (*read)(struct memory *memory, uint64_t address, void *buffer, size_t size);
@@ -31,6 +37,8 @@ struct memory {
     struct bytes window;
     /* Optional: the lowest address from `address` up that is worth copying, or UINT64_MAX. */
     uint64_t (*next_held)(struct memory *memory, uint64_t address);
+    /* Optional: memory_read_pieces, for a source that has a faster way than one at a time. */
+    size_t (*read_pieces)(struct memory *memory, const struct memory_piece *pieces, size_t count);
 };
 
 static inline enum memory_status memory_fetch(struct memory *memory, uint64_t address, void *buffer,
@@ -74,6 +82,9 @@ struct memory memory_of_bytes(uint64_t address, struct bytes bytes, struct encod
 
 /* Reads as much of the range as it can from the start, and returns how much that was. */
 size_t memory_read_prefix(struct memory *memory, uint64_t address, void *buffer, size_t size);
+
+/* Reads the pieces in order until one fails, and returns how many were read. */
+size_t memory_read_pieces(struct memory *memory, const struct memory_piece *pieces, size_t count);
 
 /* Reads a range into `buffer` and returns a cursor over it, failed if the read was. */
 struct cursor memory_cursor(struct memory *memory, uint64_t address, void *buffer, size_t size);

@@ -200,7 +200,7 @@ void merger_merge(struct merger *merger, const struct snapshot *snapshot,
             VECTOR_PUSH(calls, (struct call){chain->sites[chain->count - 1], true, frame, NULL});
         }
     }
-    if (next < thread->managed.count && !thread_is_complete(thread)) {
+    if (next < thread->managed.count && !thread_is_complete(thread) && !thread->is_task) {
         add_mark(merger, END_GAP, SITE_GAP, calls);
     }
     for (; next < thread->managed.count; next++) {

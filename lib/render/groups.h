@@ -10,6 +10,8 @@ struct group {
     const char *signature;   /* for crashes: "SIGSEGV in parse < load < main" */
     size_t order;
     VECTOR(uint32_t) threads; /* each once, in the order seen */
+    const char *task_kind;    /* set for a group of tasks, whose `threads` stand for processes */
+    VECTOR(uint32_t) tasks;   /* indices into the tally's, each task once */
 };
 
 struct groups {

@@ -1,6 +1,7 @@
 #include "render/render.h"
 
 #include "render/folded_input.h"
+#include "render/tasks.h"
 
 enum {
     SPILL_SIZE = 48 * KIB,
@@ -147,6 +148,7 @@ static void count_snapshot(struct render *render, const struct snapshot *snapsho
             tally_count(tally, counted->entry, 1, snapshot->period);
         }
     }
+    render_count_tasks(render, snapshot);
 }
 
 static void note_findings(struct render *render, const struct snapshot *snapshot)

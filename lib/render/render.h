@@ -110,6 +110,10 @@ void render_add_finding(struct render *render, enum finding finding, const char 
 /* Fills in `render->calls`. False if the options leave the thread out. */
 bool render_select(struct render *render, const struct snapshot *snapshot,
                    const struct thread *thread);
+/* Its two halves: --thread, and the rest. */
+bool render_matches_identity(const struct render *render, const char *name, int64_t id);
+bool render_select_stack(struct render *render, const struct snapshot *snapshot,
+                         const struct thread *thread);
 /* Applies --match and --only to `render->calls`. */
 bool render_select_calls(struct render *render);
 /* Replaces `render->calls` with a counted stack, which has no frames behind it. */

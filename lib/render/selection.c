@@ -49,13 +49,17 @@ bool render_select_calls(struct render *render)
     return has_frames;
 }
 
-static bool thread_matches(const regex_t *pattern, const struct thread *thread)
+bool render_matches_identity(const struct render *render, const char *name, int64_t id)
 {
+    const regex_t *pattern = render->options.thread_pattern;
+    if (!pattern) {
+        return true;
+    }
     char tid[sizeof("-9223372036854775808")];
-    snprintf(tid, sizeof(tid), "%" PRId64, thread->tid);
+    snprintf(tid, sizeof(tid), "%" PRId64, id);
     /* An id counts only as a whole: a pattern that is meant for names would hit its digits. */
     regmatch_t match;
-    return pattern_matches(pattern, thread_name(thread)) ||
+    return pattern_matches(pattern, name) ||
            (regexec(pattern, tid, 1, &match, 0) == 0 && match.rm_so == 0 && !tid[match.rm_eo]);
 }
 
@@ -70,9 +74,13 @@ void render_add_finding(struct render *render, enum finding finding, const char 
 bool render_select(struct render *render, const struct snapshot *snapshot,
                    const struct thread *thread)
 {
-    if (render->options.thread_pattern && !thread_matches(render->options.thread_pattern, thread)) {
-        return false;
-    }
+    return render_matches_identity(render, thread_name(thread), thread->tid) &&
+           render_select_stack(render, snapshot, thread);
+}
+
+bool render_select_stack(struct render *render, const struct snapshot *snapshot,
+                         const struct thread *thread)
+{
     merger_merge(&render->merger, snapshot, thread, &render->calls);
     if (!render_select_calls(render)) {
         return false;

@@ -19,6 +19,7 @@ uint32_t tally_add_thread(struct tally *tally, struct tally_thread thread)
     thread.name = keep_printable(tally, thread.name);
     thread.signal = keep_printable(tally, thread.signal);
     thread.input = keep_printable(tally, thread.input);
+    thread.task_kind = keep_printable(tally, thread.task_kind);
     /* Equal strings now have equal pointers. */
     struct bytes key = {(const uint8_t *)&thread, sizeof(thread)};
     uint32_t number = interner_add(&tally->thread_keys, key);
@@ -27,6 +28,36 @@ uint32_t tally_add_thread(struct tally *tally, struct tally_thread thread)
         VECTOR_PUSH(&tally->last_runs, 0);
     }
     return number;
+}
+
+static int compare_tasks(const void *left_item, const void *right_item)
+{
+    const struct tally_task *left = left_item;
+    const struct tally_task *right = right_item;
+    return left->id != right->id ? compare_u64(left->id, right->id)
+                                 : compare_u64(left->entry, right->entry);
+}
+
+static void remove_repeated_tasks(struct tally *tally)
+{
+    VECTOR_SORT(&tally->tasks, compare_tasks);
+    struct tally_task *tasks = tally->tasks.items;
+    size_t kept = 0;
+    for (size_t index = 0; index < tally->tasks.count; index++) {
+        if (kept == 0 || compare_tasks(&tasks[kept - 1], &tasks[index]) != 0) {
+            tasks[kept++] = tasks[index];
+        }
+    }
+    tally->tasks.count = tally->distinct_tasks = kept;
+}
+
+void tally_add_task(struct tally *tally, struct tally_task task)
+{
+    if (tally->snapshot_count > 1 && tally->tasks.count > 2 * tally->distinct_tasks) {
+        remove_repeated_tasks(tally);
+    }
+    task.name = keep_printable(tally, task.name);
+    VECTOR_PUSH(&tally->tasks, task);
 }
 
 static uint32_t push_entry(struct tally *tally, uint32_t thread, const void *sites, size_t count)
@@ -87,6 +118,7 @@ void tally_deinit(struct tally *tally)
     arena_deinit(&tally->arena);
     buffer_deinit(&tally->scratch);
     VECTOR_DEINIT(&tally->threads);
+    VECTOR_DEINIT(&tally->tasks);
     VECTOR_DEINIT(&tally->entries);
     VECTOR_DEINIT(&tally->runs);
     VECTOR_DEINIT(&tally->last_runs);

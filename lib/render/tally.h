@@ -19,6 +19,16 @@ struct tally_thread {
     const char *command, *name;
     const char *signal; /* the one it crashed with */
     const char *input;  /* the file that it crashed in */
+    /* If set, this stands for all of the process's tasks of that kind, and has no tid. */
+    const char *task_kind;
+};
+
+/* A task that was counted in an entry. Kept only for groups. */
+struct tally_task {
+    uint64_t id;
+    const char *name;
+    uint32_t entry;
+    bool is_internal;
 };
 
 struct tally_entry {
@@ -37,7 +47,9 @@ struct tally {
     struct interner stacks, thread_keys, strings;
     VECTOR(struct tally_thread) threads;
     VECTOR(struct tally_entry) entries;
-    struct map entry_numbers; /* by thread and stack */
+    VECTOR(struct tally_task) tasks; /* one may be listed more than once */
+    size_t distinct_tasks;           /* how many there were when repeats were last removed */
+    struct map entry_numbers;        /* by thread and stack */
     struct arena arena;
     struct buffer scratch;
 
@@ -54,6 +66,7 @@ struct tally {
 
 /* Copies the strings, and makes them printable. */
 uint32_t tally_add_thread(struct tally *tally, struct tally_thread thread);
+void tally_add_task(struct tally *tally, struct tally_task task);
 uint32_t tally_find_entry(struct tally *tally, uint32_t thread, struct site_stack stack);
 /* Never looks for an equal entry: for input that has been counted already. */
 uint32_t tally_append_entry(struct tally *tally, uint32_t thread, struct site_stack stack);

@@ -11,11 +11,6 @@ static const struct runtime *const runtimes[] = {
     NULL,
 };
 
-struct runtime_instance {
-    const struct runtime *runtime;
-    void *state;
-};
-
 static bool was_detected(const struct snapshot *snapshot, const struct runtime *runtime)
 {
     for (size_t i = 0; i < snapshot->runtimes.count; i++) {
@@ -51,7 +46,7 @@ static void add_instance(struct runtime_set *set, const struct runtime *runtime,
         unwinder_add_hooks(unwinder, runtime->name, &runtime->unwind, state);
     }
     struct runtime_summary summary = {runtime->name, module ? module->start : 0,
-                                      !runtime->locks_only};
+                                      runtime->has_managed_frames};
     if (target_is_capturing(target) && !is_listed(target->snapshot, summary)) {
         VECTOR_PUSH(&target->snapshot->runtimes, summary);
     }
@@ -92,6 +87,33 @@ bool runtime_set_unwinds(const struct runtime_set *set)
 {
     for (size_t i = 0; i < set->instances.count; i++) {
         if (set->instances.items[i].runtime->unwind.step) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool runtime_always_needs_pause(UNUSED void *state, UNUSED const struct thread *thread)
+{
+    return true;
+}
+
+bool runtime_set_needs_pause(const struct runtime_set *set, const struct thread *thread)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        const struct runtime_instance *instance = &set->instances.items[i];
+        if (instance->runtime->needs_pause &&
+            instance->runtime->needs_pause(instance->state, thread)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool runtime_set_has_tasks(const struct runtime_set *set)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        if (set->instances.items[i].runtime->list_tasks) {
             return true;
         }
     }

@@ -35,10 +35,17 @@ static inline struct managed_frame *description_add(struct description *descript
     return VECTOR_LAST(&description->frames);
 }
 
+struct task_reader;
+
 struct runtime {
     const char *name;
-    /* It only knows of locks: it has no frames, and is no reason to walk inside the pause. */
-    bool locks_only;
+    /* Its `describe` names frames, so a stack is not whole without btruntime. */
+    bool has_managed_frames;
+    /*
+     * Optional. Whether walking or describing this thread reads what the thread may change, other
+     * than the copy of its stack, so that it must still be stopped.
+     */
+    bool (*needs_pause)(void *state, const struct thread *thread);
     /*
      * Optional, for a runtime that a process can load more than once: the next module that holds
      * one, starting from NULL. `detect` is then called for each, with `module` already set. Every
@@ -68,6 +75,16 @@ struct runtime {
      * to CAUSE_MESSAGE_LIMIT. `cause->kind` is NULL if the process is exiting with no signal.
      */
     void (*explain)(void *state, const struct thread *crashed, struct cause *cause);
+    /* Optional, at capture only, after `finish`. See runtime/tasks.h. */
+    void (*list_tasks)(void *state, struct task_reader *reader);
+};
+
+/* A `needs_pause` that always says yes. */
+bool runtime_always_needs_pause(void *state, const struct thread *thread);
+
+struct runtime_instance {
+    const struct runtime *runtime;
+    void *state;
 };
 
 /* The runtimes of one process. */
@@ -83,6 +100,8 @@ void runtime_set_init(struct runtime_set *set, struct target *target, struct unw
 void runtime_set_deinit(struct runtime_set *set);
 /* Whether unwinding may read more than stacks and modules. */
 bool runtime_set_unwinds(const struct runtime_set *set);
+bool runtime_set_needs_pause(const struct runtime_set *set, const struct thread *thread);
+bool runtime_set_has_tasks(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);
 void runtime_set_observe(struct runtime_set *set, const struct thread *thread);
 void runtime_set_finish(struct runtime_set *set);

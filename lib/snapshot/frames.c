@@ -1,6 +1,7 @@
 #include "snapshot/frames.h"
 
 #include "arch/step.h"
+#include "snapshot/tasks.h"
 
 static const struct {
     const char *end, *explanation;
@@ -21,6 +22,7 @@ static const struct {
     {END_MAX_FRAMES, "the frame limit was reached"},
     {END_STACK_SWITCH, "the callers are on another stack, which this function does not describe"},
     {END_GAP, "the root was reached, but frames may be missing where marked"},
+    {END_CHANGING, "the task was running or changed each time that it was read"},
 };
 
 const char *stack_end_explanation(const char *end)

@@ -60,6 +60,9 @@ struct managed_site {
     int32_t bytecode_offset, native_offset; /* or OFFSET_UNKNOWN */
 };
 
+/* Less the padding at its end, so that sites can be compared as bytes. */
+#define MANAGED_SITE_SIZE (offsetof(struct managed_site, native_offset) + sizeof(int32_t))
+
 #define UNKNOWN_SITE(its_kind)                                                                     \
     ((struct managed_site){                                                                        \
         .kind = (its_kind), .bytecode_offset = OFFSET_UNKNOWN, .native_offset = OFFSET_UNKNOWN})

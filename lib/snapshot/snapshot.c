@@ -7,6 +7,7 @@ void snapshot_clear(struct snapshot *snapshot)
     arena_reset(&snapshot->arena);
     interner_clear(&snapshot->fact_keys);
     map_clear(&snapshot->symbols);
+    task_list_clear(&snapshot->tasks);
     snapshot->modules.count = snapshot->mappings.count = snapshot->threads.count = 0;
     snapshot->companions.count = snapshot->facts.count = snapshot->latest_facts.count = 0;
     snapshot->runtimes.count = snapshot->new_symbols.count = snapshot->facts_in_base = 0;
@@ -24,6 +25,7 @@ void snapshot_deinit(struct snapshot *snapshot)
     VECTOR_DEINIT(&snapshot->threads);
     VECTOR_DEINIT(&snapshot->thread_places[false]);
     VECTOR_DEINIT(&snapshot->thread_places[true]);
+    task_list_deinit(&snapshot->tasks);
     VECTOR_DEINIT(&snapshot->companions);
     VECTOR_DEINIT(&snapshot->facts);
     VECTOR_DEINIT(&snapshot->latest_facts);

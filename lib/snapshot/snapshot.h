@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "snapshot/cause.h"
 #include "snapshot/frames.h"
+#include "snapshot/tasks.h"
 
 /* The program that wrote a record, in pipeline order. */
 enum stage { STAGE_CAPTURE, STAGE_UNWIND, STAGE_RUNTIME, STAGE_SYMBOLS };
@@ -58,6 +59,7 @@ struct thread {
     bool still;         /* it has been blocked since before the first snapshot of its capture */
     /* In a delta: unchanged since the base, frames and all. Writers and filters skip it. */
     bool carried;
+    bool is_task; /* no thread, but a stack of the task list */
 
     struct stack stack;
     struct managed_thread managed;
@@ -115,6 +117,7 @@ struct snapshot {
     struct mappings mappings;
     VECTOR(struct thread) threads;
     struct thread_places thread_places[2]; /* by tid, and by own id */
+    struct task_list tasks;
     VECTOR(struct companion) companions;
     struct memory *memory;
 
@@ -144,6 +147,19 @@ const struct module *snapshot_find_module(const struct snapshot *snapshot, uint6
 /* By the id that btsnap saw, and by thread_own_id. */
 struct thread *snapshot_find_thread(const struct snapshot *snapshot, int64_t tid);
 struct thread *snapshot_find_thread_by_own_id(const struct snapshot *snapshot, int64_t id);
+
+/* Every stack: the threads, and then the tasks' stacks. */
+static inline size_t snapshot_stack_count(const struct snapshot *snapshot)
+{
+    return snapshot->threads.count + snapshot->tasks.stacks.count;
+}
+
+static inline const struct thread *snapshot_stack_at(const struct snapshot *snapshot, size_t index)
+{
+    return index < snapshot->threads.count
+               ? &snapshot->threads.items[index]
+               : &snapshot->tasks.stacks.items[index - snapshot->threads.count];
+}
 
 /* The id by which the process itself knows the thread. */
 static inline int64_t thread_own_id(const struct thread *thread)

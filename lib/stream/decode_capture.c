@@ -32,6 +32,7 @@ static void start_delta(struct decoder *decoder, const msgpack_object *body)
     }
     unpack_fields(decoder, body, header_fields, snapshot);
     snapshot->cause = (struct cause){0};
+    task_list_clear(&snapshot->tasks);
     snapshot->facts_in_base = snapshot->facts.count;
     snapshot->new_symbols.count = 0;
     for (size_t i = 0; i < snapshot->threads.count; i++) {

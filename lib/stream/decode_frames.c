@@ -62,29 +62,35 @@ static void decode_details(struct decoder *decoder, msgpack_object_array details
     }
 }
 
-void decode_stack(struct decoder *decoder, const msgpack_object *body)
+void unpack_stack(struct decoder *decoder, const msgpack_object *map, struct stack *stack)
 {
-    struct thread *thread = unpack_thread(decoder, unpack_key(decoder, body, "thread"));
-    msgpack_object_array styles = unpack_list(decoder, body, "styles");
-    struct bytes frames = unpack_bytes(decoder, unpack_key(decoder, body, "frames"));
+    msgpack_object_array styles = unpack_list(decoder, map, "styles");
+    struct bytes frames = unpack_bytes(decoder, unpack_key(decoder, map, "frames"));
     size_t count = frames.size / sizeof(struct stored_frame);
     if (styles.size > STYLE_LIMIT || frames.size % sizeof(struct stored_frame) != 0) {
         unpack_fail(decoder, "a stack is malformed");
     }
-    if (thread && (thread->stack.end || thread->managed.count > 0)) {
-        unpack_fail(decoder, "a stack is repeated or out of order");
-    }
-    if (!within_frame_limit(decoder, count) || !thread) {
+    if (!within_frame_limit(decoder, count)) {
         return;
     }
-    thread->stack = (struct stack){
+    *stack = (struct stack){
         .frames = arena_allocate(&decoder->snapshot->arena, count * sizeof(struct frame)),
         .count = count,
-        .end = unpack_string(decoder, unpack_key(decoder, body, "end")),
+        .end = unpack_string(decoder, unpack_key(decoder, map, "end")),
     };
-    unpack_require(decoder, thread->stack.end);
-    decode_frames(decoder, frames.data, styles, &thread->stack);
-    decode_details(decoder, unpack_list(decoder, body, "details"), &thread->stack);
+    unpack_require(decoder, stack->end);
+    decode_frames(decoder, frames.data, styles, stack);
+    decode_details(decoder, unpack_list(decoder, map, "details"), stack);
+}
+
+void decode_stack(struct decoder *decoder, const msgpack_object *body)
+{
+    struct thread *thread = unpack_thread(decoder, unpack_key(decoder, body, "thread"));
+    if (thread && (thread->stack.end || thread->managed.count > 0)) {
+        unpack_fail(decoder, "a stack is repeated or out of order");
+    } else if (thread) {
+        unpack_stack(decoder, body, &thread->stack);
+    }
 }
 
 static void decode_values(struct decoder *decoder, msgpack_object_array items, size_t first,
@@ -101,16 +107,13 @@ static void decode_values(struct decoder *decoder, msgpack_object_array items, s
     frame->values = values;
 }
 
-static void decode_managed_thread(struct decoder *decoder, const msgpack_object *map,
-                                  const struct managed_site *sites, size_t site_count)
+void unpack_managed_frames(struct decoder *decoder, msgpack_object_array frames,
+                           const struct site_list *sites, struct thread *thread)
 {
-    struct thread *thread = unpack_thread(decoder, unpack_key(decoder, map, "thread"));
-    msgpack_object_array frames = unpack_list(decoder, map, "frames");
-    if (!within_frame_limit(decoder, frames.size) || !thread) {
+    if (!within_frame_limit(decoder, frames.size)) {
         return;
     }
     struct managed_thread *managed = &thread->managed;
-    unpack_fields(decoder, map, managed_thread_fields, managed);
     managed->frames = ARENA_NEW(&decoder->snapshot->arena, struct managed_frame, frames.size);
     managed->count = frames.size;
     for (size_t i = 0; i < frames.size; i++) {
@@ -119,31 +122,42 @@ static void decode_managed_thread(struct decoder *decoder, const msgpack_object 
         frame->physical = unpack_u64(decoder, unpack_item(items, 0));
         frame->flags = (unsigned)unpack_u64(decoder, unpack_item(items, 1));
         uint64_t site = unpack_u64(decoder, unpack_item(items, 2));
-        if (site >= site_count || frame->physical > thread->stack.count ||
+        if (site >= sites->count || frame->physical > thread->stack.count ||
             (i > 0 && frame->physical < frame[-1].physical)) {
             unpack_fail(decoder, "a managed frame is out of place");
             return;
         }
-        frame->site = sites[site];
+        frame->site = sites->items[site];
         if (items.size > 3) {
             decode_values(decoder, items, 3, frame);
         }
     }
 }
 
-void decode_managed(struct decoder *decoder, const msgpack_object *body)
+struct site_list unpack_sites(struct decoder *decoder, const msgpack_object *map)
 {
-    msgpack_object_array site_maps = unpack_list(decoder, body, "sites");
-    VECTOR(struct managed_site) sites = {0};
+    msgpack_object_array site_maps = unpack_list(decoder, map, "sites");
+    struct site_list sites = {0};
     for (size_t i = 0; i < site_maps.size && !decoder->problem; i++) {
         struct managed_site site;
         unpack_fields(decoder, &site_maps.ptr[i], site_fields, &site);
         unpack_require(decoder, site.kind);
         VECTOR_PUSH(&sites, site);
     }
+    return sites;
+}
+
+void decode_managed(struct decoder *decoder, const msgpack_object *body)
+{
+    struct site_list sites = unpack_sites(decoder, body);
     msgpack_object_array threads = unpack_list(decoder, body, "threads");
     for (size_t i = 0; i < threads.size && !decoder->problem; i++) {
-        decode_managed_thread(decoder, &threads.ptr[i], sites.items, sites.count);
+        const msgpack_object *map = &threads.ptr[i];
+        struct thread *thread = unpack_thread(decoder, unpack_key(decoder, map, "thread"));
+        if (thread) {
+            unpack_fields(decoder, map, managed_thread_fields, &thread->managed);
+            unpack_managed_frames(decoder, unpack_list(decoder, map, "frames"), &sites, thread);
+        }
     }
     VECTOR_DEINIT(&sites);
 }

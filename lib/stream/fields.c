@@ -141,6 +141,18 @@ const struct field wait_process_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct task
+const struct field task_fields[] = {
+    FIELD("kind", STRING, kind),
+    FIELD("state", STRING, state),
+    FIELD("wait_reason", STRING, wait_reason),
+    FIELD("stack", U32, stack),
+    FIELD("origin", U32, origin),
+    FIELD("flags", U32, flags),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct fact
 const struct field fact_fields[] = {
     FIELD("module", U64, module_start),

@@ -50,4 +50,4 @@ struct frame_style {
     uint32_t flags, cfa_register;
 };
 
-extern const struct field style_fields[], cause_fields[];
+extern const struct field task_fields[], style_fields[], cause_fields[];

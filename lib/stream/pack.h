@@ -41,3 +41,17 @@ void pack_registers(struct stream_writer *writer, const struct registers *regist
 void pack_record(struct stream_writer *writer, enum record_type type);
 /* The same, and the start of a body of `pair_count` pairs. */
 void pack_record_of(struct stream_writer *writer, enum record_type type, size_t pair_count);
+
+/* Scratch space for pack_frames. */
+struct style_list {
+    struct frame_style *items;
+    size_t count, capacity;
+};
+
+/* The pairs `frames` and `styles`. `redact` leaves out what may be application data. */
+void pack_frames(struct stream_writer *writer, const struct stack *stack, struct style_list *styles,
+                 bool redact);
+/* One pair. The frames' sites are added to `sites`, for pack_sites to write as one pair. */
+void pack_managed_frames(struct stream_writer *writer, const char *key,
+                         const struct managed_thread *managed, struct interner *sites, bool redact);
+void pack_sites(struct stream_writer *writer, const struct interner *sites);

@@ -44,6 +44,8 @@ static const struct {
     [RECORD_REGISTERS] = {decode_registers, STREAM_REGISTERS},
     [RECORD_MEMORY] = {decode_memory, STREAM_MEMORY},
     [RECORD_FACTS] = {decode_facts, STREAM_MEMORY},
+    [RECORD_TASK_STACKS] = {decode_task_stacks, STREAM_STACKS},
+    [RECORD_TASKS] = {decode_tasks, STREAM_MANAGED},
     [RECORD_STACK] = {decode_stack, STREAM_STACKS},
     [RECORD_MANAGED] = {decode_managed, STREAM_MANAGED},
     [RECORD_SYMBOLS] = {decode_symbols, STREAM_SYMBOLS},

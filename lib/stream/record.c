@@ -17,6 +17,8 @@ static const struct {
     [RECORD_COMPANIONS] = {"companions", STAGE_CAPTURE},
     [RECORD_CAUSE] = {"cause", STAGE_CAPTURE},
     [RECORD_INPUT] = {"input", STAGE_CAPTURE},
+    [RECORD_TASK_STACKS] = {"task_stacks", STAGE_CAPTURE},
+    [RECORD_TASKS] = {"tasks", STAGE_CAPTURE},
     [RECORD_DROPPED] = {"dropped", STAGE_CAPTURE},
     [RECORD_UNWOUND] = {"unwound", STAGE_UNWIND},
     [RECORD_STACK] = {"stack", STAGE_UNWIND},

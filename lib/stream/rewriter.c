@@ -32,6 +32,11 @@ static bool holds_target_data(enum record_type type)
            type == RECORD_UNKNOWN;
 }
 
+static bool is_of_tasks(enum record_type type)
+{
+    return type == RECORD_TASK_STACKS || type == RECORD_TASKS;
+}
+
 /* Passes the records on, with the stages in `rewritten` written anew, each in its place. */
 static void write_snapshot(struct rewriter *rewriter, const struct stream_reader *reader,
                            size_t first, unsigned rewritten, bool dropping)
@@ -53,6 +58,10 @@ static void write_snapshot(struct rewriter *rewriter, const struct stream_reader
             (rewritten & (1U << stage)) || (rewriter->stacks_changed && stage > STAGE_UNWIND);
         if (dropping && record.type == RECORD_CAUSE) {
             stream_write_cause(&rewriter->writer, &reader->snapshot);
+        } else if (dropping && is_of_tasks(record.type)) {
+            if (!is_of_tasks(reader->records.items[i - 1].type)) {
+                stream_write_tasks(&rewriter->writer, &reader->snapshot);
+            }
         } else if (record.type == RECORD_END ||
                    !(replaced || (dropping && holds_target_data(record.type)))) {
             stream_write_raw(&rewriter->writer, record.bytes);

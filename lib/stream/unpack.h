@@ -18,6 +18,7 @@ typedef void record_decoder(struct decoder *decoder, const msgpack_object *body)
 record_decoder decode_modules, decode_code, decode_threads, decode_registers, decode_memory,
     decode_facts, decode_companions, decode_stack, decode_managed, decode_symbols;
 record_decoder decode_cause, decode_input;
+record_decoder decode_task_stacks, decode_tasks;
 /* Also starts the snapshot: clears the last one, unless this is a delta of it. */
 record_decoder decode_header;
 
@@ -77,3 +78,15 @@ void unpack_registers(struct decoder *decoder, const msgpack_object *value,
 struct thread *unpack_thread(struct decoder *decoder, const msgpack_object *index);
 /* Fails unless a string that every reader counts on is there. */
 void unpack_require(struct decoder *decoder, const char *text);
+
+struct site_list {
+    struct managed_site *items;
+    size_t count, capacity;
+};
+
+/* The `end`, `frames`, `styles` and `details` of a map. */
+void unpack_stack(struct decoder *decoder, const msgpack_object *map, struct stack *stack);
+/* The `sites` of a map. Free the list. */
+struct site_list unpack_sites(struct decoder *decoder, const msgpack_object *map);
+void unpack_managed_frames(struct decoder *decoder, msgpack_object_array frames,
+                           const struct site_list *sites, struct thread *thread);

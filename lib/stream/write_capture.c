@@ -214,6 +214,7 @@ void stream_write_capture(struct stream_writer *writer, const struct snapshot *s
     WRITE_LIST(writer, RECORD_COMPANIONS, companion_fields, &snapshot->companions,
                writer->companion_count);
     writer->companion_count = snapshot->companions.count;
+    stream_write_tasks(writer, snapshot);
     stream_write_cause(writer, snapshot);
     if (!snapshot->delta) {
         stream_write_input(writer, snapshot);

@@ -1,11 +1,6 @@
 /* The records that the filters write. */
 #include "stream/pack.h"
 
-struct style_list {
-    struct frame_style *items;
-    size_t count, capacity;
-};
-
 static bool same_word(const char *left, const char *right)
 {
     return left == right || strcmp(left, right) == 0;
@@ -26,8 +21,8 @@ static size_t style_of(struct style_list *styles, const struct frame *frame)
     return styles->count - 1;
 }
 
-static void pack_frames(struct stream_writer *writer, const struct stack *stack,
-                        struct style_list *styles, bool redact)
+void pack_frames(struct stream_writer *writer, const struct stack *stack, struct style_list *styles,
+                 bool redact)
 {
     pack_string(writer, "frames");
     msgpack_pack_bin(PACKER(writer), stack->count * sizeof(struct stored_frame));
@@ -97,9 +92,32 @@ static void write_stacks(struct stream_writer *writer, const struct snapshot *sn
 /* Sites are told apart by their pointers: runtimes cache their strings. */
 static uint32_t site_number(struct interner *sites, const struct managed_site *site)
 {
-    size_t size_without_padding =
-        offsetof(struct managed_site, native_offset) + sizeof(site->native_offset);
-    return interner_add(sites, (struct bytes){(const uint8_t *)site, size_without_padding});
+    return interner_add(sites, (struct bytes){(const uint8_t *)site, MANAGED_SITE_SIZE});
+}
+
+void pack_sites(struct stream_writer *writer, const struct interner *sites)
+{
+    pack_list(writer, "sites", sites->strings.count);
+    for (size_t i = 0; i < sites->strings.count; i++) {
+        pack_fields(writer, site_fields, sites->strings.items[i].data, 0);
+    }
+}
+
+void pack_managed_frames(struct stream_writer *writer, const char *key,
+                         const struct managed_thread *managed, struct interner *sites, bool redact)
+{
+    pack_list(writer, key, managed->count);
+    for (size_t i = 0; i < managed->count; i++) {
+        const struct managed_frame *frame = &managed->frames[i];
+        size_t value_count = redact ? 0 : frame->value_count;
+        pack_array(writer, 3 + value_count);
+        pack_u64(writer, frame->physical);
+        pack_u64(writer, frame->flags);
+        pack_u64(writer, site_number(sites, &frame->site));
+        for (size_t j = 0; j < value_count; j++) {
+            pack_fields(writer, value_fields, &frame->values[j], 0);
+        }
+    }
 }
 
 static void pack_managed_thread(struct stream_writer *writer, const struct snapshot *snapshot,
@@ -109,18 +127,7 @@ static void pack_managed_thread(struct stream_writer *writer, const struct snaps
     pack_fields(writer, managed_thread_fields, managed, 2);
     pack_string(writer, "thread");
     pack_u64(writer, index);
-    pack_list(writer, "frames", managed->count);
-    for (size_t i = 0; i < managed->count; i++) {
-        const struct managed_frame *frame = &managed->frames[i];
-        size_t value_count = snapshot->memory_dropped ? 0 : frame->value_count;
-        pack_array(writer, 3 + value_count);
-        pack_u64(writer, frame->physical);
-        pack_u64(writer, frame->flags);
-        pack_u64(writer, site_number(sites, &frame->site));
-        for (size_t j = 0; j < value_count; j++) {
-            pack_fields(writer, value_fields, &frame->values[j], 0);
-        }
-    }
+    pack_managed_frames(writer, "frames", managed, sites, snapshot->memory_dropped);
 }
 
 static bool has_news(const struct thread *thread)
@@ -144,10 +151,7 @@ static void write_managed(struct stream_writer *writer, const struct snapshot *s
             pack_managed_thread(writer, snapshot, i, &sites);
         }
     }
-    pack_list(writer, "sites", sites.strings.count);
-    for (size_t i = 0; i < sites.strings.count; i++) {
-        pack_fields(writer, site_fields, sites.strings.items[i].data, 0);
-    }
+    pack_sites(writer, &sites);
 }
 
 static void write_symbols(struct stream_writer *writer, const struct snapshot *snapshot)

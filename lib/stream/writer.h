@@ -27,6 +27,8 @@ void stream_write_stage(struct stream_writer *writer, const struct snapshot *sna
 void stream_write_cause(struct stream_writer *writer, const struct snapshot *snapshot);
 /* The snapshot's `input`, if it has one. */
 void stream_write_input(struct stream_writer *writer, const struct snapshot *snapshot);
+/* With `memory_dropped` set, less their labels and values. */
+void stream_write_tasks(struct stream_writer *writer, const struct snapshot *snapshot);
 /* A record with an empty body, such as the end record. */
 void stream_write_marker(struct stream_writer *writer, enum record_type type);
 /* Borrows `bytes` until the flush. */

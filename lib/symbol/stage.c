@@ -9,8 +9,8 @@ static void collect_addresses(struct symbol_stage *state, const struct snapshot 
         map_clear(&state->seen);
     }
     state->addresses.count = 0;
-    for (size_t i = 0; i < snapshot->threads.count; i++) {
-        const struct thread *thread = &snapshot->threads.items[i];
+    for (size_t i = 0; i < snapshot_stack_count(snapshot); i++) {
+        const struct thread *thread = snapshot_stack_at(snapshot, i);
         for (size_t j = 0; !thread->carried && j < thread->stack.count; j++) {
             const struct frame *frame = &thread->stack.frames[j];
             uint64_t address = frame_lookup_address(frame);

@@ -45,6 +45,8 @@ const struct option_entry capture_option_table[] = {
     VALUE("timeout", 0, option_take_positive, timeout),
     FLAG("vars", variables),
     FLAG("full", full),
+    FLAG("tasks", tasks),
+    FLAG("no-tasks", no_tasks),
     {0},
 };
 
@@ -73,6 +75,7 @@ static void check_combination(const struct snapshot_options *options)
     cli_require(options->dumps.count > 0 || !options->files.executable, "-e needs -c");
     cli_require(!command || options->tids.count == 0, "-t does not go with a command");
     cli_require(!options->sampling || !options->full, "--full does not go with sampling");
+    cli_require(!options->tasks || !options->no_tasks, "give only one of --tasks and --no-tasks");
 }
 
 static bool is_input(const struct snapshot_options *options, const char *path)

@@ -1,10 +1,12 @@
 /* One object per snapshot, or with --group one for the whole input. */
+#include "render/waits/json.h"
 #include "render/cause.h"
 #include "render/cfa_rule.h"
 #include "render/groups.h"
 #include "render/json_writer.h"
 #include "render/render.h"
-#include "render/waits/json.h"
+#include "render/tasks.h"
+#include "render/tasks_json.h"
 
 struct json_state {
     struct interner deadlocks; /* with --group: the distinct ones, as JSON */
@@ -104,7 +106,9 @@ static void append_physical(struct render *render, const struct arch *arch,
     static const char *const flag_names[] = {"\"interrupted\"", "\"signal\"", "\"bad-pc\"",
                                              "\"bad-frame-pointer\"", "\"after-gap\""};
     struct buffer *out = &render->out;
-    append_address(out, ",\"sp\":\"0x", frame->sp);
+    if (arch || frame->sp) {
+        append_address(out, ",\"sp\":\"0x", frame->sp);
+    }
     if (frame->fp) {
         append_address(out, ",\"fp\":\"0x", frame->fp);
     }
@@ -228,6 +232,23 @@ static void write_thread(struct render *render, struct json_writer *json,
     json_close_object(json);
 }
 
+static void write_tasks(struct render *render, struct json_writer *json,
+                        const struct snapshot *snapshot)
+{
+    const struct task_list *tasks = &snapshot->tasks;
+    json_open_array(json, "tasks");
+    for (size_t index = 0; index < tasks->count; index++) {
+        if (render_select_task(render, snapshot, &tasks->items[index])) {
+            json_open_object(json, NULL);
+            task_json_write(json, snapshot, &tasks->items[index]);
+            write_frames(render, json, NULL);
+            json_close_object(json);
+            render_spill(render);
+        }
+    }
+    json_close_array(json);
+}
+
 static void write_deadlock(const struct render *render, struct json_writer *json,
                            const struct snapshot *snapshot, struct deadlock cycle)
 {
@@ -298,6 +319,9 @@ static void write_snapshot(struct render *render, const struct snapshot *snapsho
         }
     }
     json_close_array(&json);
+    if (snapshot->tasks.count > 0) {
+        write_tasks(render, &json, snapshot);
+    }
     json_close_object(&json);
     buffer_append_char(&render->out, '\n');
 }
@@ -336,7 +360,7 @@ static void write_groups(struct render *render, struct json_writer *json, const 
         json_count(json, "count", group->count);
         json_string(json, "signature", group->signature);
         json_open_array(json, "threads");
-        for (size_t member = 0; member < group->threads.count; member++) {
+        for (size_t member = 0; !group->task_kind && member < group->threads.count; member++) {
             const struct tally_thread *thread =
                 &render->tally.threads.items[group->threads.items[member]];
             json_open_object(json, NULL);
@@ -349,6 +373,7 @@ static void write_groups(struct render *render, struct json_writer *json, const 
             json_close_object(json);
         }
         json_close_array(json);
+        task_json_write_members(json, &render->tally, group);
         json_string(json, "end", end_of_stack(&render->sites, group->stack));
         render_load_stack(render, group->stack);
         write_frames(render, json, NULL);

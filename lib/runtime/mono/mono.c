@@ -193,6 +193,8 @@ static void describe(void *state, const struct thread *thread, struct descriptio
 
 const struct runtime runtime_mono = {
     .name = "mono",
+    .has_managed_frames = true,
+    .needs_pause = runtime_always_needs_pause,
     .detect = detect,
     .release = release,
     .refresh = refresh,

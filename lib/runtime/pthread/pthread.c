@@ -216,7 +216,6 @@ static void *detect(struct target *target, UNUSED const struct module **module)
 
 const struct runtime runtime_pthread = {
     .name = "pthread",
-    .locks_only = true,
     .detect = detect,
     .observe = observe,
     .describe = describe,
