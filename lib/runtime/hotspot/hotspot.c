@@ -46,10 +46,14 @@ static struct hotspot_state *open_vm(struct target *target, const struct module 
     return state;
 }
 
+static const struct module *next_module(struct target *target, const struct module *previous)
+{
+    return native_next_runtime(target, previous, "libjvm", "gHotSpotVMStructs");
+}
+
 static void *detect(struct target *target, const struct module **module)
 {
-    *module = native_find_runtime(target, "libjvm", "gHotSpotVMStructs");
-    return *module ? open_vm(target, *module) : NULL;
+    return open_vm(target, *module);
 }
 
 static void release(void *state)
@@ -101,6 +105,7 @@ const struct runtime runtime_hotspot = {
     .name = "hotspot",
     .has_managed_frames = true,
     .needs_pause = runtime_always_needs_pause,
+    .next_module = next_module,
     .detect = detect,
     .release = release,
     .refresh = refresh,

@@ -1,11 +1,11 @@
 #include "runtime/hotspot/describe/describe.h"
 
 #include "base/text.h"
-#include "runtime/hotspot/unwind/continuation.h"
-#include "runtime/hotspot/heap/heap.h"
 #include "runtime/hotspot/describe/slots.h"
 #include "runtime/hotspot/describe/status.h"
 #include "runtime/hotspot/describe/stub_names.h"
+#include "runtime/hotspot/heap/heap.h"
+#include "runtime/hotspot/unwind/continuation.h"
 #include "runtime/hotspot/vm/threads.h"
 
 struct describer {

@@ -1,9 +1,9 @@
 #include "runtime/hotspot/describe/status.h"
 
 #include "runtime/hotspot/heap/heap.h"
+#include "runtime/hotspot/heap/zgc.h"
 #include "runtime/hotspot/vm/method.h"
 #include "runtime/hotspot/vm/threads.h"
-#include "runtime/hotspot/heap/zgc.h"
 
 /* The bits of a thread's status are those of JVMTI. */
 enum {
@@ -123,12 +123,12 @@ static const struct java_thread *find_anonymous_owner(struct hotspot *vm, uint64
                                                       uint64_t object)
 {
     const struct hotspot_layout *layout = &vm->layout;
-    uint64_t record = layout->monitor.stack_locker != ABSENT
+    uint64_t record = layout_has(layout->monitor.stack_locker)
                           ? hotspot_word(vm, monitor + layout->monitor.stack_locker)
                           : 0;
     const struct java_thread *thread =
         record ? hotspot_thread_search(vm, has_address, record) : NULL;
-    return thread || layout->thread.lock_stack == ABSENT
+    return thread || !layout_has(layout->thread.lock_stack)
                ? thread
                : hotspot_thread_search(vm, has_on_lock_stack, object);
 }
@@ -145,7 +145,7 @@ static void find_monitor_owner(struct hotspot *vm, struct arena *arena, uint64_t
     const struct java_thread *thread;
     if (owner == ANONYMOUS) {
         thread = find_anonymous_owner(vm, monitor, wait->address);
-    } else if (layout->thread.owner_id != ABSENT) {
+    } else if (layout_has(layout->thread.owner_id)) {
         thread = hotspot_thread_search(vm, has_id, owner);
         wait->owner_name = thread ? NULL : virtual_label(arena, owner, NULL);
     } else {
@@ -217,7 +217,7 @@ void hotspot_describe_status(struct hotspot *vm, uint64_t thread, struct arena *
     uint64_t bits = status_of(vm, object);
     const char *name = name_of(vm, arena, object);
     const char *state = state_name(bits);
-    uint64_t current = layout->thread.virtual_object != ABSENT
+    uint64_t current = layout_has(layout->thread.virtual_object)
                            ? hotspot_root(vm, thread + layout->thread.virtual_object)
                            : 0;
     if (state && is_virtual(vm, current)) {

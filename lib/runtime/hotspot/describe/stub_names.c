@@ -3,22 +3,18 @@
 #include "base/text.h"
 #include "runtime/hotspot/vm/tables.h"
 
-#define PREFIX "StubRoutines::_"
-
 /* The fact "hotspot.routines": a run of entries, each a terminated name and a u64 address. */
 static void find_routines(struct target *target, const struct module *module, UNUSED void *context,
                           struct buffer *fact)
 {
-    CLEANUP(hotspot_tables_deinit) struct hotspot_tables tables;
-    hotspot_tables_init(&tables, target, module);
+    CLEANUP(layout_names_deinit) struct layout_names tables;
+    layout_names_init(&tables, hotspot_tables_read(target, module, NULL));
     for (size_t i = 0; i < tables.values.count; i++) {
         const char *name = interner_string(&tables.names, i);
         uint64_t address;
-        if (text_starts_with(name, PREFIX) &&
+        if (text_starts_with(name, ROUTINE_PREFIX) &&
             memory_read_word(target->unrecorded, tables.values.items[i], &address) && address) {
-            name += strlen(PREFIX);
-            buffer_append(fact, name, strlen(name) + 1);
-            fact_append_u64(fact, address);
+            layout_names_append(fact, name + strlen(ROUTINE_PREFIX), address);
         }
     }
 }

@@ -1,8 +1,8 @@
 #include "runtime/hotspot/heap/heap.h"
 
 #include "base/text.h"
-#include "runtime/hotspot/vm/method.h"
 #include "runtime/hotspot/heap/zgc.h"
+#include "runtime/hotspot/vm/method.h"
 
 enum { MARK_SIZE = 8, ARRAY_ITEMS = 4, DEPTH_LIMIT = 64, FIELD_LIMIT = 256 };
 
@@ -107,8 +107,8 @@ static void add_declared_fields(struct hotspot *vm, uint64_t class, struct java_
     if (wanted) {
         uint64_t pool = hotspot_word(vm, class + vm->layout.class.pool);
         struct field_scan scan = {vm, hotspot_probe(vm), name, pool, result};
-        (vm->layout.class.field_stream != ABSENT ? scan_field_stream : scan_field_array)(&scan,
-                                                                                         class);
+        (layout_has(vm->layout.class.field_stream) ? scan_field_stream : scan_field_array)(&scan,
+                                                                                           class);
     }
 }
 
@@ -147,8 +147,8 @@ static uint64_t wide_reference_at(struct hotspot *vm, uint64_t address)
 uint64_t hotspot_root(struct hotspot *vm, uint64_t address)
 {
     /* Later releases keep their references in one place, and point to them. */
-    return wide_reference_at(vm, vm->layout.heap.handle != ABSENT ? hotspot_word(vm, address)
-                                                                  : address);
+    return wide_reference_at(vm, layout_has(vm->layout.heap.handle) ? hotspot_word(vm, address)
+                                                                    : address);
 }
 
 uint64_t hotspot_field(struct hotspot *vm, uint64_t object, enum java_field field)

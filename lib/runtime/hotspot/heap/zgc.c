@@ -104,10 +104,10 @@ static uint64_t resolve_single_generation(struct hotspot *vm, uint64_t pointer)
 {
     enum { OFFSET_BITS_OF_11 = 42 };
     const struct zgc_layout *layout =
-        vm->layout.old_zgc.globals != ABSENT ? &vm->layout.old_zgc : &vm->layout.zgc;
+        layout_has(vm->layout.old_zgc.globals) ? &vm->layout.old_zgc : &vm->layout.zgc;
     uint64_t good = variable(vm, layout, layout->good_mask);
 
-    bool in_page = layout->page_forwarding != ABSENT;
+    bool in_page = layout_has(layout->page_forwarding);
     uint64_t offset = pointer & (in_page ? (UINT64_C(1) << OFFSET_BITS_OF_11) - 1
                                          : variable(vm, layout, layout->offset_mask));
     if (pointer & variable(vm, layout, layout->weak_bad_mask)) {

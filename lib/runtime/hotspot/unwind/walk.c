@@ -1,7 +1,7 @@
 #include "runtime/hotspot/unwind/walk.h"
 
-#include "runtime/hotspot/vm/threads.h"
 #include "runtime/hotspot/unwind/unsettled.h"
+#include "runtime/hotspot/vm/threads.h"
 
 static struct java_frame read_anchor(const struct java_walk *walk, uint64_t address)
 {
@@ -80,7 +80,7 @@ static void leave_java(struct java_walk *walk, const struct java_frame *frame, s
             registers_set(step->caller, vm->machine->entry_saves[i].slot,
                           hotspot_slot(vm, frame->fp, vm->machine->entry_saves[i].word));
         }
-    } else if (layout->anchor.upcall_data != ABSENT) {
+    } else if (layout_has(layout->anchor.upcall_data)) {
         uint64_t data =
             peek_unsigned(vm->memory, frame->blob->start + layout->anchor.upcall_data, 4);
         walk->anchor = read_anchor(walk, frame->sp + data + layout->anchor.in_upcall);

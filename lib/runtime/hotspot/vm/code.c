@@ -77,8 +77,8 @@ static uint64_t offset_from(struct probe *probe, const struct blob *blob, uint64
 static uint64_t address_in(struct probe *probe, const struct blob *blob, uint64_t pointer_field,
                            uint64_t offset_field)
 {
-    return pointer_field != ABSENT ? probe_word(probe, blob->start + pointer_field)
-                                   : offset_from(probe, blob, blob->start, offset_field);
+    return layout_has(pointer_field) ? probe_word(probe, blob->start + pointer_field)
+                                     : offset_from(probe, blob, blob->start, offset_field);
 }
 
 static void read_debug_layout(const struct hotspot_layout *layout, struct probe *probe,
@@ -86,7 +86,7 @@ static void read_debug_layout(const struct hotspot_layout *layout, struct probe 
 {
     uint64_t start = blob->start;
     uint64_t positions_end;
-    if (layout->nmethod.immutable_data == ABSENT) {
+    if (!layout_has(layout->nmethod.immutable_data)) {
         blob->positions = offset_from(probe, blob, start, layout->nmethod.positions_offset);
         positions_end = offset_from(probe, blob, start, layout->nmethod.dependencies_offset);
         blob->scopes =
@@ -98,7 +98,7 @@ static void read_debug_layout(const struct hotspot_layout *layout, struct probe 
         blob->scopes = offset_from(probe, blob, data, layout->nmethod.scopes_offset);
         positions_end = blob->scopes;
         blob->metadata =
-            layout->blob.mutable_data != ABSENT
+            layout_has(layout->blob.mutable_data)
                 ? offset_from(probe, blob, probe_word(probe, start + layout->blob.mutable_data),
                               layout->blob.relocation_size)
                 : offset_from(probe, blob, start, layout->blob.data_offset) +

@@ -172,7 +172,7 @@ bool hotspot_method_name(struct hotspot *vm, struct arena *arena, struct java_me
         return false;
     }
     const char *file = symbol_by_index_at(vm, method,
-                                          layout->pool.source_file != ABSENT
+                                          layout_has(layout->pool.source_file)
                                               ? method->pool + layout->pool.source_file
                                               : method->holder + layout->class.source_file);
     method->function = arena_printf(arena, "%s.%s", class, name);

@@ -30,7 +30,7 @@ static void read_list(struct hotspot *vm)
 {
     const struct hotspot_layout *layout = &vm->layout;
     struct probe probe = hotspot_probe(vm);
-    if (layout->threads.list == ABSENT) {
+    if (!layout_has(layout->threads.list)) {
         uint64_t thread = probe_word(&probe, layout->threads.first);
         for (unsigned i = 0; thread && i < THREAD_LIMIT; i++) {
             add_thread(vm, thread);

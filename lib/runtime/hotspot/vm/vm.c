@@ -18,7 +18,7 @@ static void load_code_heap(struct hotspot *vm, struct probe *probe, uint64_t add
 static void load_code(struct hotspot *vm, struct probe *probe)
 {
     const struct hotspot_layout *layout = &vm->layout;
-    if (layout->code.heap != ABSENT) {
+    if (layout_has(layout->code.heap)) {
         load_code_heap(vm, probe, probe_word(probe, layout->code.heap));
     } else {
         uint64_t array = probe_word(probe, layout->code.heaps);
@@ -36,7 +36,7 @@ static void load_code(struct hotspot *vm, struct probe *probe)
 
 static bool flag_is_on(struct probe *probe, uint64_t address)
 {
-    return address != ABSENT && probe_unsigned(probe, address, 1);
+    return layout_has(address) && probe_unsigned(probe, address, 1);
 }
 
 static void load_heap(struct hotspot *vm, struct probe *probe)
@@ -54,8 +54,8 @@ static void load_heap(struct hotspot *vm, struct probe *probe)
     globals->jvmci = flag_is_on(probe, layout->flag.jvmci);
     globals->zgc = flag_is_on(probe, layout->flag.zgc);
     globals->generational_zgc =
-        globals->zgc && layout->zgc.load_good_mask != ABSENT &&
-        (layout->flag.generational == ABSENT || flag_is_on(probe, layout->flag.generational));
+        globals->zgc && layout_has(layout->zgc.load_good_mask) &&
+        (!layout_has(layout->flag.generational) || flag_is_on(probe, layout->flag.generational));
 }
 
 void hotspot_load_globals(struct hotspot *vm)
