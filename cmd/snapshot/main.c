@@ -32,6 +32,7 @@ static const char help[] =
     "Any of these:\n"
     "  --no-tasks         leave out goroutines, virtual threads and asyncio tasks\n"
     "  --tasks            keep those even in sampling, or with -t\n"
+    "  --args             also keep command lines\n"
     "  --vars             also keep the values of variables\n"
     "  --full             also keep all private writable memory\n"
     "  -o FILE            write to FILE, not to standard output\n"

@@ -20,6 +20,7 @@ static const char help[] =
     "  --rolling          stop one thread at a time, not all at once\n"
     "  --no-tasks         leave out goroutines, virtual threads and asyncio tasks\n"
     "  --tasks            keep those even in sampling, or with -t\n"
+    "  --args             command lines too\n"
     "  --vars             the values of variables too\n"
     "  --timeout SECONDS  capture the command's processes, end them, and exit 124\n"
     "  --on-crash         with --timeout: still capture a crash\n"

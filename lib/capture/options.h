@@ -9,7 +9,7 @@ enum { EXIT_COMMAND_NOT_RUN = 125 };
 
 struct snapshot_options {
     struct finder_options files;
-    bool variables, full;
+    bool variables, arguments, full;
     bool tasks, no_tasks;
 
     VECTOR(const char *) dumps; /* the paths of cores and the like */

@@ -29,6 +29,7 @@ struct counted_thread {
 void render_init(struct render *render, struct render_options options, struct output *output)
 {
     *render = (struct render){.options = options, .output = output};
+    render->graph.keeps_text = options.format->explains_waits;
     render->merger.sites = &render->sites;
     render->tally.keeps_order = options.format->needs_order;
     render->format_state = allocate_zeroed(1, max_u64(options.format->state_size, 1));
@@ -44,7 +45,7 @@ void render_deinit(struct render *render)
     notices_deinit(&render->notices);
     sites_deinit(&render->sites);
     merger_deinit(&render->merger);
-    deadlocks_deinit(&render->deadlocks);
+    wait_graph_deinit(&render->graph);
     tally_deinit(&render->tally);
     tally_deinit(&render->baseline);
     VECTOR_DEINIT(&render->calls);
@@ -151,14 +152,33 @@ static void count_snapshot(struct render *render, const struct snapshot *snapsho
     render_count_tasks(render, snapshot);
 }
 
+static void finish_capture(struct render *render)
+{
+    struct wait_graph *graph = &render->graph;
+    if (graph->processes.count == 0) {
+        return;
+    }
+    if (graph->capture != 0) {
+        wait_graph_solve(graph);
+    }
+    for (size_t index = 0; index < graph->deadlocks.count; index++) {
+        bool certain = graph->deadlocks.items[index].certain;
+        render_add_finding(render, FINDING_DEADLOCK,
+                           certain ? "a deadlock" : "a possible deadlock");
+    }
+    if (render->options.format->finish_capture) {
+        render->options.format->finish_capture(render);
+    }
+    wait_graph_clear(graph);
+}
+
 static void note_findings(struct render *render, const struct snapshot *snapshot)
 {
-    if (render->options.format->write_snapshot || (render->options.fail_on & FINDING_DEADLOCK)) {
-        deadlocks_find(&render->deadlocks, snapshot);
-    }
-    if (render->deadlocks.cycles.count > 0) {
-        render_add_finding(render, FINDING_DEADLOCK,
-                           snapshot->simultaneous ? "a deadlock" : "a possible deadlock");
+    if (render->options.format->finish_capture || (render->options.fail_on & FINDING_DEADLOCK)) {
+        wait_graph_add(&render->graph, snapshot);
+        if (snapshot->capture == 0) {
+            wait_graph_solve(&render->graph);
+        }
     }
     if (snapshot->signal) {
         render_add_finding(render, FINDING_CRASH, "a crash");
@@ -196,6 +216,9 @@ static bool counts_stacks(const struct render *render)
 bool render_snapshot(struct render *render, const struct snapshot *snapshot, struct error *error)
 {
     const struct format *format = render->options.format;
+    if (!wait_graph_continues(&render->graph, snapshot)) {
+        finish_capture(render);
+    }
     if (!snapshot->delta) {
         merger_reset(&render->merger);
         render->merger.saw_unnamed_managed_frame = false;
@@ -211,6 +234,9 @@ bool render_snapshot(struct render *render, const struct snapshot *snapshot, str
         }
     } else {
         format->write_snapshot(render, snapshot);
+    }
+    if (snapshot->capture == 0) {
+        finish_capture(render);
     }
     if (!snapshot->delta) {
         note_missing_stages(render, snapshot);
@@ -268,8 +294,9 @@ bool render_baseline(struct render *render, bool (*visit)(void *, struct input *
 
 bool render_finish(struct render *render, struct error *error)
 {
+    finish_capture(render);
     if (!counts_stacks(render)) {
-        return true;
+        return commit(render, error);
     }
     if (render->tally.entries.count == 0) {
         notices_add(&render->notices, "the input has no stacks, or the options select none");
@@ -282,7 +309,7 @@ bool render_close(struct render *render, bool succeeded, struct error *error)
     struct error later_error;
     if (succeeded) {
         succeeded = render_finish(render, error);
-    } else if (render->tally.snapshot_count > 0) {
+    } else if (render->tally.snapshot_count > 0 || render->graph.processes.count > 0) {
         render_finish(render, &later_error);
     }
     return output_close(render->output, succeeded, succeeded ? error : &later_error);

@@ -6,8 +6,8 @@
 
 #include "base/output.h"
 #include "render/calls.h"
-#include "render/deadlocks.h"
 #include "render/tally.h"
+#include "render/waits/graph.h"
 #include "stream/reader.h"
 
 #include <regex.h>
@@ -51,7 +51,7 @@ struct render {
     struct sites sites;
     struct merger merger;
     struct calls calls;
-    struct deadlocks deadlocks;
+    struct wait_graph graph; /* of the capture that is being read */
     struct tally tally, baseline;
     bool reading_baseline;
     const char *input_name;
@@ -66,6 +66,7 @@ struct format {
     bool is_binary;
     bool needs_order;     /* of each thread's samples */
     bool accepts_unnamed; /* bare addresses are no sign of a forgotten btsym */
+    bool explains_waits;  /* it needs the graph's phrases, chains and ranks */
     size_t state_size;
     void (*release)(void *state);
     /* For a format that shows the stream itself, and so needs no frames. */
@@ -74,6 +75,11 @@ struct format {
     void (*write_snapshot)(struct render *render, const struct snapshot *snapshot);
     /* With --group, in its place: keeps what the tally does not, for `write_tally`. */
     void (*note_snapshot)(struct render *render, const struct snapshot *snapshot);
+    /*
+     * After the last snapshot of a capture, with the graph solved. For a snapshot that is a capture
+     * by itself, the graph is solved before either of those two is called.
+     */
+    void (*finish_capture)(struct render *render);
     /* Writes what was counted, at the end of a profile or of --group. */
     bool (*write_tally)(struct render *render, struct error *error);
 };

@@ -1,5 +1,7 @@
 #include "stream/rewriter.h"
 
+#include "stream/waits.h"
+
 /* Whether the stored records of a stage are just what has been packed from `start` on. */
 static bool matches_stored(const struct stream_reader *reader, enum stage stage,
                            const struct buffer *packed, size_t start)
@@ -29,7 +31,7 @@ static void write_stage(struct rewriter *rewriter, const struct stream_reader *r
 static bool holds_target_data(enum record_type type)
 {
     return type == RECORD_MEMORY || type == RECORD_REGISTERS || type == RECORD_FACTS ||
-           type == RECORD_UNKNOWN;
+           type == RECORD_ARGUMENTS || type == RECORD_UNKNOWN;
 }
 
 static bool is_of_tasks(enum record_type type)
@@ -62,6 +64,8 @@ static void write_snapshot(struct rewriter *rewriter, const struct stream_reader
             if (!is_of_tasks(reader->records.items[i - 1].type)) {
                 stream_write_tasks(&rewriter->writer, &reader->snapshot);
             }
+        } else if (dropping && record.type == RECORD_WAITS) {
+            stream_write_waits(&rewriter->writer, &reader->snapshot);
         } else if (record.type == RECORD_END ||
                    !(replaced || (dropping && holds_target_data(record.type)))) {
             stream_write_raw(&rewriter->writer, record.bytes);

@@ -44,6 +44,7 @@ const struct option_entry capture_option_table[] = {
     FLAG("on-crash", on_crash),
     VALUE("timeout", 0, option_take_positive, timeout),
     FLAG("vars", variables),
+    FLAG("args", arguments),
     FLAG("full", full),
     FLAG("tasks", tasks),
     FLAG("no-tasks", no_tasks),

@@ -10,6 +10,7 @@
 
 struct json_state {
     struct interner deadlocks; /* with --group: the distinct ones, as JSON */
+    struct wait_json_backlog backlog;
     struct buffer scratch;
     /* The way that the previous frame was found, which the next one mostly shares. */
     struct buffer via, via_member;
@@ -19,6 +20,7 @@ static void release(void *opaque)
 {
     struct json_state *state = opaque;
     interner_deinit(&state->deadlocks);
+    wait_json_backlog_deinit(&state->backlog);
     buffer_deinit(&state->scratch);
     buffer_deinit(&state->via);
     buffer_deinit(&state->via_member);
@@ -249,24 +251,6 @@ static void write_tasks(struct render *render, struct json_writer *json,
     json_close_array(json);
 }
 
-static void write_deadlock(const struct render *render, struct json_writer *json,
-                           const struct snapshot *snapshot, struct deadlock cycle)
-{
-    json_open_object(json, NULL);
-    if (render->options.group) {
-        json_integer(json, "pid", snapshot->pid);
-    }
-    json_open_array(json, "threads");
-    const struct thread *thread = &snapshot->threads.items[cycle.first];
-    for (size_t index = 0; index < cycle.length; index++) {
-        json_integer(json, NULL, thread->tid);
-        thread = deadlocks_owner(&render->deadlocks, thread);
-    }
-    json_close_array(json);
-    json_boolean(json, "certain", snapshot->simultaneous);
-    json_close_object(json);
-}
-
 static void write_process(struct json_writer *json, const struct snapshot *snapshot)
 {
     json_integer(json, "pid", snapshot->pid);
@@ -299,16 +283,17 @@ static void write_process(struct json_writer *json, const struct snapshot *snaps
     json_boolean(json, "simultaneous", snapshot->simultaneous);
 }
 
-static void write_snapshot(struct render *render, const struct snapshot *snapshot)
+static void write_object(struct render *render, const struct snapshot *snapshot)
 {
     struct json_writer json CLEANUP(json_writer_deinit);
     json_writer_init(&json, &render->out);
     json_open_object(&json, NULL);
     write_process(&json, snapshot);
-    if (render->deadlocks.cycles.count > 0) {
+    if (render->graph.deadlocks.count > 0) {
         json_open_array(&json, "deadlocks");
-        for (size_t index = 0; index < render->deadlocks.cycles.count; index++) {
-            write_deadlock(render, &json, snapshot, render->deadlocks.cycles.items[index]);
+        for (size_t index = 0; index < render->graph.deadlocks.count; index++) {
+            wait_json_write_deadlock(&json, &render->graph, render->graph.deadlocks.items[index],
+                                     render->options.group);
         }
         json_close_array(&json);
     }
@@ -326,14 +311,32 @@ static void write_snapshot(struct render *render, const struct snapshot *snapsho
     buffer_append_char(&render->out, '\n');
 }
 
-static void note_snapshot(struct render *render, const struct snapshot *snapshot)
+static void write_snapshot(struct render *render, const struct snapshot *snapshot)
 {
     struct json_state *state = render->format_state;
-    for (size_t index = 0; index < render->deadlocks.cycles.count; index++) {
+    if (snapshot->capture == 0 || !render->graph.may_deadlock) {
+        write_object(render, snapshot);
+        return;
+    }
+    struct output *output = render->output;
+    size_t start = render->out.count;
+    render->output = NULL;
+    write_object(render, snapshot);
+    render->output = output;
+    wait_json_hold(&state->backlog, &render->out, start);
+}
+
+static void finish_capture(struct render *render)
+{
+    struct json_state *state = render->format_state;
+    wait_json_release(&state->backlog, &render->graph, &render->out);
+    for (size_t index = 0; render->options.group && index < render->graph.deadlocks.count;
+         index++) {
         struct json_writer json CLEANUP(json_writer_deinit);
         state->scratch.count = 0;
         json_writer_init(&json, &state->scratch);
-        write_deadlock(render, &json, snapshot, render->deadlocks.cycles.items[index]);
+        wait_json_write_deadlock(&json, &render->graph, render->graph.deadlocks.items[index],
+                                 render->options.group);
         interner_add(&state->deadlocks, buffer_bytes(&state->scratch));
     }
 }
@@ -408,6 +411,6 @@ const struct format format_json = {
     .state_size = sizeof(struct json_state),
     .release = release,
     .write_snapshot = write_snapshot,
-    .note_snapshot = note_snapshot,
+    .finish_capture = finish_capture,
     .write_tally = write_tally,
 };

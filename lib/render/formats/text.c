@@ -3,6 +3,7 @@
 #include "render/groups.h"
 #include "render/text_stack.h"
 #include "render/text_style.h"
+#include "render/waits/summary.h"
 
 enum { REGISTERS_PER_LINE = 4, LISTED_MEMBERS = 8 };
 
@@ -12,8 +13,6 @@ struct text_state {
     /* With --group: */
     struct buffer first_heading, scratch;
     struct interner deadlocks;
-    struct interner lock_lines; /* of the first snapshot: the waits with an owner */
-    VECTOR(uint32_t) lock_line_counts;
 };
 
 static void release(void *opaque)
@@ -23,8 +22,6 @@ static void release(void *opaque)
     buffer_deinit(&state->first_heading);
     buffer_deinit(&state->scratch);
     interner_deinit(&state->deadlocks);
-    interner_deinit(&state->lock_lines);
-    VECTOR_DEINIT(&state->lock_line_counts);
 }
 
 static void write_identity(struct pen pen, int64_t tid, const char *name)
@@ -41,45 +38,15 @@ static void write_lock_kind(struct pen pen, const char *kind)
     pen_name(pen, "", strcmp(kind, "gil") == 0 ? "the GIL" : kind);
 }
 
-/* "monitor java.lang.Object at 0x10, held by thread 7" */
-static void write_lock(struct pen pen, const struct render *render, const struct thread *thread)
+static void write_summary(struct pen pen, const struct render *render)
 {
-    const struct wait_info *wait = &thread->managed.wait;
-    const struct thread *owner = deadlocks_owner(&render->deadlocks, thread);
-    write_lock_kind(pen, wait->kind);
-    pen_name(pen, " ", wait->type);
-    if (wait->address) {
-        buffer_printf(pen.out, " at 0x%" PRIx64, wait->address);
-    }
-    if (wait->owner) {
-        buffer_append_string(pen.out, ", held by thread ");
-        write_identity(pen, wait->owner, owner ? thread_name(owner) : wait->owner_name);
-    } else if (wait->owner_name) {
-        pen_name(pen, ", held by \"", wait->owner_name);
-        buffer_append_char(pen.out, '"');
-    }
-}
-
-static void write_deadlock(struct pen pen, const struct render *render,
-                           const struct snapshot *snapshot, struct deadlock cycle)
-{
-    buffer_append_char(pen.out, '\n');
-    pen_begin(pen, STYLE_ALARM);
-    buffer_printf(pen.out, "%s of %zu thread%s in process %" PRId64,
-                  snapshot->simultaneous ? "Deadlock" : "Possible deadlock", cycle.length,
-                  plural((double)cycle.length), snapshot->pid);
-    pen_end(pen);
-    buffer_append_string(
-        pen.out, snapshot->simultaneous ? "\n" : " (the threads were not seen at one instant)\n");
-    const struct thread *thread = &snapshot->threads.items[cycle.first];
-    for (size_t index = 0; index < cycle.length; index++) {
-        buffer_append_string(pen.out, "  thread ");
-        write_identity(pen, thread->tid, thread_name(thread));
-        buffer_append_string(pen.out, " waits for ");
-        write_lock(pen, render, thread);
+    const struct wait_graph *graph = &render->graph;
+    for (size_t index = 0; index < graph->deadlocks.count; index++) {
         buffer_append_char(pen.out, '\n');
-        thread = deadlocks_owner(&render->deadlocks, thread);
+        wait_summary_write_deadlock(pen, graph, graph->deadlocks.items[index], render->options.all);
     }
+    buffer_append_string(pen.out, graph->chains.count > 0 ? "\n" : "");
+    wait_summary_write_chains(pen, graph, render->options.all);
 }
 
 static void write_time(struct pen pen, uint64_t nanoseconds)
@@ -167,10 +134,10 @@ static void write_thread(struct pen pen, const struct render *render,
         pen_end(pen);
     }
     buffer_append_char(pen.out, '\n');
-    if (thread->managed.wait.kind) {
+    if (thread_wait(thread)) {
         pen_begin(pen, STYLE_WARNING);
-        buffer_append_string(pen.out, "  waits for ");
-        write_lock(pen, render, thread);
+        buffer_append_string(pen.out, "  ");
+        wait_phrase_write(pen, snapshot, thread_wait(thread), false);
         pen_end_line(pen);
     }
     if (thread->note) {
@@ -190,9 +157,7 @@ static void write_snapshot(struct render *render, const struct snapshot *snapsho
     buffer_append_string(pen.out, state->has_written ? "\n" : "");
     state->has_written = true;
     write_heading(pen, snapshot);
-    for (size_t index = 0; index < render->deadlocks.cycles.count; index++) {
-        write_deadlock(pen, render, snapshot, render->deadlocks.cycles.items[index]);
-    }
+    write_summary(pen, render);
     for (size_t index = 0; index < snapshot->threads.count; index++) {
         const struct thread *thread = &snapshot->threads.items[index];
         if (render_select(render, snapshot, thread)) {
@@ -202,36 +167,25 @@ static void write_snapshot(struct render *render, const struct snapshot *snapsho
     }
 }
 
-static void note_owned_locks(struct render *render, const struct snapshot *snapshot)
-{
-    struct text_state *state = render->format_state;
-    for (size_t index = 0; index < snapshot->threads.count; index++) {
-        const struct thread *thread = &snapshot->threads.items[index];
-        const struct wait_info *wait = &thread->managed.wait;
-        if (wait->kind && (wait->owner || wait->owner_name)) {
-            state->scratch.count = 0;
-            write_lock((struct pen){&state->scratch, false}, render, thread);
-            uint32_t number = interner_add(&state->lock_lines, buffer_bytes(&state->scratch));
-            if (number >= state->lock_line_counts.count) {
-                VECTOR_PUSH(&state->lock_line_counts, 0);
-            }
-            state->lock_line_counts.items[number]++;
-        }
-    }
-}
-
 static void note_snapshot(struct render *render, const struct snapshot *snapshot)
 {
     struct text_state *state = render->format_state;
     if (render->tally.snapshot_count == 1) {
         write_heading((struct pen){&state->first_heading, render->options.color}, snapshot);
-        note_owned_locks(render, snapshot);
     }
-    for (size_t index = 0; index < render->deadlocks.cycles.count; index++) {
+}
+
+static void finish_capture(struct render *render)
+{
+    struct text_state *state = render->format_state;
+    if (render->options.group) {
         state->scratch.count = 0;
-        write_deadlock((struct pen){&state->scratch, render->options.color}, render, snapshot,
-                       render->deadlocks.cycles.items[index]);
-        interner_add(&state->deadlocks, buffer_bytes(&state->scratch));
+        write_summary((struct pen){&state->scratch, render->options.color}, render);
+        if (render->tally.snapshot_count == 1 || render->graph.deadlocks.count > 0) {
+            interner_add(&state->deadlocks, buffer_bytes(&state->scratch));
+        }
+    } else if (render->graph.capture != 0) {
+        write_summary((struct pen){&render->out, render->options.color}, render);
     }
 }
 
@@ -286,17 +240,6 @@ static void write_groups(struct render *render, const struct groups *groups, dou
     }
 }
 
-static void write_owned_locks(struct buffer *out, const struct text_state *state)
-{
-    buffer_append_string(out, state->lock_line_counts.count > 0 ? "\n" : "");
-    for (size_t index = 0; index < state->lock_line_counts.count; index++) {
-        uint32_t count = state->lock_line_counts.items[index];
-        buffer_printf(out, "%" PRIu32 " %s for %s\n", count,
-                      count == 1 ? "thread waits" : "threads wait",
-                      interner_string(&state->lock_lines, index));
-    }
-}
-
 static bool write_tally(struct render *render, struct error *error UNUSED)
 {
     const struct text_state *state = render->format_state;
@@ -321,9 +264,7 @@ static bool write_tally(struct render *render, struct error *error UNUSED)
     for (size_t index = 0; index < state->deadlocks.strings.count; index++) {
         buffer_append_string(pen.out, interner_string(&state->deadlocks, index));
     }
-    if (tally->snapshot_count == 1) {
-        write_owned_locks(pen.out, state);
-    } else {
+    if (tally->snapshot_count != 1) {
         struct groups crashes CLEANUP(groups_deinit);
         groups_init(&crashes, tally, &render->sites, GROUP_BY_CRASH);
         write_groups(render, &crashes, total);
@@ -339,5 +280,7 @@ const struct format format_text = {
     .release = release,
     .write_snapshot = write_snapshot,
     .note_snapshot = note_snapshot,
+    .finish_capture = finish_capture,
+    .explains_waits = true,
     .write_tally = write_tally,
 };

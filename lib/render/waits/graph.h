@@ -17,7 +17,7 @@
 enum wait_rank {
     WAIT_RANK_DEADLOCKED,
     WAIT_RANK_ROOT,    /* others wait for it, and it waits for nobody in the capture */
-    WAIT_RANK_BLOCKED, /* it waits for somebody in the capture */
+    WAIT_RANK_BLOCKED, /* it waits for somebody: an owner, a peer, another process */
     WAIT_RANK_OTHER,
 };
 
@@ -25,20 +25,29 @@ enum wait_node_kind { WAIT_NODE_THREAD, WAIT_NODE_TASK, WAIT_NODE_PROCESS };
 enum { WAIT_NODE_NONE = UINT32_MAX };
 
 struct wait_node {
-    int64_t id;       /* of the thread, task or process */
-    uint32_t process; /* an index into `processes` */
-    uint32_t first_edge, edge_count;
-    /* Numbers in `texts`: how it is called, and what it is doing, after the verb. */
-    uint32_t label, object;
+    int64_t id;                      /* of the thread, task or process */
+    uint32_t process;                /* an index into `processes` */
+    uint32_t first_edge, edge_count; /* an edge to something outside the capture is NONE */
+    /* For the summary. The numbers are in `texts`. */
+    uint32_t noun, name, object;
     const struct wait_verb *verb;
-    uint32_t next;    /* the node that a chain or a deadlock goes on to, or WAIT_NODE_NONE */
+    uint32_t next;    /* the node that its chain goes on to, or WAIT_NODE_NONE */
     uint32_t waiters; /* the threads and tasks whose chains lead here */
     uint8_t kind, rank;
-    bool can_proceed;   /* it is not proved to depend on its edges alone */
-    bool in_kernel;     /* its wait is the kernel's */
-    bool is_still;      /* it had not run since the capture began */
-    bool is_idle;       /* its wait is the usual state of a healthy program, as a join is */
-    bool is_continuing; /* a task on a thread: its edge leads to that thread */
+    bool can_proceed : 1; /* nothing proves that it depends on its edges alone */
+    bool needs_all : 1;   /* of its edges, where most nodes need any one */
+    bool in_kernel : 1;   /* its wait is the kernel's */
+    bool is_still : 1;    /* a thread's `still`, or a task's TASK_SIMULTANEOUS */
+    bool is_running : 1;
+    bool waits_for_child : 1, joins : 1;
+    bool is_blocked : 1; /* its wait is worth a line: not that of an idle pool, or a join */
+    bool names_next : 1; /* its phrase ends with the name of `next` */
+};
+
+/* An edge to another process, which may not have arrived yet. */
+struct wait_reference {
+    uint32_t edge;
+    int64_t pid, tid; /* no tid for the process as a whole */
 };
 
 struct wait_graph_process {
@@ -46,11 +55,13 @@ struct wait_graph_process {
     uint32_t node; /* its threads' nodes follow, in the snapshot's order */
     uint32_t thread_count;
     bool simultaneous;
+    bool has_nodes; /* a lone process in which nothing waits needs none */
 };
 
 struct wait_deadlock {
-    uint32_t first, count; /* in `members`; in a simple cycle, each waits for the next */
-    bool certain;          /* false if its threads were not seen at one instant */
+    uint32_t first, count; /* in `members`: each waits for the next, or for its process */
+    uint32_t task_count;
+    bool certain; /* false if its threads were not seen at one instant */
     bool spans_processes;
 };
 
@@ -61,7 +72,8 @@ struct wait_chain {
 };
 
 struct wait_graph {
-    bool keeps_text; /* set it first, for the summary */
+    bool keeps_text;   /* set it first, for the summary */
+    bool may_deadlock; /* some wait so far could be part of a deadlock */
     uint64_t capture;
     VECTOR(struct wait_graph_process) processes;
     VECTOR(struct wait_node) nodes;
@@ -82,6 +94,22 @@ void wait_graph_add(struct wait_graph *graph, const struct snapshot *snapshot);
 void wait_graph_solve(struct wait_graph *graph);
 void wait_graph_clear(struct wait_graph *graph);
 void wait_graph_deinit(struct wait_graph *graph);
+
+/* The steps of wait_graph_solve, each in a file of its own. */
+void wait_graph_find_deadlocks(struct wait_graph *graph);
+void wait_graph_find_chains(struct wait_graph *graph);
+
+static inline const uint32_t *wait_graph_edges(const struct wait_graph *graph,
+                                               const struct wait_node *node)
+{
+    return graph->edges.items + node->first_edge;
+}
+
+static inline const struct wait_node *wait_graph_member(const struct wait_graph *graph,
+                                                        struct wait_deadlock deadlock, size_t index)
+{
+    return &graph->nodes.items[graph->members.items[deadlock.first + index]];
+}
 
 /* `process` counts the snapshots as they were added; `thread` indexes that one's threads. */
 enum wait_rank wait_graph_rank(const struct wait_graph *graph, size_t process, size_t thread);

@@ -16,3 +16,6 @@ void wait_phrase_write(struct pen pen, const struct snapshot *snapshot,
 const struct wait_verb *wait_phrase_verb(const struct wait_info *wait);
 void wait_phrase_write_object(struct pen pen, const struct snapshot *snapshot,
                               const struct wait_info *wait);
+
+/* `thread 7 "main"`. The name may be NULL. */
+void wait_phrase_write_identity(struct pen pen, const char *noun, int64_t id, const char *name);
