@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/step.h"
+#include "base/error.h"
 
 enum {
     SYSCALL_ARGUMENT_COUNT = 6,
@@ -30,6 +31,18 @@ struct linux_registers {
     uint8_t syscall_arguments[SYSCALL_ARGUMENT_COUNT];
 };
 
+/* A register that lies outside that block: in a note of a core, which is also a ptrace regset. */
+struct register_note {
+    uint32_t type; /* zero if the architecture has no such note */
+    uint64_t (*read)(struct cursor note);
+};
+
+/* Where a minidump's CONTEXT record has the registers, which are 64-bit words up to pc. */
+struct minidump_context {
+    uint16_t offset;
+    const uint8_t *slot_of_word; /* NULL if minidumps of this architecture are not read */
+};
+
 struct arch {
     const char *name;
     const struct arch *variant; /* the next table of the same file: another width or byte order */
@@ -41,21 +54,28 @@ struct arch {
     uint8_t pc, sp, fp;
     uint8_t link;          /* where a call leaves the return address, or REGISTER_NONE: the stack */
     uint64_t callee_saved; /* a bit for each slot */
+    /* The slots in which a landing pad gets its exception: GCC's EH_RETURN_DATA_REGNO. */
+    uint64_t exception_data;
     uint16_t red_zone;     /* bytes below sp that a function may use */
     /* The slot of a DWARF register, or REGISTER_NONE for one that unwinding does not need. */
     uint8_t (*slot_of_dwarf)(uint64_t number);
 
     struct linux_registers linux_registers;
+    struct register_note thread_pointer_note, signature_mask_note;
+    struct minidump_context minidump_context;
+    const struct stub_format *stubs; /* optional: how its PLT is read */
     const struct syscall_name *syscalls; /* optional: those that block, up to a NULL name */
 
     /* Crosses the kernel's signal trampoline, recognized by its code, where it has no tables. */
     enum step_result (*step_signal)(struct step *step);
-    /* Optional. Works the frame out from the function's instructions. */
-    enum step_result (*step_instructions)(struct step *step);
+    /* Where the signal frame under such a trampoline has the vector and floating-point registers. */
+    struct extent (*saved_vector_registers)(struct step *step);
+    /* The decoder for instruction analysis. NULL, with a notice, if it cannot be loaded. */
+    const struct instruction_set *(*instruction_set)(struct notices *notices);
     enum step_result (*step_frame_pointer)(struct step *step);
     /* Whether the instruction that ends at `address` is a call. */
     enum verdict (*follows_call)(struct memory *memory, uint64_t address);
-    /* Optional. Whether this is the code that makecontext plants as a fiber's return address. */
+    /* Optional. Whether a fiber library plants this code as a new fiber's return address. */
     bool (*is_fiber_root)(struct memory *memory, uint64_t address);
     /* Optional. Removes a signature from a return address; `mask` is zero when unknown. */
     uint64_t (*strip_return_address)(uint64_t address, uint64_t mask);

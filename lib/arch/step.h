@@ -40,9 +40,9 @@ struct step {
     const struct registers *callee;
     /* The pc is the next instruction to run, not a return address: the frame may be half built. */
     bool interrupted;
-    /* The enclosing function, or zeros. Given to `step_instructions` and `step_frame_pointer`. */
+    /* The enclosing function, or zeros. Given to `analysis_step` and `step_frame_pointer`. */
     uint64_t function_start, function_end;
-    /* Optional: where `step_instructions` may keep what it learns of this pc for later frames. */
+    /* Optional: where `analysis_step` may keep what it learns of this pc for later frames. */
     const struct memo **memo;
     struct arena *memo_arena;
 

@@ -16,6 +16,10 @@ static inline size_t memory_left_in_page(uint64_t address, uint64_t size)
     return min_u64(size, MEMORY_PAGE_SIZE - address % MEMORY_PAGE_SIZE);
 }
 
+struct extent {
+    uint64_t address, size;
+};
+
 enum memory_status {
     MEMORY_OK,
     MEMORY_UNMAPPED,     /* the target could not have read it either */

@@ -226,6 +226,7 @@ struct object *elf_file_open(struct bytes contents, const char *name, struct err
                      header.e_ident[EI_DATA] == ELFDATA2MSB},
         .entry = header.e_entry,
     };
+    file->stubs = stubs_of_machine(file->machine, file->object.encoding);
     read_section_headers(file);
     read_program_headers(file);
     return &file->object;

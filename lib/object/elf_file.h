@@ -1,6 +1,7 @@
 /* ELF files behind the object interface. Only lib/object includes this. */
 #pragma once
 
+#include "arch/stubs.h"
 #include "base/library.h"
 #include "object/object.h"
 
@@ -37,6 +38,7 @@ struct elf_file {
     struct object object;
     Elf *elf;
     uint16_t machine;
+    const struct stub_format *stubs; /* NULL if unknown */
     struct elf_section *sections;
     size_t section_count;
     struct object *mini_debug_info;

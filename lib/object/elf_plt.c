@@ -6,8 +6,6 @@
 
 #include "base/text.h"
 
-enum { X86_SHORT_STUB_SIZE = 8, INSTRUCTION_SIZE = 4 };
-
 /* What the table of relocations says of one slot. */
 struct slot {
     uint64_t address;
@@ -20,77 +18,6 @@ struct plt_scan {
     VECTOR(struct slot) slots;
     uint64_t table_address; /* what i386 stubs find in ebx */
 };
-
-/* The slot that a stub at the cursor jumps through, or zero. */
-typedef uint64_t stub_decoder(const struct plt_scan *scan, struct cursor code, uint64_t address);
-
-static uint64_t decode_x86(const struct plt_scan *scan, struct cursor code, uint64_t address)
-{
-    static const uint32_t end_branch_32 = 0xfb1e0ff3;
-    static const uint32_t end_branch_64 = 0xfa1e0ff3;
-    enum { BOUND = 0xf2, MOVE_ECX = 0xb9, MOVE_R11 = 0xbb41, JUMP = 0x25ff, JUMP_EBX = 0xa3ff };
-    struct cursor ahead = code;
-    uint32_t first = cursor_u32(&ahead);
-    code = first == end_branch_32 || first == end_branch_64 ? ahead : code;
-    /* mold loads the stub's number first. */
-    ahead = code;
-    uint16_t opcode = cursor_u16(&ahead);
-    uint8_t prefix = (uint8_t)opcode;
-    cursor_skip(&code, opcode == MOVE_R11 ? 6 : prefix == MOVE_ECX ? 5 : prefix == BOUND);
-    opcode = cursor_u16(&code);
-    uint64_t displacement = (uint64_t)cursor_signed(&code, 4);
-    if (scan->file->machine == EM_X86_64) {
-        return opcode == JUMP ? address + code.offset + displacement : 0;
-    }
-    return opcode == JUMP       ? (uint32_t)displacement
-           : opcode == JUMP_EBX ? (uint32_t)(scan->table_address + displacement)
-                                : 0;
-}
-
-static uint64_t decode_aarch64(const struct plt_scan *scan UNUSED, struct cursor code,
-                               uint64_t address)
-{
-    static const uint32_t landing_pad = 0xd503245f; /* bti c */
-    uint32_t page = cursor_u32(&code);
-    if (page == landing_pad) {
-        page = cursor_u32(&code);
-        address += INSTRUCTION_SIZE;
-    }
-    uint32_t load = cursor_u32(&code);
-    /* adrp x16, PAGE; ldr x17, [x16, OFFSET] */
-    if ((page & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211) {
-        return 0;
-    }
-    uint64_t pages = (uint64_t)sign_extend((page >> 5 & 0x7ffff) << 2 | (page >> 29 & 3), 21);
-    return align_down(address, 4 * KIB) + (pages << 12) + (uint64_t)(load >> 10 & 0xfff) * 8;
-}
-
-static uint64_t decode_riscv(const struct plt_scan *scan UNUSED, struct cursor code,
-                             uint64_t address)
-{
-    uint32_t upper = cursor_u32(&code);
-    uint32_t load = cursor_u32(&code);
-    /* auipc t3, HIGH; ld t3, LOW(t3) */
-    if ((upper & 0xfff) != 0xe17 || (load & 0xf8fff) != 0xe0e03) {
-        return 0;
-    }
-    return address + (uint64_t)(sign_extend(upper & ~0xfffU, 32) + sign_extend(load >> 20, 12));
-}
-
-static stub_decoder *decoder_of(uint16_t machine)
-{
-    switch (machine) {
-    case EM_X86_64:
-    case EM_386:
-        return decode_x86;
-    case EM_AARCH64:
-        return decode_aarch64;
-    case EM_RISCV:
-        return decode_riscv;
-    default:
-        return NULL;
-    }
-}
 
 static bool read_relocation(Elf_Data *entries, int index, GElf_Rela *relocation)
 {
@@ -142,20 +69,20 @@ static const char *stub_name(struct plt_scan *scan, uint64_t slot_address)
 static bool each_stub(struct plt_scan *scan, const struct elf_section *section,
                       symbol_visitor *visit, void *context)
 {
-    stub_decoder *decode = decoder_of(scan->file->machine);
-    size_t step = decode == decode_x86 ? X86_SHORT_STUB_SIZE : INSTRUCTION_SIZE;
+    const struct stub_format *format = scan->file->stubs;
+    size_t step = format->alignment;
     struct bytes code = section->stored;
     for (size_t offset = 0; offset + step <= code.size; offset += step) {
         struct bytes stub = {code.data + offset, code.size - offset};
         uint64_t address = section->header.sh_addr + offset;
-        uint64_t slot = decode(scan, cursor_over(stub, LITTLE_ENDIAN_64), address);
+        uint64_t slot = format->plt_slot(cursor_over(stub, LITTLE_ENDIAN_64), address, scan->table_address);
         struct object_symbol symbol = {address, stub.size, slot ? stub_name(scan, slot) : NULL,
                                        NULL, SYMBOL_CODE | SYMBOL_UNSIZED};
         if (symbol.name && !visit(context, &symbol)) {
             return false;
         }
         /* Step past the landing pad, so that the stub is not found again behind it. */
-        offset += symbol.name && step == INSTRUCTION_SIZE ? step : 0;
+        offset += symbol.name ? format->shortest - step : 0;
     }
     return true;
 }
@@ -164,7 +91,7 @@ bool elf_plt_each(struct elf_file *file, symbol_visitor *visit, void *context)
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     struct plt_scan scan = {.file = file};
-    if (!decoder_of(file->machine)) {
+    if (!file->stubs) {
         return true;
     }
     for (size_t i = 0; i < file->section_count; i++) {

@@ -9,9 +9,6 @@
 #define ENTRY_PREFIX "__vdso_"
 
 enum {
-    JUMP_OPCODE = 0xe9,
-    JUMP_SIZE = 5,
-    LANDING_PAD_SIZE = 4,
     /* .eh_frame_hdr's version and encodings, as every linker writes them. */
     USUAL_INDEX_HEADER = 0x3b031b01,
 };
@@ -38,18 +35,15 @@ static uint64_t next_function(struct elf_file *file, uint64_t address)
 bool elf_vdso_body(struct elf_file *file, const struct object_symbol *entry,
                    struct object_symbol *body)
 {
-    if ((entry->size != JUMP_SIZE && entry->size != LANDING_PAD_SIZE + JUMP_SIZE) ||
-        (file->machine != EM_X86_64 && file->machine != EM_386) ||
-        !text_starts_with(entry->name, ENTRY_PREFIX)) {
+    if (!file->stubs || !file->stubs->jump_target || !text_starts_with(entry->name, ENTRY_PREFIX)) {
         return false;
     }
-    uint64_t end = entry->address + entry->size;
-    struct cursor jump =
-        cursor_over(object_bytes_at(&file->object, end - JUMP_SIZE), LITTLE_ENDIAN_64);
-    if (cursor_u8(&jump) != JUMP_OPCODE) {
+    struct cursor code =
+        cursor_over(object_bytes_at(&file->object, entry->address), LITTLE_ENDIAN_64);
+    uint64_t start = file->stubs->jump_target(cursor_slice(&code, entry->size), entry->address);
+    if (!start) {
         return false;
     }
-    uint64_t start = end + (uint64_t)cursor_signed(&jump, 4);
     uint64_t next = next_function(file, start);
     *body = (struct object_symbol){start, next - start, entry->name + strlen(ENTRY_PREFIX), NULL,
                                    SYMBOL_CODE | SYMBOL_LABEL};

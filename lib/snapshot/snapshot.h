@@ -24,10 +24,6 @@ enum module_flag {
     MODULE_NO_HEADERS = 1 << 5,
 };
 
-struct extent {
-    uint64_t address, size;
-};
-
 struct module {
     uint64_t start, end;
     uint64_t bias; /* an address in the target, less the same address in the file */

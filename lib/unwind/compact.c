@@ -1,5 +1,6 @@
 #include "unwind/compact.h"
 
+#include "arch/analysis/analysis.h"
 #include "unwind/cfi_lookup.h"
 #include "unwind/compact_encoding.h"
 #include "unwind/macos.h"
@@ -31,7 +32,7 @@ static enum step_result step_interrupted(struct target *target, const struct mod
         by_instructions.function_end = function.end;
     }
     enum step_result result = cfi_apply(rule, step, frame);
-    if (step->arch->step_instructions(&by_instructions) != STEP_CALLER ||
+    if (analysis_step(&by_instructions) != STEP_CALLER ||
         (result == STEP_CALLER && same_frame(step->arch, step->caller, &caller))) {
         return result;
     }
@@ -75,19 +76,18 @@ enum step_result compact_unwind_step(struct target *target, const struct module 
     if (lookup != COMPACT_FOUND) {
         return lookup == COMPACT_DAMAGED ? step_fail(step, END_BAD_UNWIND_INFO) : STEP_DECLINED;
     }
-    bool check_instructions = step->interrupted && step->arch->step_instructions;
     union compact_rule decoded;
     uint32_t dwarf_offset;
     switch (compact_decode(step->arch, step->memory, &entry, &decoded, &dwarf_offset)) {
     case COMPACT_RULE:
-        return check_instructions ? step_interrupted(target, module, &decoded.rule, step, frame)
+        return step->interrupted ? step_interrupted(target, module, &decoded.rule, step, frame)
                                   : cfi_apply(&decoded.rule, step, frame);
     case COMPACT_DWARF:
         /* Some linkers leave the offset zero, and then the FDE has to be searched for. */
         if (dwarf_offset != 0 && dwarf_offset < module->eh_frame.size) {
             *fde_address = module->eh_frame.address + dwarf_offset;
         }
-        return *fde_address && check_instructions
+        return *fde_address && step->interrupted
                    ? step_interrupted_by_dwarf(target, module, *fde_address, step, frame)
                    : STEP_DECLINED;
     case COMPACT_NO_CODE:

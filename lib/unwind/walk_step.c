@@ -1,4 +1,5 @@
 /* One step: which method is asked when, and what it takes for its answer to be believed. */
+#include "arch/analysis/analysis.h"
 #include "unwind/compact.h"
 #include "unwind/scan.h"
 #include "unwind/walk.h"
@@ -180,13 +181,12 @@ static enum step_result step_by_tables(struct walk *walk)
 
 static enum step_result step_by_instructions(struct walk *walk)
 {
-    const struct arch *arch = walk->step.arch;
-    if (!(walk->methods & METHOD_INSTRUCTIONS) || !arch->step_instructions || walk->sp_inexact) {
+    if (!(walk->methods & METHOD_INSTRUCTIONS) || walk->sp_inexact) {
         return STEP_DECLINED;
     }
     walk->step.memo = walk->site->module ? &walk->site->memo : NULL;
     walk->step.memo_arena = &walk->unwinder->sites.arena;
-    return verify(walk, arch->step_instructions(fresh_step(walk)), "instructions", TRUST_NOTHING);
+    return verify(walk, analysis_step(fresh_step(walk)), "instructions", TRUST_NOTHING);
 }
 
 static const char *end_without_tables(const struct code_site *site)

@@ -1,4 +1,5 @@
 /* The input is four bytes of choices, then memory that serves as both stack and code. */
+#include "arch/analysis/analysis.h"
 #include "arch/arch.h"
 #include "fuzz.h"
 #include "unit/check.h"
@@ -53,13 +54,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .function_start = choices & CHOICE_BOUNDS ? align_down(pc - 1, 256) : 0,
         .function_end = choices & CHOICE_BOUNDS ? code.end : 0,
     };
-    struct registers analyzed = try_method(arch->step_instructions, step);
-    struct registers recalled = memo ? try_method(arch->step_instructions, step) : analyzed;
+    struct registers analyzed = try_method(analysis_step, step);
+    struct registers recalled = memo ? try_method(analysis_step, step) : analyzed;
     CHECK_EQUAL(recalled.known, analyzed.known);
     for (unsigned slot = 0; slot < arch->register_count; slot++) {
         CHECK_EQUAL(registers_get(&recalled, slot), registers_get(&analyzed, slot));
     }
     try_method(arch->step_signal, step);
     try_method(arch->step_frame_pointer, step);
+    arch->saved_vector_registers(&step);
+    analysis_never_returns(&step, step.function_start, step.function_end);
     return 0;
 }

@@ -279,9 +279,10 @@ static enum step_result analyze(struct code *code, struct candidate *candidate)
     return search(code, candidate) ? STEP_CALLER : STEP_DECLINED;
 }
 
-enum step_result analysis_step(struct step *step, const struct instruction_set *set)
+enum step_result analysis_step(struct step *step)
 {
-    if (!registers_has(step->callee, step->arch->pc) ||
+    const struct instruction_set *set = step->arch->instruction_set(step->notices);
+    if (!set || !registers_has(step->callee, step->arch->pc) ||
         !registers_has(step->callee, step->arch->sp)) {
         return STEP_DECLINED;
     }
@@ -298,6 +299,33 @@ enum step_result analysis_step(struct step *step, const struct instruction_set *
     }
     memo_keep(step, result, &candidate);
     return result;
+}
+
+uint64_t analysis_callee_before(const struct step *step, uint64_t address)
+{
+    struct code code = {
+        .set = step->arch->instruction_set(step->notices), .step = step, .budget = JIT_BUDGET};
+    return code.set ? code_callee_before(&code, address) : 0;
+}
+
+bool analysis_never_returns(const struct step *step, uint64_t start, uint64_t end)
+{
+    enum { SIZE_LIMIT = 4 * KIB };
+    struct code code = {
+        .set = step->arch->instruction_set(step->notices), .step = step, .budget = SIZE_LIMIT};
+    if (!code.set || start == 0 || end <= start || end - start > SIZE_LIMIT) {
+        return false;
+    }
+    struct instruction instruction;
+    for (uint64_t address = start; address < end; address = instruction_end(&instruction)) {
+        if (!code_decode(&code, address, &instruction) || instruction.flow == FLOW_RETURN ||
+            instruction.flow == FLOW_TAIL_CALL || instruction.flow == FLOW_COMPUTED_JUMP ||
+            (instruction.flow == FLOW_JUMP && !instruction.conditional &&
+             instruction.target - start >= end - start)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool analysis_chain_may_skip_caller(const struct step *step)

@@ -1,5 +1,6 @@
 /* AArch64. Slots are the DWARF numbers: x0 to x30, sp, then pc. */
 #include "arch/analysis/analysis.h"
+#include "arch/stubs.h"
 
 #include <elf.h>
 
@@ -309,7 +310,7 @@ static bool decode(struct code *code, struct instruction *instruction)
     return true;
 }
 
-static enum step_result step_instructions(struct step *step)
+static const struct instruction_set *instruction_set(UNUSED struct notices *notices)
 {
     static const struct instruction_set set = {
         .decode = decode,
@@ -320,7 +321,7 @@ static enum step_result step_instructions(struct step *step)
         .syscall_result = 0,
         .exit_syscall = 93,
     };
-    return analysis_step(step, &set);
+    return &set;
 }
 
 static bool is_signal_trampoline(struct memory *memory, uint64_t address)
@@ -362,11 +363,41 @@ static uint64_t find_signal_frame(struct step *step)
     return sp;
 }
 
-static enum step_result step_signal(struct step *step)
+static bool is_in_trampoline(const struct step *step)
 {
     uint64_t pc = registers_get(step->callee, PC);
-    if (!is_signal_trampoline(step->memory, pc) &&
-        !(step->interrupted && is_signal_trampoline(step->memory, pc - INSTRUCTION_SIZE))) {
+    return is_signal_trampoline(step->memory, pc) ||
+           (step->interrupted && is_signal_trampoline(step->memory, pc - INSTRUCTION_SIZE));
+}
+
+/*
+ * The sigcontext ends in 4 KiB of records. An extra_context record continues them past that:
+ * arch/arm64/include/uapi/asm/sigcontext.h of Linux 6.1.
+ */
+static struct extent saved_vector_registers(struct step *step)
+{
+    enum { RECORDS_SIZE = 4096, RECORD_HEADER_SIZE = 8, EXTRA_MAGIC = 0x45585401 };
+    if (!is_in_trampoline(step)) {
+        return (struct extent){0};
+    }
+    struct probe probe = {.memory = step->memory};
+    uint64_t start = find_signal_frame(step) + SIGNAL_FRAME_SIZE - RECORDS_SIZE;
+    uint64_t size = RECORD_HEADER_SIZE;
+    for (uint64_t record = start; record - start < RECORDS_SIZE && size >= RECORD_HEADER_SIZE;
+         record += size) {
+        if (probe_u32(&probe, record) == EXTRA_MAGIC) {
+            uint64_t data = probe_word(&probe, record + RECORD_HEADER_SIZE);
+            size = probe_u32(&probe, record + RECORD_HEADER_SIZE + WORD_SIZE);
+            return (struct extent){start, max_u64(data + size - start, RECORDS_SIZE)};
+        }
+        size = probe_u32(&probe, record + sizeof(uint32_t));
+    }
+    return (struct extent){start, RECORDS_SIZE};
+}
+
+static enum step_result step_signal(struct step *step)
+{
+    if (!is_in_trampoline(step)) {
         return STEP_DECLINED;
     }
     step->signal_frame = true;
@@ -405,6 +436,28 @@ static enum step_result step_frame_pointer(struct step *step)
     return STEP_CALLER;
 }
 
+/* Boost.Context's make_fcontext plants the code after its own `ret`: mov x0, #0; bl _exit. */
+static bool is_fiber_root(struct memory *memory, uint64_t address)
+{
+    const uint32_t clear_x0 = 0xd2800000;
+    struct probe probe = {.memory = memory};
+    return matches(probe_u32(&probe, address - INSTRUCTION_SIZE), RETURN) &&
+           probe_u32(&probe, address) == clear_x0 &&
+           matches(probe_u32(&probe, address + INSTRUCTION_SIZE), CALL);
+}
+
+static uint64_t read_thread_pointer(struct cursor note)
+{
+    return cursor_u64(&note);
+}
+
+/* struct user_pac_mask: the mask for data pointers, then that for code. */
+static uint64_t read_signature_mask(struct cursor note)
+{
+    cursor_u64(&note);
+    return cursor_u64(&note);
+}
+
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .encoding = {.word_size = WORD_SIZE},
@@ -416,6 +469,7 @@ const struct arch arch_aarch64 = {
     .fp = FP,
     .link = LINK,
     .callee_saved = REGISTER_BIT(LINK) - REGISTER_BIT(19),
+    .exception_data = REGISTER_BIT(4) - REGISTER_BIT(0),
     .red_zone = 128, /* on macOS; Linux has none */
     .slot_of_dwarf = slot_of_dwarf,
     .linux_registers = {.word_count = 34,
@@ -425,9 +479,14 @@ const struct arch arch_aarch64 = {
                         .syscall_result = 0,
                         .syscall_arguments = {0, 1, 2, 3, 4, 5}},
     .syscalls = syscalls,
+    .thread_pointer_note = {NT_ARM_TLS, read_thread_pointer},
+    .signature_mask_note = {NT_ARM_PAC_MASK, read_signature_mask},
+    .minidump_context = {8, word_of_slot},
+    .stubs = &stubs_aarch64,
     .step_signal = step_signal,
-    .step_instructions = step_instructions,
+    .saved_vector_registers = saved_vector_registers, .instruction_set = instruction_set,
     .step_frame_pointer = step_frame_pointer,
     .follows_call = follows_call,
+    .is_fiber_root = is_fiber_root,
     .strip_return_address = strip_return_address,
 };

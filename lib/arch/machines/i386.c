@@ -1,4 +1,5 @@
 /* i386. Slots are the DWARF numbers. */
+#include "arch/stubs.h"
 #include "arch/x86/frames.h"
 #include "arch/x86/instructions.h"
 
@@ -138,23 +139,53 @@ static bool is_at(const struct step *step, const struct trampoline_point *point)
                          point->code, point->size);
 }
 
-static enum step_result step_signal(struct step *step)
+/* The address of the sigcontext, or zero if pc is in no trampoline. */
+static uint64_t find_signal_context(const struct step *step)
 {
     for (size_t index = 0; index < COUNT_OF(trampoline_points); index++) {
-        if (!is_at(step, &trampoline_points[index])) {
-            continue;
+        if (is_at(step, &trampoline_points[index])) {
+            return registers_get(step->callee, ESP) + trampoline_points[index].context_offset;
         }
-        step->signal_frame = true;
-        uint64_t context =
-            registers_get(step->callee, ESP) + trampoline_points[index].context_offset;
-        for (unsigned slot = 0; slot < REGISTER_COUNT; slot++) {
-            if (!step_restore(step, slot, context + signal_word_of_slot[slot] * WORD_SIZE)) {
-                return STEP_FAILED;
-            }
-        }
-        return STEP_CALLER;
     }
-    return STEP_DECLINED;
+    return 0;
+}
+
+static enum step_result step_signal(struct step *step)
+{
+    uint64_t context = find_signal_context(step);
+    if (!context) {
+        return STEP_DECLINED;
+    }
+    step->signal_frame = true;
+    for (unsigned slot = 0; slot < REGISTER_COUNT; slot++) {
+        if (!step_restore(step, slot, context + signal_word_of_slot[slot] * WORD_SIZE)) {
+            return STEP_FAILED;
+        }
+    }
+    return STEP_CALLER;
+}
+
+/* struct sigcontext_32, in arch/x86/include/uapi/asm/sigcontext.h of Linux 6.1. */
+static struct extent saved_vector_registers(struct step *step)
+{
+    enum { SIGCONTEXT_FPSTATE = 19 * WORD_SIZE, FSAVE_SIZE = 112 };
+    uint64_t context = find_signal_context(step);
+    return context
+               ? x86_saved_vector_registers(step->memory, context + SIGCONTEXT_FPSTATE, FSAVE_SIZE)
+               : (struct extent){0};
+}
+
+/* An array of struct user_desc. The C library takes the first free one for its thread pointer. */
+static uint64_t read_thread_pointer(struct cursor note)
+{
+    enum { USER_DESCRIPTOR_SIZE = 16 };
+    uint64_t base = 0;
+    while (base == 0 && cursor_more(&note)) {
+        struct cursor descriptor = cursor_slice(&note, USER_DESCRIPTOR_SIZE);
+        cursor_u32(&descriptor); /* entry_number */
+        base = cursor_u32(&descriptor);
+    }
+    return base;
 }
 
 const struct arch arch_i386 = {
@@ -168,6 +199,7 @@ const struct arch arch_i386 = {
     .fp = EBP,
     .link = REGISTER_NONE,
     .callee_saved = REGISTER_BIT(EBX) | REGISTER_BIT(EBP) | REGISTER_BIT(ESI) | REGISTER_BIT(EDI),
+    .exception_data = REGISTER_BIT(EAX) | REGISTER_BIT(EDX),
     .slot_of_dwarf = slot_of_dwarf,
     .linux_registers = {.word_count = 17,
                         .word_of_slot = word_of_slot,
@@ -176,8 +208,11 @@ const struct arch arch_i386 = {
                         .syscall_result = 6,
                         .syscall_arguments = {0, 1, 2, 3, 4, 5}},
     .syscalls = syscalls,
+    .thread_pointer_note = {NT_386_TLS, read_thread_pointer},
+    .stubs = &stubs_i386,
     .step_signal = step_signal,
-    .step_instructions = x86_step_instructions,
+    .saved_vector_registers = saved_vector_registers,
+    .instruction_set = x86_instruction_set_32,
     .step_frame_pointer = x86_step_frame_pointer,
     .follows_call = x86_follows_call,
     .is_fiber_root = x86_is_fiber_root,

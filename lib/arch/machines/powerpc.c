@@ -214,7 +214,7 @@ static bool decode(struct code *code, struct instruction *instruction)
     return true;
 }
 
-static enum step_result step_instructions(struct step *step)
+static const struct instruction_set *instruction_set(UNUSED struct notices *notices)
 {
     static const struct instruction_set set = {
         .decode = decode,
@@ -226,7 +226,7 @@ static enum step_result step_instructions(struct step *step)
         .exit_syscall = 1,
         .has_back_chain = true,
     };
-    return analysis_step(step, &set);
+    return &set;
 }
 
 enum {
@@ -267,9 +267,9 @@ static bool find_saved_registers(struct step *step, uint64_t call, uint64_t *sav
     return true;
 }
 
-static enum step_result step_signal(struct step *step)
+/* Where the trampoline around pc loads the system call's number, or zero if it is no trampoline. */
+static uint64_t find_sigreturn(const struct step *step)
 {
-    unsigned word_size = step->arch->encoding.word_size;
     uint64_t call = registers_get(step->callee, PC);
     if (instruction_at(step->memory, call) == WORD_DROP_FRAME) {
         call += INSTRUCTION_SIZE;
@@ -277,8 +277,33 @@ static enum step_result step_signal(struct step *step)
         call -= INSTRUCTION_SIZE;
     }
     uint64_t number = instruction_at(step->memory, call);
-    if ((number != WORD_SIGRETURN && number != WORD_RT_SIGRETURN) ||
-        instruction_at(step->memory, call + INSTRUCTION_SIZE) != WORD_SC) {
+    bool found = (number == WORD_SIGRETURN || number == WORD_RT_SIGRETURN) &&
+                 instruction_at(step->memory, call + INSTRUCTION_SIZE) == WORD_SC;
+    return found ? call : 0;
+}
+
+/*
+ * They follow the general ones, in struct mcontext and struct sigcontext:
+ * arch/powerpc/include/uapi/asm/ucontext.h and sigcontext.h of Linux 6.1.
+ */
+static struct extent saved_vector_registers(struct step *step)
+{
+    enum { GENERAL_WORDS = 48, FLOATS = 33 * 8, VECTORS_32 = 8 + 33 * 16, VECTORS_64 = 8 + 101 * 8 };
+    unsigned word_size = step->arch->encoding.word_size;
+    uint64_t call = find_sigreturn(step);
+    uint64_t saved;
+    if (!call || !find_saved_registers(step, call, &saved)) {
+        return (struct extent){0};
+    }
+    return (struct extent){saved + GENERAL_WORDS * word_size,
+                           FLOATS + (word_size == 8 ? VECTORS_64 : VECTORS_32)};
+}
+
+static enum step_result step_signal(struct step *step)
+{
+    unsigned word_size = step->arch->encoding.word_size;
+    uint64_t call = find_sigreturn(step);
+    if (!call) {
         return STEP_DECLINED;
     }
     step->signal_frame = true;
@@ -325,14 +350,14 @@ static enum step_result step_back_chain(struct step *step)
 #define POWERPC_TABLE(thread_register)                                                             \
     .register_count = REGISTER_COUNT, .register_names = register_names, .pc = PC, .sp = SP,        \
     .fp = FP, .link = LINK, .callee_saved = REGISTER_BIT(PC) - REGISTER_BIT(FIRST_SAVED),          \
-    .slot_of_dwarf = slot_of_dwarf,                                                                \
+    .exception_data = REGISTER_BIT(7) - REGISTER_BIT(3), .slot_of_dwarf = slot_of_dwarf,                                                                \
     .linux_registers = {.word_count = 48,                                                          \
                         .word_of_slot = word_of_slot,                                              \
                         .thread_pointer = (thread_register),                                       \
                         .syscall_number = REGISTER_NONE,                                           \
                         .syscall_result = 3,                                                       \
                         .syscall_arguments = {34, 4, 5, 6, 7, 8}},                                 \
-    .step_signal = step_signal, .step_instructions = step_instructions,                            \
+    .step_signal = step_signal, .saved_vector_registers = saved_vector_registers, .instruction_set = instruction_set,                            \
     .step_frame_pointer = step_back_chain, .follows_call = follows_call
 
 static const struct arch ppc64le = {

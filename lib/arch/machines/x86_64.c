@@ -1,4 +1,5 @@
 /* x86-64. Slots are the DWARF register numbers. */
+#include "arch/stubs.h"
 #include "arch/x86/frames.h"
 #include "arch/x86/instructions.h"
 
@@ -175,12 +176,22 @@ static bool is_in_trampoline(struct step *step)
             memory_equals(step->memory, pc - MOVE_SIZE, trampoline, sizeof(trampoline)));
 }
 
+/* sp points at a ucontext: arch/x86/include/uapi/asm/sigcontext.h of Linux 6.1. */
+enum { SIGCONTEXT_OFFSET = 40, SIGCONTEXT_FPSTATE = 184 };
+
+static struct extent saved_vector_registers(struct step *step)
+{
+    uint64_t context = registers_get(step->callee, RSP) + SIGCONTEXT_OFFSET;
+    return is_in_trampoline(step)
+               ? x86_saved_vector_registers(step->memory, context + SIGCONTEXT_FPSTATE, 0)
+               : (struct extent){0};
+}
+
 static enum step_result step_signal(struct step *step)
 {
-    /* sp points at a ucontext, whose sigcontext starts with these. */
+    /* The sigcontext starts with these. */
     static const uint8_t saved[SLOT_COUNT] = {R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
                                               RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP};
-    enum { SIGCONTEXT_OFFSET = 40 };
     if (!is_in_trampoline(step)) {
         return STEP_DECLINED;
     }
@@ -194,6 +205,10 @@ static enum step_result step_signal(struct step *step)
     return STEP_CALLER;
 }
 
+static const uint8_t slot_of_minidump_word[SLOT_COUNT] = {
+    RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, RIP,
+};
+
 const struct arch arch_x86_64 = {
     .name = "x86_64",
     .encoding = {.word_size = 8},
@@ -206,6 +221,7 @@ const struct arch arch_x86_64 = {
     .link = REGISTER_NONE,
     .callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(RBP) | REGISTER_BIT(R12) | REGISTER_BIT(R13) |
                     REGISTER_BIT(R14) | REGISTER_BIT(R15),
+    .exception_data = REGISTER_BIT(RAX) | REGISTER_BIT(RDX),
     .red_zone = 128,
     .slot_of_dwarf = slot_of_dwarf,
     .linux_registers =
@@ -218,8 +234,11 @@ const struct arch arch_x86_64 = {
             .syscall_arguments = {USER_RDI, USER_RSI, USER_RDX, USER_R10, USER_R8, USER_R9},
         },
     .syscalls = syscalls,
+    .minidump_context = {120, slot_of_minidump_word},
+    .stubs = &stubs_x86_64,
     .step_signal = step_signal,
-    .step_instructions = x86_step_instructions,
+    .saved_vector_registers = saved_vector_registers,
+    .instruction_set = x86_instruction_set_64,
     .step_frame_pointer = x86_step_frame_pointer,
     .follows_call = x86_follows_call,
     .is_fiber_root = x86_is_fiber_root,

@@ -74,6 +74,12 @@ static bool sets_frame_pointer(const uint8_t *code, struct encoding encoding)
 
 bool x86_is_fiber_root(struct memory *memory, uint64_t address)
 {
+    /* Boost.Context's trampoline pushes the address after it, and jumps through rbx. */
+    static const uint8_t boost_trampoline[] = {PUSH_FRAME_POINTER, GROUP_5, 0xe3};
+    if (memory_equals(memory, address - sizeof(boost_trampoline), boost_trampoline,
+                      sizeof(boost_trampoline))) {
+        return true;
+    }
     /* glibc's __start_context finds the next context through rbx, and starts by moving it to sp. */
     uint8_t code[CODE_AROUND_PC];
     if (!memory_read(memory, address, code, sizeof(code))) {
@@ -83,6 +89,20 @@ bool x86_is_fiber_root(struct memory *memory, uint64_t address)
     return memory->encoding.word_size == sizeof(uint64_t)
                ? is_move(first, memory->encoding, "\x89\xdc", "\x8b\xe3")
                : memcmp(first, "\x8d\x24\x9c", 3) == 0;
+}
+
+/* struct _fpx_sw_bytes, in arch/x86/include/uapi/asm/sigcontext.h of Linux 6.1. */
+struct extent x86_saved_vector_registers(struct memory *memory, uint64_t fpstate_address,
+                                         unsigned fsave_size)
+{
+    enum { FXSAVE_SIZE = 512, SOFTWARE_BYTES = 464, XSTATE_MAGIC = 0x46505853 };
+    struct probe probe = {.memory = memory};
+    uint64_t state = probe_word(&probe, fpstate_address);
+    uint64_t software = state + fsave_size + SOFTWARE_BYTES;
+    uint64_t size = probe_u32(&probe, software) == XSTATE_MAGIC
+                        ? probe_u32(&probe, software + sizeof(uint32_t))
+                        : fsave_size + FXSAVE_SIZE;
+    return (struct extent){state, probe.failed ? 0 : size};
 }
 
 /* Whether the function has pointed the frame pointer at its own frame by the time it reaches pc. */

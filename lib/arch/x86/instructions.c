@@ -2,10 +2,10 @@
 
 #include "arch/analysis/analysis.h"
 #include "base/library.h"
+#include "sonames.h"
 
 #include <Zydis/Zydis.h>
 #include <pthread.h>
-#include <stdio.h>
 
 enum { ACCUMULATOR = 0, PLT_PUSH_SIZE = 6 };
 
@@ -27,10 +27,7 @@ static void load_zydis(void)
         LIBRARY_FUNCTION(zydis, ZydisDecoderDecodeOperands),
         LIBRARY_FUNCTION(zydis, ZydisRegisterGetLargestEnclosing),
     };
-    char soname[32];
-    snprintf(soname, sizeof(soname), "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-             ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-    zydis.loaded = library_load(soname, functions, COUNT_OF(functions), &zydis.error);
+    zydis.loaded = library_load(SONAME_ZYDIS, functions, COUNT_OF(functions), &zydis.error);
     if (zydis.loaded) {
         zydis.ZydisDecoderInit(&zydis.decoder_32, ZYDIS_MACHINE_MODE_LEGACY_32,
                                ZYDIS_STACK_WIDTH_32);
@@ -423,25 +420,31 @@ static bool decode(struct code *code, struct instruction *instruction)
     return true;
 }
 
-enum step_result x86_step_instructions(struct step *step)
+static bool has_decoder(struct notices *notices)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    bool wide = step->arch->encoding.word_size == 8;
-    const struct instruction_set set = {
-        .decode = decode,
-        .alignment = 1,
-        .shortest_call = 5,
-        .longest_call = 6,
-        .syscall_number = ACCUMULATOR,
-        .syscall_result = ACCUMULATOR,
-        .exit_syscall = wide ? 60 : 1,
-        .callee_may_pop = !wide,
-    };
     pthread_once(&once, load_zydis);
-    if (!zydis.loaded && step->notices) {
-        notices_add(step->notices,
+    if (!zydis.loaded && notices) {
+        notices_add(notices,
                     "%s: stacks may end early in code that has no unwind tables; install Zydis",
                     zydis.error.message);
     }
-    return zydis.loaded ? analysis_step(step, &set) : STEP_DECLINED;
+    return zydis.loaded;
+}
+
+#define X86_INSTRUCTION_SET                                                                        \
+    .decode = decode, .alignment = 1, .shortest_call = 5, .longest_call = 6,                       \
+    .syscall_number = ACCUMULATOR, .syscall_result = ACCUMULATOR
+
+const struct instruction_set *x86_instruction_set_32(struct notices *notices)
+{
+    static const struct instruction_set set = {X86_INSTRUCTION_SET, .exit_syscall = 1,
+                                               .callee_may_pop = true};
+    return has_decoder(notices) ? &set : NULL;
+}
+
+const struct instruction_set *x86_instruction_set_64(struct notices *notices)
+{
+    static const struct instruction_set set = {X86_INSTRUCTION_SET, .exit_syscall = 60};
+    return has_decoder(notices) ? &set : NULL;
 }

@@ -3,5 +3,6 @@
 
 #include "arch/arch.h"
 
-/* For both word sizes. Declines, with a notice, if Zydis cannot be loaded. */
-enum step_result x86_step_instructions(struct step *step);
+/* NULL, with a notice, if Zydis cannot be loaded. */
+const struct instruction_set *x86_instruction_set_32(struct notices *notices);
+const struct instruction_set *x86_instruction_set_64(struct notices *notices);

@@ -16,7 +16,6 @@ enum {
     PROCESS_ID_COUNT = 4, /* pid, parent, group, session */
     COMMAND_SIZE = 16,
     ARGUMENTS_SIZE = 80,
-    USER_DESCRIPTOR_SIZE = 16,
 };
 
 static const char deleted_suffix[] = " (deleted)";
@@ -116,27 +115,16 @@ static void read_files(struct snapshot *snapshot, struct elf_notes *notes, struc
     }
 }
 
-/* The C library takes the first free descriptor for its thread pointer. */
-static uint64_t first_segment_base(struct cursor note)
-{
-    uint64_t base = 0;
-    while (base == 0 && cursor_more(&note)) {
-        struct cursor descriptor = cursor_slice(&note, USER_DESCRIPTOR_SIZE);
-        cursor_u32(&descriptor); /* entry_number */
-        base = cursor_u32(&descriptor);
-    }
-    return base;
-}
-
 static bool read_note(struct core *core, struct elf_notes *notes, uint32_t type,
                       struct extent contents, struct error *error)
 {
-    static const uint32_t wanted[] = {NT_PRSTATUS, NT_PRPSINFO, NT_SIGINFO, NT_AUXV,
-                                      NT_FILE,     NT_ARM_TLS,  NT_386_TLS, NT_ARM_PAC_MASK};
+    const struct arch *arch = core->snapshot->arch;
+    const uint32_t wanted[] = {NT_PRSTATUS, NT_PRPSINFO, NT_SIGINFO, NT_AUXV, NT_FILE,
+                               arch->thread_pointer_note.type, arch->signature_mask_note.type};
     /* Vector registers are most of the notes' bulk: do not fetch them. */
     struct cursor note = {.failed = true};
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        if (type == wanted[i]) {
+        if (type == wanted[i] && type != 0) {
             note = core_file_cursor(&core->file, contents.address, contents.size);
         }
     }
@@ -155,12 +143,10 @@ static bool read_note(struct core *core, struct elf_notes *notes, uint32_t type,
         read_auxiliary(notes, note);
     } else if (type == NT_FILE) {
         read_files(snapshot, notes, note);
-    } else if (type == NT_ARM_PAC_MASK) {
-        cursor_u64(&note); /* the mask for data pointers */
-        snapshot->pointer_signature_mask = cursor_u64(&note);
+    } else if (type == arch->signature_mask_note.type) {
+        snapshot->pointer_signature_mask = arch->signature_mask_note.read(note);
     } else if (snapshot->threads.count > 0) {
-        VECTOR_LAST(&snapshot->threads)->thread_pointer =
-            type == NT_ARM_TLS ? cursor_word(&note) : first_segment_base(note);
+        VECTOR_LAST(&snapshot->threads)->thread_pointer = arch->thread_pointer_note.read(note);
     }
     return true;
 }

@@ -23,7 +23,6 @@ struct minidump {
     struct cursor directory;
     struct arena scratch;
     bool is_macos;
-    uint16_t processor;
 };
 
 /* A copy in `scratch`; failed if the dump has no such stream. */
@@ -35,7 +34,7 @@ struct extent minidump_location(struct minidump *dump, struct cursor *cursor);
 /* The UTF-16 string at `offset`, as UTF-8 in the snapshot's arena. */
 const char *minidump_string(struct minidump *dump, uint64_t offset);
 
-/* Sets `is_macos` and `processor`, and begins the core. */
+/* Sets `is_macos`, and begins the core. */
 bool minidump_read_system(struct minidump *dump, struct error *error);
 /* With their stacks, names and the exception. */
 bool minidump_read_threads(struct minidump *dump, struct error *error);

@@ -7,7 +7,6 @@ enum { SYSTEM_PLATFORM = 20 };
 enum { MACOS = 0x8101, IOS = 0x8102, LINUX = 0x8201, ANDROID = 0x8203, LAST_WINDOWS = 3 };
 enum { PROCESSOR_X86_64 = 9, PROCESSOR_ARM64 = 12, PROCESSOR_BREAKPAD_ARM64 = 0x8003 };
 enum { THREAD_SIZE = 48, THREAD_STACK = 24, THREAD_NAME_SIZE = 12 };
-enum { X86_64_FIRST_REGISTER = 120, ARM64_FIRST_REGISTER = 8 };
 enum {
     EXCEPTION_CODE = 8,
     EXCEPTION_ADDRESS = 24,
@@ -49,7 +48,7 @@ bool minidump_read_system(struct minidump *dump, struct error *error)
 {
     struct core *core = dump->core;
     struct cursor system = minidump_stream(dump, MINIDUMP_SYSTEM);
-    dump->processor = cursor_u16(&system);
+    uint16_t processor = cursor_u16(&system);
     cursor_seek(&system, SYSTEM_PLATFORM);
     uint32_t platform = cursor_u32(&system);
     if (system.failed) {
@@ -62,10 +61,10 @@ bool minidump_read_system(struct minidump *dump, struct error *error)
     }
     const char *name = "an unknown processor";
     for (size_t i = 0; i < COUNT_OF(processor_names); i++) {
-        name = processor_names[i].processor == dump->processor ? processor_names[i].name : name;
+        name = processor_names[i].processor == processor ? processor_names[i].name : name;
     }
     const struct arch *arch = arch_by_name(name);
-    if (!arch) {
+    if (!arch || !arch->minidump_context.slot_of_word) {
         return core_refuse_architecture(core, name, error);
     }
     core_begin(core, arch, dump->is_macos ? "macos" : "linux", "minidump");
@@ -74,11 +73,8 @@ bool minidump_read_system(struct minidump *dump, struct error *error)
 
 static void read_context(struct minidump *dump, struct cursor *entry, struct thread *thread)
 {
-    /* rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi. The rest, and all of arm64's, are in order. */
-    static const uint8_t x86_slots[] = {0, 2, 1, 3, 7, 6, 4, 5};
     const struct arch *arch = dump->core->snapshot->arch;
-    bool is_x86 = dump->processor == PROCESSOR_X86_64;
-    uint64_t first = is_x86 ? X86_64_FIRST_REGISTER : ARM64_FIRST_REGISTER;
+    uint64_t first = arch->minidump_context.offset;
     uint64_t size = (arch->pc + 1U) * sizeof(uint64_t);
     struct extent location = minidump_location(dump, entry);
     struct cursor context = core_file_cursor(&dump->core->file, location.address + first, size);
@@ -89,7 +85,7 @@ static void read_context(struct minidump *dump, struct cursor *entry, struct thr
     thread->note = NULL;
     for (unsigned word = 0; word <= arch->pc; word++) {
         registers_set(&thread->registers,
-                      is_x86 && word < COUNT_OF(x86_slots) ? x86_slots[word] : word,
+                      arch->minidump_context.slot_of_word[word],
                       cursor_u64(&context));
     }
 }

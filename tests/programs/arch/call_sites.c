@@ -4,6 +4,7 @@
  * before pc, or "none". Every word of the stack holds RETURN_ADDRESS, so a wrong size is not caught
  * by luck.
  */
+#include "arch/analysis/analysis.h"
 #include "arch/arch.h"
 #include "base/file.h"
 #include "memory/ranges.h"
@@ -36,7 +37,7 @@ static void analyze(struct step step, char *line)
     step.memo_arena = &arena;
     step.callee = &callee;
     step.caller = &caller;
-    enum step_result result = step.arch->step_instructions(&step);
+    enum step_result result = analysis_step(&step);
     if (result == STEP_CALLER) {
         printf("%" PRIu64 "\n", caller.values[step.arch->sp] - callee.values[step.arch->sp]);
     } else {

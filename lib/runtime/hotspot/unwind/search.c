@@ -1,5 +1,7 @@
 #include "runtime/hotspot/unwind/search.h"
 
+#include "arch/analysis/analysis.h"
+
 /* Enough for a stub that saves every vector register. */
 enum { SEARCH_SIZE = 4 * KIB };
 
@@ -157,7 +159,7 @@ bool hotspot_try_instructions(const struct caller_search *search)
     /* A stub that has a frame size is one routine with one entry. */
     trial.function_start = blob->frame_size && !blob->method ? blob->code_start : 0;
     trial.function_end = trial.function_start ? blob->end : 0;
-    if (!arch->step_instructions || arch->step_instructions(&trial) != STEP_CALLER) {
+    if (analysis_step(&trial) != STEP_CALLER) {
         return false;
     }
     struct java_frame caller = {
