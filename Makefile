@@ -19,10 +19,9 @@ include mk/libraries.mk
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
-WERROR ?= -Werror
 PROJECT_CPPFLAGS = -D_GNU_SOURCE -DBTKIT_VERSION='"$(VERSION)"' -Ilib -I$(BUILD)/generated \
 	$(LIBRARY_CPPFLAGS)
-PROJECT_CFLAGS = -std=gnu11 $(WARNINGS) $(WERROR) -ffunction-sections -fdata-sections
+PROJECT_CFLAGS = -std=gnu11 $(WARNINGS) -ffunction-sections -fdata-sections
 # Each program loads only the libraries that it uses: start-up time counts five times in a pipeline.
 LINK = $(call SHOW,link) $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections -o $@ $(filter %.o,$^) \
 	$(filter %.a,$^) $(LIBRARIES) $(LDLIBS)
@@ -83,7 +82,17 @@ include $(filter-out mk/libraries.mk,$(sort $(wildcard mk/*.mk)))
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/compile-command | $(GENERATED)
 	@mkdir -p $(@D)
-	$(call SHOW,compile) $(COMPILE) -MMD -MP -c -o $@ $<
+	$(call SHOW,compile) $(COMPILE) -MMD -MP -c -o $@ $< 2>$@.warnings; \
+		status=$$?; cat $@.warnings >&2; exit $$status
+
+# A new compiler's warning must not fail a user's build. Each object's warnings are kept instead,
+# and fail the tests, with no second build. `make test WERROR=` lets them pass.
+WERROR ?= yes
+define check_warnings
+@find $(BUILD)/obj -name '*.o.warnings' -size +0 | while read -r warnings; do \
+	source=$${warnings#$(BUILD)/obj/}; [ ! -e $${source%.o.warnings}.c ] || cat $$warnings; \
+done | { ! grep . >&2 || { echo 'warnings are errors here; WERROR= allows them' >&2; false; }; }
+endef
 
 clean: ## remove what was built
 	rm -rf $(BUILD)

@@ -8,10 +8,24 @@ BUILD_PACKAGES += libmsgpack-dev libiberty-dev libxxhash-dev libyajl-dev libnano
 BUILD_PACKAGES += libelf-dev libdwarf-dev libdeflate-dev libzstd-dev liblzma-dev libarchive-dev \
 	libzydis-dev libdebuginfod-dev libmimalloc-dev
 
-# msgpack-c 6 renamed its package and library, and Debian 12's libdwarf has no pkg-config file.
-MSGPACK = $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-LIBDWARF_INCLUDES = $(shell $(PKG_CONFIG) --cflags libdwarf 2>/dev/null || echo -I/usr/include/libdwarf)
+# Each gets a macro in sonames.h, such as SONAME_DWARF.
+LOADED_LIBRARIES := elf dwarf deflate zstd lzma archive Zydis debuginfod mimalloc
 
-LIBRARY_CPPFLAGS = $(shell $(PKG_CONFIG) --cflags $(MSGPACK) 2>/dev/null) \
-	$(LIBDWARF_INCLUDES:-I%=-isystem %)
+# msgpack-c 6 renamed its package and library.
+MSGPACK = $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
+# No pkg-config file leads to these: Debian 12's libdwarf and nanopb have none, and that of
+# Debian 13's libdwarf names a folder that does not exist.
+UNLISTED_INCLUDES ?= $(wildcard /usr/include/libdwarf /usr/include/nanopb)
+# pkg-config fails if any package is missing, so each is asked for alone.
+package_flags = $(shell for package in $(2); do $(PKG_CONFIG) $(1) $$package 2>/dev/null; done)
+
+# Asked once, at first use.
+LIBRARY_CPPFLAGS = $(eval LIBRARY_CPPFLAGS := $(patsubst -I%,-isystem %, \
+	$(call package_flags,--cflags,$(MSGPACK) libdwarf libelf) $(UNLISTED_INCLUDES:%=-I%)))$(LIBRARY_CPPFLAGS)
 LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MSGPACK)) -liberty -lyajl -lprotobuf-nanopb -pthread -lm
+
+GENERATED += $(BUILD)/generated/sonames.h
+$(BUILD)/generated/sonames.h: mk/sonames.sh mk/libraries.mk $(BUILD)/compile-command
+	@mkdir -p $(@D)
+	$(call SHOW,find) mk/sonames.sh $(LOADED_LIBRARIES) -- $(CC) $(LDFLAGS) \
+		$(call package_flags,--libs-only-L,$(LOADED_LIBRARIES:%=lib%)) >$@

@@ -16,6 +16,7 @@ $(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/tests/%.o $(LIBRARY)
 
 .PHONY: test test-programs test-sanitized fuzz bench
 test-programs: $(PROGRAMS) $(UNIT_TESTS)
+	$(if $(WERROR),$(check_warnings))
 
 test: ## run the tests; TESTS=tests/NAME.bats picks some
 	@$(MAKE) $(PARALLEL) test-programs

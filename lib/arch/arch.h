@@ -56,19 +56,20 @@ struct arch {
     uint64_t callee_saved; /* a bit for each slot */
     /* The slots in which a landing pad gets its exception: GCC's EH_RETURN_DATA_REGNO. */
     uint64_t exception_data;
-    uint16_t red_zone;     /* bytes below sp that a function may use */
+    uint16_t red_zone; /* bytes below sp that a function may use */
     /* The slot of a DWARF register, or REGISTER_NONE for one that unwinding does not need. */
     uint8_t (*slot_of_dwarf)(uint64_t number);
 
     struct linux_registers linux_registers;
     struct register_note thread_pointer_note, signature_mask_note;
     struct minidump_context minidump_context;
-    const struct stub_format *stubs; /* optional: how its PLT is read */
+    const struct stub_format *stubs;     /* optional: how its PLT is read */
     const struct syscall_name *syscalls; /* optional: those that block, up to a NULL name */
 
     /* Crosses the kernel's signal trampoline, recognized by its code, where it has no tables. */
     enum step_result (*step_signal)(struct step *step);
-    /* Where the signal frame under such a trampoline has the vector and floating-point registers. */
+    /* Where the signal frame under such a trampoline has the vector and floating-point registers.
+     */
     struct extent (*saved_vector_registers)(struct step *step);
     /* The decoder for instruction analysis. NULL, with a notice, if it cannot be loaded. */
     const struct instruction_set *(*instruction_set)(struct notices *notices);

@@ -1,4 +1,5 @@
-/* The stubs that linkers and the vDSO put between a call and its function, which have no symbols. */
+/* The stubs that linkers and the vDSO put between a call and its function, which have no symbols.
+ */
 #pragma once
 
 #include "base/cursor.h"
@@ -17,5 +18,6 @@ struct stub_format {
 
 extern const struct stub_format stubs_x86_64, stubs_i386, stubs_aarch64;
 
-/* NULL if unknown. Also serves machines whose files are symbolized, though btkit cannot unwind them. */
+/* NULL if unknown. Also serves machines whose files are symbolized, though btkit cannot unwind
+ * them. */
 const struct stub_format *stubs_of_machine(uint16_t elf_machine, struct encoding encoding);

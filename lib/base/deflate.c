@@ -1,6 +1,7 @@
 #include "base/deflate.h"
 
 #include "base/library.h"
+#include "sonames.h"
 
 #include <libdeflate.h>
 
@@ -30,7 +31,7 @@ static bool load(struct error *error)
         LIBRARY_FUNCTION(library, libdeflate_free_compressor),
     };
     return library.libdeflate_free_compressor ||
-           library_load("libdeflate.so.0", functions, COUNT_OF(functions), error);
+           library_load(SONAME_DEFLATE, functions, COUNT_OF(functions), error);
 }
 
 bool deflate_inflate(enum deflate_framing framing, struct bytes input, void *output, size_t size)

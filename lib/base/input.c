@@ -2,6 +2,7 @@
 #include "base/clock.h"
 
 #include "base/library.h"
+#include "sonames.h"
 
 #include <archive.h>
 #include <errno.h>
@@ -54,7 +55,7 @@ static bool load_libarchive(struct error *error)
         LIBRARY_FUNCTION(libarchive, archive_read_free),
     };
     return libarchive.archive_read_free ||
-           library_load("libarchive.so.13", functions, COUNT_OF(functions), error);
+           library_load(SONAME_ARCHIVE, functions, COUNT_OF(functions), error);
 }
 
 static la_ssize_t supply_block(UNUSED struct archive *archive, void *context, const void **block)

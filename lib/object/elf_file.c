@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "object/inflate.h"
+#include "sonames.h"
 
 enum { COMPRESSED_WITH_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older headers lack */
 
@@ -28,7 +29,7 @@ static bool load_libelf(struct error *error)
         LIBRARY_FUNCTION(libelf, gelf_getrela),
         LIBRARY_FUNCTION(libelf, gelf_getnote),
     };
-    if (!loaded && library_load("libelf.so.1", functions, COUNT_OF(functions), error)) {
+    if (!loaded && library_load(SONAME_ELF, functions, COUNT_OF(functions), error)) {
         libelf.elf_version(EV_CURRENT);
         loaded = true;
     }

@@ -75,7 +75,8 @@ static bool each_stub(struct plt_scan *scan, const struct elf_section *section,
     for (size_t offset = 0; offset + step <= code.size; offset += step) {
         struct bytes stub = {code.data + offset, code.size - offset};
         uint64_t address = section->header.sh_addr + offset;
-        uint64_t slot = format->plt_slot(cursor_over(stub, LITTLE_ENDIAN_64), address, scan->table_address);
+        uint64_t slot =
+            format->plt_slot(cursor_over(stub, LITTLE_ENDIAN_64), address, scan->table_address);
         struct object_symbol symbol = {address, stub.size, slot ? stub_name(scan, slot) : NULL,
                                        NULL, SYMBOL_CODE | SYMBOL_UNSIZED};
         if (symbol.name && !visit(context, &symbol)) {

@@ -2,6 +2,7 @@
 #include "object/finder_search.h"
 
 #include "base/library.h"
+#include "sonames.h"
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
@@ -43,7 +44,7 @@ static void try_servers(struct search *search, const char *id, const char *kind)
     };
     struct notices *notices = search->finder->notices;
     struct error error;
-    if (!library_load("libdebuginfod.so.1", functions, COUNT_OF(functions), &error)) {
+    if (!library_load(SONAME_DEBUGINFOD, functions, COUNT_OF(functions), &error)) {
         notices_add(notices, "cannot use DEBUGINFOD_URLS: %s", error.message);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include "base/deflate.h"
 #include "base/library.h"
+#include "sonames.h"
 
 #include <lzma.h>
 #include <pthread.h>
@@ -37,13 +38,13 @@ static bool load_lzma(void)
         LIBRARY_FUNCTION(codecs, lzma_stream_buffer_decode),
         LIBRARY_FUNCTION(codecs, lzma_crc32),
     };
-    return load_once(&loaded, "liblzma.so.5", functions, COUNT_OF(functions));
+    return load_once(&loaded, SONAME_LZMA, functions, COUNT_OF(functions));
 }
 
 static bool inflate_zstd(struct bytes input, void *output, size_t size)
 {
     static bool loaded;
-    return load_once(&loaded, "libzstd.so.1", &LIBRARY_FUNCTION(codecs, ZSTD_decompress), 1) &&
+    return load_once(&loaded, SONAME_ZSTD, &LIBRARY_FUNCTION(codecs, ZSTD_decompress), 1) &&
            codecs.ZSTD_decompress(output, size, input.data, input.size) == size;
 }
 

@@ -1,19 +1,17 @@
 #include "symbol/dwarf_session.h"
 
+#include "sonames.h"
+
 /* As in ELF, section 0 is empty. The range tables, which come last, are not libdwarf's to read. */
 enum { SHOWN_SECTION_COUNT = 1 + SECTION_RANGES, OFFSET_SIZE = 4 };
 
 #ifdef DW_LIBDWARF_VERSION
-#define SONAME_OF(major) "libdwarf.so." #major
-#define SONAME_OF_MACRO(major) SONAME_OF(major)
-#define SONAME SONAME_OF_MACRO(DW_LIBDWARF_VERSION_MAJOR)
 typedef Dwarf_Unsigned section_number;
 typedef Dwarf_Obj_Access_Section_a section_description;
 typedef Dwarf_Small byte_order;
 #define DESCRIPTION(text, bytes) ((section_description){.as_name = (text), .as_size = (bytes)})
 #define BYTE_ORDER_OF(big_endian) ((big_endian) ? DW_END_big : DW_END_little)
 #else
-#define SONAME "libdwarf.so.1"
 typedef Dwarf_Half section_number;
 typedef Dwarf_Obj_Access_Section section_description;
 typedef Dwarf_Endianness byte_order;
@@ -22,7 +20,7 @@ typedef Dwarf_Endianness byte_order;
 #endif
 
 #ifndef FASTER_ALLOCATOR
-#define FASTER_ALLOCATOR "libmimalloc.so.2"
+#define FASTER_ALLOCATOR SONAME_MIMALLOC
 #endif
 
 struct libdwarf libdwarf;
@@ -32,8 +30,9 @@ static bool load_over(const char *allocator, struct error *error)
 {
 #define LIBDWARF_ENTRY(function) LIBRARY_FUNCTION(libdwarf, function),
     const struct library_function functions[] = {LIBDWARF_FUNCTIONS(LIBDWARF_ENTRY)};
-    if (!(allocator ? library_load_over(allocator, SONAME, functions, COUNT_OF(functions), error)
-                    : library_load(SONAME, functions, COUNT_OF(functions), error))) {
+    if (!(allocator
+              ? library_load_over(allocator, SONAME_DWARF, functions, COUNT_OF(functions), error)
+              : library_load(SONAME_DWARF, functions, COUNT_OF(functions), error))) {
         return false;
     }
     /* Tracking every allocation doubles the time of a walk, so we free what we are given. */

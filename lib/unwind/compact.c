@@ -81,7 +81,7 @@ enum step_result compact_unwind_step(struct target *target, const struct module 
     switch (compact_decode(step->arch, step->memory, &entry, &decoded, &dwarf_offset)) {
     case COMPACT_RULE:
         return step->interrupted ? step_interrupted(target, module, &decoded.rule, step, frame)
-                                  : cfi_apply(&decoded.rule, step, frame);
+                                 : cfi_apply(&decoded.rule, step, frame);
     case COMPACT_DWARF:
         /* Some linkers leave the offset zero, and then the FDE has to be searched for. */
         if (dwarf_offset != 0 && dwarf_offset < module->eh_frame.size) {

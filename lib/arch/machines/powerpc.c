@@ -288,7 +288,12 @@ static uint64_t find_sigreturn(const struct step *step)
  */
 static struct extent saved_vector_registers(struct step *step)
 {
-    enum { GENERAL_WORDS = 48, FLOATS = 33 * 8, VECTORS_32 = 8 + 33 * 16, VECTORS_64 = 8 + 101 * 8 };
+    enum {
+        GENERAL_WORDS = 48,
+        FLOATS = 33 * 8,
+        VECTORS_32 = 8 + 33 * 16,
+        VECTORS_64 = 8 + 101 * 8
+    };
     unsigned word_size = step->arch->encoding.word_size;
     uint64_t call = find_sigreturn(step);
     uint64_t saved;
@@ -350,15 +355,16 @@ static enum step_result step_back_chain(struct step *step)
 #define POWERPC_TABLE(thread_register)                                                             \
     .register_count = REGISTER_COUNT, .register_names = register_names, .pc = PC, .sp = SP,        \
     .fp = FP, .link = LINK, .callee_saved = REGISTER_BIT(PC) - REGISTER_BIT(FIRST_SAVED),          \
-    .exception_data = REGISTER_BIT(7) - REGISTER_BIT(3), .slot_of_dwarf = slot_of_dwarf,                                                                \
+    .exception_data = REGISTER_BIT(7) - REGISTER_BIT(3), .slot_of_dwarf = slot_of_dwarf,           \
     .linux_registers = {.word_count = 48,                                                          \
                         .word_of_slot = word_of_slot,                                              \
                         .thread_pointer = (thread_register),                                       \
                         .syscall_number = REGISTER_NONE,                                           \
                         .syscall_result = 3,                                                       \
                         .syscall_arguments = {34, 4, 5, 6, 7, 8}},                                 \
-    .step_signal = step_signal, .saved_vector_registers = saved_vector_registers, .instruction_set = instruction_set,                            \
-    .step_frame_pointer = step_back_chain, .follows_call = follows_call
+    .step_signal = step_signal, .saved_vector_registers = saved_vector_registers,                  \
+    .instruction_set = instruction_set, .step_frame_pointer = step_back_chain,                     \
+    .follows_call = follows_call
 
 static const struct arch ppc64le = {
     .name = "ppc64le",

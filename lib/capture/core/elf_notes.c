@@ -119,8 +119,13 @@ static bool read_note(struct core *core, struct elf_notes *notes, uint32_t type,
                       struct extent contents, struct error *error)
 {
     const struct arch *arch = core->snapshot->arch;
-    const uint32_t wanted[] = {NT_PRSTATUS, NT_PRPSINFO, NT_SIGINFO, NT_AUXV, NT_FILE,
-                               arch->thread_pointer_note.type, arch->signature_mask_note.type};
+    const uint32_t wanted[] = {NT_PRSTATUS,
+                               NT_PRPSINFO,
+                               NT_SIGINFO,
+                               NT_AUXV,
+                               NT_FILE,
+                               arch->thread_pointer_note.type,
+                               arch->signature_mask_note.type};
     /* Vector registers are most of the notes' bulk: do not fetch them. */
     struct cursor note = {.failed = true};
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {

@@ -84,8 +84,7 @@ static void read_context(struct minidump *dump, struct cursor *entry, struct thr
     }
     thread->note = NULL;
     for (unsigned word = 0; word <= arch->pc; word++) {
-        registers_set(&thread->registers,
-                      arch->minidump_context.slot_of_word[word],
+        registers_set(&thread->registers, arch->minidump_context.slot_of_word[word],
                       cursor_u64(&context));
     }
 }
