@@ -140,6 +140,18 @@ void runtime_set_observe(struct runtime_set *set, const struct thread *thread)
     }
 }
 
+bool runtime_set_await_collection(struct runtime_set *set, struct memory *target)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        const struct runtime_instance *instance = &set->instances.items[i];
+        if (instance->runtime->await_collection &&
+            instance->runtime->await_collection(instance->state, target)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void runtime_set_finish(struct runtime_set *set)
 {
     for (size_t i = 0; i < set->instances.count; i++) {

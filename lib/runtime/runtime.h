@@ -61,6 +61,11 @@ struct runtime {
     void (*release)(void *state);
     /* Optional. The target has run since the last call: drop what may have changed. */
     void (*refresh)(void *state);
+    /*
+     * Optional, after a single snapshot's pause, when `target` runs again. If the pause found a
+     * collector moving objects, waits a little for it. True if another snapshot would be better.
+     */
+    bool (*await_collection)(void *state, struct memory *target);
     /* Optional, at capture only. The target runs again: do what is too slow for the pause. */
     void (*finish)(void *state);
     /* Optional, at capture only. The thread is stopped: read what must be seen at this instant. */
@@ -104,6 +109,7 @@ bool runtime_set_needs_pause(const struct runtime_set *set, const struct thread 
 bool runtime_set_has_tasks(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);
 void runtime_set_observe(struct runtime_set *set, const struct thread *thread);
+bool runtime_set_await_collection(struct runtime_set *set, struct memory *target);
 void runtime_set_finish(struct runtime_set *set);
 void runtime_set_explain(struct runtime_set *set, const struct thread *crashed,
                          struct cause *cause);

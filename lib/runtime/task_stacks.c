@@ -19,6 +19,7 @@ static void build_key(struct buffer *key, const struct frame *frames, size_t cou
                             frame->value_count > 0 ? (uintptr_t)frame->values : 0};
         buffer_append(key, words, sizeof(words));
         buffer_append(key, &frame->site, MANAGED_SITE_SIZE);
+        buffer_append(key, frame->locks, frame->lock_count * sizeof(*frame->locks));
     }
 }
 

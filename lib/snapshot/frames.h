@@ -81,6 +81,12 @@ struct managed_value {
     const char *name, *type, *value; /* the last two may be NULL */
 };
 
+/* An object whose monitor a frame has entered. */
+struct held_lock {
+    const char *type;
+    uint64_t address;
+};
+
 /* A managed frame, from btruntime. Several may belong to one physical frame. */
 struct managed_frame {
     size_t physical; /* an index into the stack; its count, for frames beyond a cut-off stack */
@@ -88,6 +94,8 @@ struct managed_frame {
     struct managed_site site;
     const struct managed_value *values;
     size_t value_count;
+    const struct held_lock *locks; /* the newest first */
+    size_t lock_count;
 };
 
 struct managed_thread {

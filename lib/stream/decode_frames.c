@@ -1,4 +1,5 @@
 /* Decodes the records that the filters write. */
+#include "stream/held_locks.h"
 #include "stream/unpack.h"
 
 /* Far more than the few dozen that can occur; writing a stack searches them for each frame. */
@@ -157,6 +158,7 @@ void decode_managed(struct decoder *decoder, const msgpack_object *body)
         if (thread) {
             unpack_fields(decoder, map, managed_thread_fields, &thread->managed);
             unpack_managed_frames(decoder, unpack_list(decoder, map, "frames"), &sites, thread);
+            unpack_held_locks(decoder, map, &thread->managed);
         }
     }
     VECTOR_DEINIT(&sites);

@@ -1,4 +1,5 @@
 /* Decodes the records of tasks. */
+#include "stream/held_locks.h"
 #include "stream/waits.h"
 
 /* The items of a task's array. */
@@ -13,6 +14,7 @@ void decode_task_stacks(struct decoder *decoder, const msgpack_object *body)
         unpack_stack(decoder, &stacks.ptr[i], &holder.stack);
         unpack_managed_frames(decoder, unpack_list(decoder, &stacks.ptr[i], "managed"), &sites,
                               &holder);
+        unpack_held_locks(decoder, &stacks.ptr[i], &holder.managed);
         VECTOR_PUSH(&decoder->snapshot->tasks.stacks, holder);
     }
     VECTOR_DEINIT(&sites);

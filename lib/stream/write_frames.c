@@ -1,4 +1,5 @@
 /* The records that the filters write. */
+#include "stream/held_locks.h"
 #include "stream/pack.h"
 
 static bool same_word(const char *left, const char *right)
@@ -124,10 +125,11 @@ static void pack_managed_thread(struct stream_writer *writer, const struct snaps
                                 size_t index, struct interner *sites)
 {
     const struct managed_thread *managed = &snapshot->threads.items[index].managed;
-    pack_fields(writer, managed_thread_fields, managed, 2);
+    pack_fields(writer, managed_thread_fields, managed, 3);
     pack_string(writer, "thread");
     pack_u64(writer, index);
     pack_managed_frames(writer, "frames", managed, sites, snapshot->memory_dropped);
+    pack_held_locks(writer, managed);
 }
 
 static bool has_news(const struct thread *thread)

@@ -1,4 +1,5 @@
 /* The records of tasks. Each is complete in itself and small, so any number of tasks fits. */
+#include "stream/held_locks.h"
 #include "stream/waits.h"
 
 enum { TASKS_PER_RECORD = 4096, FRAMES_PER_RECORD = 8192 };
@@ -11,11 +12,12 @@ static void write_stacks(struct stream_writer *writer, const struct thread *stac
     pack_record_of(writer, RECORD_TASK_STACKS, 2);
     pack_list(writer, "stacks", count);
     for (size_t i = 0; i < count; i++) {
-        msgpack_pack_map(PACKER(writer), 4);
+        msgpack_pack_map(PACKER(writer), 5);
         pack_string(writer, "end");
         pack_string(writer, stacks[i].stack.end);
         pack_frames(writer, &stacks[i].stack, &styles, redact);
         pack_managed_frames(writer, "managed", &stacks[i].managed, &sites, redact);
+        pack_held_locks(writer, &stacks[i].managed);
     }
     pack_sites(writer, &sites);
     VECTOR_DEINIT(&styles);

@@ -46,8 +46,8 @@ static void test_managed_frames(void)
     const struct managed_value values[] = {{VALUE_ARGUMENT, "text", "string", "\"a\nb\""},
                                            {VALUE_SLOT, "opcode", NULL, "invokevirtual"}};
     struct managed_frame managed[] = {
-        {1, MANAGED_INLINED | MANAGED_APPROXIMATE, method("A.in;ner 2", 3), NULL, 0},
-        {1, 0, method("A.outer", 0), values, COUNT_OF(values)},
+        {1, MANAGED_INLINED | MANAGED_APPROXIMATE, method("A.in;ner 2", 3), .lock_count = 0},
+        {1, 0, method("A.outer", 0), values, .value_count = COUNT_OF(values)},
     };
     struct stream_reader reader;
     begin(&reader);

@@ -7,6 +7,8 @@
 
 /* A snapshot starts again if the program, or its set of libraries, changes under it. */
 enum { ATTEMPTS = 50, ATTEMPTS_FOR_MODULES = 4, ATTEMPTS_FOR_REFUSAL = 7 };
+/* It also starts again if a collector was moving objects. */
+enum { ATTEMPTS_FOR_COLLECTION = 5 };
 
 static void fill_header(struct process *process, const struct subject *subject)
 {
@@ -163,6 +165,7 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
 {
     unsigned module_changes = 0;
     unsigned refusals = 0;
+    unsigned collections = 0;
     for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
         enum live_result result = open_subject(run, subject, error);
         if (result != LIVE_DONE) {
@@ -172,6 +175,11 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
         size_t notice_count = run->notices.texts.strings.count;
         switch (attempt_snapshot(process, subject, error)) {
         case ATTEMPT_GOOD:
+            if (!run->options->sampling && !subject->crash &&
+                ++collections < ATTEMPTS_FOR_COLLECTION &&
+                runtime_set_await_collection(&process->capture.runtimes, &process->memory)) {
+                break;
+            }
             return write_snapshot(process, error);
         case ATTEMPT_OTHER_MODULES:
             if (++module_changes == ATTEMPTS_FOR_MODULES) {

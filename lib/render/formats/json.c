@@ -161,6 +161,22 @@ static void append_values(struct buffer *out, const struct managed_frame *frame,
     }
 }
 
+static void append_locks(struct buffer *out, const struct managed_frame *frame)
+{
+    buffer_append_string(out, ",\"locked\":");
+    struct json_writer json;
+    json_writer_init(&json, out);
+    json_open_array(&json, NULL);
+    for (size_t index = 0; index < frame->lock_count; index++) {
+        json_open_object(&json, NULL);
+        json_string(&json, "type", frame->locks[index].type);
+        json_address(&json, "address", frame->locks[index].address);
+        json_close_object(&json);
+    }
+    json_close_array(&json);
+    json_writer_deinit(&json);
+}
+
 static void write_frames(struct render *render, struct json_writer *json, const struct arch *arch)
 {
     struct buffer *out = &render->out;
@@ -186,6 +202,9 @@ static void write_frames(struct render *render, struct json_writer *json, const 
         }
         if (call->physical && call->is_physical) {
             append_physical(render, arch, call->physical);
+        }
+        if (call->managed && call->managed->lock_count > 0) {
+            append_locks(out, call->managed);
         }
         if (call_has_values(call)) {
             append_values(out, call->managed, false);

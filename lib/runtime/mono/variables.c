@@ -1,12 +1,10 @@
 /* `this`, arguments and locals, where the runtime kept their locations for a debugger. */
 #include "base/text.h"
+#include "runtime/literal.h"
 #include "runtime/mono/mono.h"
 
-#include <float.h>
-#include <stdio.h>
-
 enum { MODE_SHIFT = 28, REGISTER_MASK = (1 << MODE_SHIFT) - 1, MODE_REGISTER = 0, MODE_STACK = 1 };
-enum { VARIABLE_LIMIT = 1024, TEXT_LIMIT = 256, NUMBER_TEXT_LIMIT = 32 };
+enum { VARIABLE_LIMIT = 1024, TEXT_LIMIT = 256 };
 
 struct location {
     uint32_t index;
@@ -42,24 +40,11 @@ static bool is_reference(uint8_t element)
            element == ELEMENT_ARRAY;
 }
 
-/* As a C# literal, so that a quote or a NUL inside does not end it. */
-static const char *quote(struct bytes utf16, char mark, const char *suffix, struct arena *arena)
+static const char *quote(struct bytes utf16, char mark, bool is_cut, struct arena *arena)
 {
     CLEANUP(buffer_deinit) struct buffer plain = {0};
-    CLEANUP(buffer_deinit) struct buffer quoted = {0};
     text_append_utf16(&plain, utf16, false);
-    for (size_t i = 0; i < plain.count; i++) {
-        char character = plain.items[i];
-        if (character == '\n') {
-            buffer_append_string(&quoted, "\\n");
-        } else if ((unsigned char)character < ' ') {
-            buffer_printf(&quoted, "\\u%04x", (unsigned)character);
-        } else {
-            buffer_append(&quoted, "\\", character == mark || character == '\\');
-            buffer_append_char(&quoted, character);
-        }
-    }
-    return arena_printf(arena, "%c%s%c%s", mark, buffer_string(&quoted), mark, suffix);
+    return literal_quote(arena, buffer_bytes(&plain), mark, is_cut);
 }
 
 static const char *format_string(struct variable_reader *reader, uint64_t object)
@@ -71,7 +56,7 @@ static const char *format_string(struct variable_reader *reader, uint64_t object
     if (probe.failed || !memory_read(probe.memory, object + STRING_CHARACTERS, text, size)) {
         return NULL;
     }
-    return quote((struct bytes){(const uint8_t *)text, size}, '"', length > TEXT_LIMIT ? "..." : "",
+    return quote((struct bytes){(const uint8_t *)text, size}, '"', length > TEXT_LIMIT,
                  reader->arena);
 }
 
@@ -91,35 +76,14 @@ static const char *format_object(struct variable_reader *reader, uint64_t object
                : arena_printf(reader->arena, "%s@0x%" PRIx64, type.name, object);
 }
 
-/* With the fewest digits that read back as the same number. */
-static const char *format_real(double value, bool single, struct arena *arena)
-{
-    char text[NUMBER_TEXT_LIMIT];
-    for (int digits = single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof(text), "%.*g", digits, value);
-        if ((single ? strtof(text, NULL) : strtod(text, NULL)) == value) {
-            break;
-        }
-    }
-    return arena_string(arena, text);
-}
-
 static const char *format_value(struct variable_reader *reader, uint8_t element, uint64_t bits)
 {
-    union {
-        uint64_t bits;
-        double value;
-    } wide = {bits};
-    union {
-        uint32_t bits;
-        float value;
-    } narrow = {(uint32_t)bits};
     switch (element) {
     case ELEMENT_BOOLEAN:
         return bits ? "true" : "false";
     case ELEMENT_CHAR:
         return quote((struct bytes){(const uint8_t[]){(uint8_t)bits, (uint8_t)(bits >> 8)}, 2},
-                     '\'', "", reader->arena);
+                     '\'', false, reader->arena);
     case ELEMENT_I1:
     case ELEMENT_I2:
     case ELEMENT_I4:
@@ -132,9 +96,9 @@ static const char *format_value(struct variable_reader *reader, uint8_t element,
     case ELEMENT_U8:
         return arena_printf(reader->arena, "%" PRIu64, bits);
     case ELEMENT_R4:
-        return format_real(narrow.value, true, reader->arena);
+        return literal_float(reader->arena, (uint32_t)bits);
     case ELEMENT_R8:
-        return format_real(wide.value, false, reader->arena);
+        return literal_double(reader->arena, bits);
     default:
         return is_reference(element) ? format_object(reader, bits)
                                      : arena_printf(reader->arena, "0x%" PRIx64, bits);
