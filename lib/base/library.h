@@ -14,6 +14,3 @@ struct library_function {
 
 bool library_load(const char *soname, const struct library_function *functions, size_t count,
                   struct error *error);
-/* Loads a separate copy, whose malloc is that of the library `allocator`. */
-bool library_load_over(const char *allocator, const char *soname,
-                       const struct library_function *functions, size_t count, struct error *error);

@@ -1,7 +1,6 @@
 #include "cli/cli.h"
 
 #include "base/file.h"
-#include "base/heap.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -66,7 +65,6 @@ void cli_require(bool condition, const char *message)
 
 void cli_begin(const struct cli *cli)
 {
-    heap_prefer_huge_pages();
     current = cli;
 }
 

@@ -1,6 +1,6 @@
 #include "symbol/session.h"
 
-#include "symbol/cache.h"
+#include "symbol/tables/cache.h"
 
 void session_init(struct session *session, const struct session_options *options,
                   struct notices *notices)

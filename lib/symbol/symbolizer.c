@@ -1,8 +1,8 @@
 #include "symbol/symbolizer.h"
 
-#include "symbol/cache.h"
-#include "symbol/dwarf_session.h"
-#include "symbol/module_dwarf.h"
+#include "symbol/dwarf/session.h"
+#include "symbol/tables/cache.h"
+#include "symbol/tables/module_dwarf.h"
 
 enum {
     TABLES_VERSION = 5, /* raise this when a table's layout or contents change */

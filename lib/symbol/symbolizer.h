@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "symbol/answer.h"
 #include "symbol/symbol_files.h"
+#include "symbol/tables/answer.h"
 
 struct symbolizer_options {
     struct finder *finder;

@@ -4,6 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -17,6 +20,8 @@ enum {
     WORKER_LIMIT = 16,
     JOB_CPU_SECONDS = 120,
     PIPE_SIZE = MIB,
+    KEPT_HEAP_SIZE = 256 * MIB,
+    LARGEST_HEAP_BLOCK = 4 * MIB,
 };
 
 struct result_header {
@@ -45,6 +50,12 @@ static size_t processor_count(void)
 
 static _Noreturn void work(const struct pool *pool, int descriptor)
 {
+#ifdef __GLIBC__
+    /* libdwarf allocates and frees two small blocks for each line: keep the heap for the next. */
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_SIZE);
+    mallopt(M_TOP_PAD, MIB);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+#endif
     struct buffer result = {0};
     for (size_t job; (job = atomic_fetch_add(pool->next_job, 1)) < pool->jobs->count;) {
         setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = JOB_CPU_SECONDS}, NULL);

@@ -1,7 +1,7 @@
 /* A cache file, and its tables as if a damaged one had slipped past its hash. */
 #include "fuzz.h"
-#include "symbol/answer.h"
-#include "symbol/cache.h"
+#include "symbol/tables/answer.h"
+#include "symbol/tables/cache.h"
 
 enum { SLOT_LIMIT = 8, ADDRESS_STEP = 61, ADDRESS_LIMIT = 8 * KIB };
 

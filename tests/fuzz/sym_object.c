@@ -2,28 +2,29 @@
 #include "fuzz.h"
 #include "object/finder.h"
 #include "object/fingerprint.h"
-#include "symbol/abbreviations.h"
-#include "symbol/line_excerpt.h"
+#include "symbol/dwarf/default_file.h"
+#include "symbol/dwarf/file.h"
+#include "symbol/dwarf/index.h"
 
 static void step_over_entries(const struct dwarf_file *file)
 {
     enum { UNIT_HEADER_SIZE = 12 };
-    CLEANUP(abbreviations_deinit) struct abbreviations table;
-    abbreviations_init(&table, dwarf_file_cursor(file, SECTION_ABBREVIATIONS, 0),
-                       (struct unit_format){.version = 5, .address_size = 8, .offset_size = 4}, 0);
+    CLEANUP(entry_index_deinit) struct entry_index table;
+    entry_index_init(&table, dwarf_file_cursor(file, SECTION_ABBREVIATIONS, 0),
+                     (struct unit_format){.version = 5, .address_size = 8, .offset_size = 4}, 0);
     struct cursor unit = dwarf_file_cursor(file, SECTION_INFO, UNIT_HEADER_SIZE);
     while (cursor_more(&unit)) {
-        abbreviations_find_entry(&table, &unit, ROLE_FUNCTION | ROLE_CONTAINER);
+        entry_index_find(&table, &unit, ROLE_FUNCTION | ROLE_CONTAINER);
     }
 }
 
 static void read_dwarf_tables(struct object *object)
 {
-    CLEANUP(dwarf_file_deinit) struct dwarf_file file;
+    CLEANUP(dwarf_file_deinit) struct dwarf_file file = {0};
     struct unit_offsets units = {0};
     struct spans spans = {0};
     struct boundaries boundaries = {0};
-    dwarf_file_load(&file, object, "");
+    dwarf_file_load(&file, object, "", SECTION_COUNT);
     dwarf_file_units(&file);
     dwarf_file_address_ranges(&file, &units, &spans);
     spans_flatten(&spans, &boundaries);
@@ -32,18 +33,18 @@ static void read_dwarf_tables(struct object *object)
     VECTOR_DEINIT(&boundaries);
     step_over_entries(&file);
 
-    CLEANUP(buffer_deinit) struct buffer excerpt = {0};
-    line_excerpt_write(&excerpt, &file, 0, &(struct addresses){0});
-    excerpt.count = 0;
-    line_excerpt_write(&excerpt, &file, 0, &(struct addresses){&object->entry, 1, 1});
+    struct default_file_scan scan = default_file_begin(dwarf_file_cursor(&file, SECTION_LINES, 0));
+    while (cursor_more(&scan.opcodes)) {
+        default_file_count_rows(&scan);
+    }
 }
 
 static void read_package(struct object *object)
 {
     enum { INDEX_HEADER_SIZE = 16, IDS_TRIED = 4 };
-    CLEANUP(dwarf_file_deinit) struct dwarf_file package;
+    CLEANUP(dwarf_file_deinit) struct dwarf_file package = {0};
     struct object_section index = {0};
-    dwarf_file_load(&package, object, ".dwo");
+    dwarf_file_load(&package, object, ".dwo", SECTION_COUNT);
     object->format->section(object, ".debug_cu_index", &index);
     struct cursor ids = cursor_at(cursor_over(index.contents, object->encoding), INDEX_HEADER_SIZE);
     for (int i = 0; i < IDS_TRIED; i++) {

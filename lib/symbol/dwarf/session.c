@@ -1,9 +1,9 @@
-#include "symbol/dwarf_session.h"
+#include "symbol/dwarf/session.h"
 
 #include "sonames.h"
 
-/* As in ELF, section 0 is empty. The range tables, which come last, are not libdwarf's to read. */
-enum { SHOWN_SECTION_COUNT = 1 + SECTION_RANGES, OFFSET_SIZE = 4 };
+/* As in ELF, section 0 is empty. */
+enum { SHOWN_SECTION_COUNT = 1 + LIBDWARF_SECTION_COUNT, OFFSET_SIZE = 4 };
 
 #ifdef DW_LIBDWARF_VERSION
 typedef Dwarf_Unsigned section_number;
@@ -19,60 +19,35 @@ typedef Dwarf_Endianness byte_order;
 #define BYTE_ORDER_OF(big_endian) ((big_endian) ? DW_OBJECT_MSB : DW_OBJECT_LSB)
 #endif
 
-#ifndef FASTER_ALLOCATOR
-#define FASTER_ALLOCATOR SONAME_MIMALLOC
-#endif
-
 struct libdwarf libdwarf;
-
-/* `allocator` is NULL for the C library's. */
-static bool load_over(const char *allocator, struct error *error)
-{
-#define LIBDWARF_ENTRY(function) LIBRARY_FUNCTION(libdwarf, function),
-    const struct library_function functions[] = {LIBDWARF_FUNCTIONS(LIBDWARF_ENTRY)};
-    if (!(allocator
-              ? library_load_over(allocator, SONAME_DWARF, functions, COUNT_OF(functions), error)
-              : library_load(SONAME_DWARF, functions, COUNT_OF(functions), error))) {
-        return false;
-    }
-    /* Tracking every allocation doubles the time of a walk, so we free what we are given. */
-    libdwarf.dwarf_set_de_alloc_flag(0);
-    return true;
-}
 
 bool libdwarf_load(struct error *error)
 {
+#define LIBDWARF_ENTRY(function) LIBRARY_FUNCTION(libdwarf, function),
+    const struct library_function functions[] = {LIBDWARF_FUNCTIONS(LIBDWARF_ENTRY)};
     static bool loaded;
-    loaded = loaded || load_over(NULL, error);
-    return loaded;
-}
-
-void libdwarf_use_faster_allocator(void)
-{
-    static bool tried;
-    struct error ignored;
-    if (!tried) {
-        tried = true;
-        load_over(FASTER_ALLOCATOR, &ignored);
+    if (!loaded && library_load(SONAME_DWARF, functions, COUNT_OF(functions), error)) {
+        /* Tracking every allocation doubles the time of a walk, so we free what we are given. */
+        libdwarf.dwarf_set_de_alloc_flag(0);
+        loaded = true;
     }
+    return loaded;
 }
 
 static struct bytes shown_section(const struct dwarf_session *session, section_number number)
 {
-    if (number == 0 || number >= SHOWN_SECTION_COUNT) {
-        return (struct bytes){0};
-    }
-    /* libdwarf reads nothing before the unit's own abbreviations, so nothing need be there. */
-    uint64_t before = number - 1 == SECTION_ABBREVIATIONS ? session->abbreviations_offset : 0;
-    struct bytes bytes = session->sections[number - 1];
-    return before ? (struct bytes){bytes.data - before, bytes.size + before} : bytes;
+    bool exists = number > 0 && number < SHOWN_SECTION_COUNT;
+    return exists ? session->sections[number - 1] : (struct bytes){0};
 }
 
-static int describe_section(void *session, section_number number, section_description *description,
+static int describe_section(void *context, section_number number, section_description *description,
                             int *error UNUSED)
 {
+    const struct dwarf_session *session = context;
     size_t size = shown_section(session, number).size;
-    *description = DESCRIPTION(size > 0 ? dwarf_section_names[number - 1] : "", size);
+    bool is_types = number == 1 + SECTION_INFO && session->in_types_section;
+    const char *name = size == 0 ? "" : dwarf_section_names[is_types ? SECTION_TYPES : number - 1];
+    *description = DESCRIPTION(name, size);
     return DW_DLV_OK;
 }
 
@@ -151,4 +126,13 @@ void dwarf_session_end(struct dwarf_session *session)
 #endif
     }
     session->debug = NULL;
+    arena_deinit(&session->copies);
+}
+
+Dwarf_Die dwarf_session_entry(struct dwarf_session *session, uint64_t offset)
+{
+    Dwarf_Die die = NULL;
+    int result = libdwarf.dwarf_offdie_b(session->debug, offset, !session->in_types_section, &die,
+                                         &session->error);
+    return dwarf_ok(session, result) ? die : NULL;
 }

@@ -1,5 +1,5 @@
 /* A table is a series of arrays, each after its size and padded to 8 bytes, in the host's order. */
-#include "symbol/tables.h"
+#include "symbol/tables/tables.h"
 
 enum { PART_ALIGNMENT = 8 };
 

@@ -1,5 +1,5 @@
 /* A unit's functions and inlined calls, from a walk that skips whatever cannot hold code. */
-#include "symbol/unit_builder.h"
+#include "symbol/tables/unit_builder.h"
 
 enum { REFERENCE_LIMIT = 16, NESTING_LIMIT = 2048 };
 
@@ -41,8 +41,7 @@ static const char *find_name(struct dwarf_unit *start, const struct attribute_va
         if (!unit) {
             break;
         }
-        dwarf_unit_read_entry(unit, dwarf_unit_entry_at(unit, offset), attributes,
-                              COUNT_OF(attributes));
+        attributes_read(unit, dwarf_unit_entry_at(unit, offset), attributes, COUNT_OF(attributes));
         start->session.damaged |= unit->session.damaged;
     }
     return plain;
@@ -67,23 +66,23 @@ static void read_entry(struct scope_walk *walk, struct debug_entry entry,
                        struct attribute_value *attributes)
 {
     walk->ranges.count = 0;
-    dwarf_unit_read_entry(walk->unit, entry, attributes, ENTRY_ATTRIBUTE_COUNT);
-    dwarf_unit_add_ranges(walk->unit, attributes, (uint32_t)walk->builder->table.scopes.count,
-                          &walk->ranges);
+    attributes_read(walk->unit, entry, attributes, SCOPE_ATTRIBUTE_COUNT);
+    dwarf_add_ranges(walk->unit, attributes, (uint32_t)walk->builder->table.scopes.count,
+                     &walk->ranges);
 }
 
 static uint32_t add_scope(struct scope_walk *walk, const struct attribute_value *attributes,
                           uint32_t parent)
 {
     struct unit_builder *builder = walk->builder;
-    struct scope scope = {
-        .name = add_name(walk, attributes),
-        .parent = parent,
-        .call = unit_builder_position(
-            builder, attributes[AT_CALL_FILE].form ? attributes[AT_CALL_FILE].number : UINT64_MAX,
-            attributes[AT_CALL_LINE].number, attributes[AT_CALL_COLUMN].number,
-            attributes[AT_DISCRIMINATOR].number),
+    struct line_row call = {
+        .file = attributes[AT_CALL_FILE].form ? attributes[AT_CALL_FILE].number : UINT64_MAX,
+        .line = attributes[AT_CALL_LINE].number,
+        .column = attributes[AT_CALL_COLUMN].number,
+        .discriminator = attributes[AT_DISCRIMINATOR].number,
     };
+    struct scope scope = {.name = add_name(walk, attributes), .parent = parent};
+    scope.call = unit_builder_position(builder, call);
     VECTOR_PUSH(&builder->table.scopes, scope);
     return (uint32_t)builder->table.scopes.count - 1;
 }
@@ -103,7 +102,7 @@ static bool has_wanted_code(const struct scope_walk *walk)
 static struct scope_level add_function(struct scope_walk *walk, struct debug_entry entry)
 {
     struct spans *spans = &walk->builder->spans;
-    struct attribute_value attributes[ENTRY_ATTRIBUTE_COUNT];
+    struct attribute_value attributes[SCOPE_ATTRIBUTE_COUNT];
     read_entry(walk, entry, attributes);
     struct scope_level inner = {SPAN_NONE, (uint32_t)spans->count, (uint32_t)walk->ranges.count,
                                 ROLES_IN_FUNCTION};
@@ -122,7 +121,7 @@ static struct scope_level add_inlined_call(struct scope_walk *walk, struct debug
                                            struct scope_level outer)
 {
     struct spans *spans = &walk->builder->spans;
-    struct attribute_value attributes[ENTRY_ATTRIBUTE_COUNT];
+    struct attribute_value attributes[SCOPE_ATTRIBUTE_COUNT];
     read_entry(walk, entry, attributes);
     for (size_t i = 0; i < walk->ranges.count; i++) {
         for (size_t j = 0; j < outer.span_count; j++) {
@@ -183,15 +182,14 @@ void unit_builder_add_scopes(struct unit_builder *builder, struct dwarf_unit *un
     struct scope_walk walk = {.builder = builder, .unit = unit};
     struct cursor entries = unit->entries;
     bool types_hold_code = !is_c_family(unit->attributes[AT_LANGUAGE].number);
-    struct debug_entry root = abbreviations_find_entry(&unit->abbreviations, &entries, ROLE_ANY);
+    struct debug_entry root = entry_index_find(&unit->index, &entries, ROLE_ANY);
     if (root.abbreviation->has_children) {
         VECTOR_PUSH(&walk.levels, (struct scope_level){.roles = ROLES_ANYWHERE |
                                                                 (types_hold_code ? ROLE_TYPE : 0)});
     }
     while (walk.levels.count > 0 && walk.levels.count < NESTING_LIMIT && cursor_more(&entries)) {
         struct scope_level outer = *VECTOR_LAST(&walk.levels);
-        struct debug_entry entry =
-            abbreviations_find_entry(&unit->abbreviations, &entries, outer.roles);
+        struct debug_entry entry = entry_index_find(&unit->index, &entries, outer.roles);
         if (!entry.abbreviation) {
             walk.levels.count--;
             continue;

@@ -1,7 +1,7 @@
 /* A file's DWARF sections, and the tables that say where its units are. */
 #pragma once
 
-#include "symbol/tables.h"
+#include "symbol/tables/tables.h"
 
 enum dwarf_section {
     SECTION_INFO,
@@ -11,9 +11,14 @@ enum dwarf_section {
     SECTION_LINE_STRINGS,
     SECTION_STRING_OFFSETS,
     SECTION_ADDRESSES,
-    SECTION_RANGES,
+    LIBDWARF_SECTION_COUNT, /* lists.h reads the lists, since they lead out of a unit */
+    SECTION_RANGES = LIBDWARF_SECTION_COUNT,
     SECTION_RANGE_LISTS,
     SECTION_ADDRESS_RANGES,
+    NAMING_SECTION_COUNT, /* only variables need the rest */
+    SECTION_LOCATIONS = NAMING_SECTION_COUNT,
+    SECTION_LOCATION_LISTS,
+    SECTION_TYPES,
     SECTION_COUNT,
 };
 
@@ -22,21 +27,27 @@ extern const char *const dwarf_section_names[SECTION_COUNT];
 struct dwarf_file {
     struct object *object;
     struct bytes sections[SECTION_COUNT];
+    enum dwarf_section loaded;     /* how many of them */
     struct unit_offsets units;     /* see dwarf_file_units */
     bool has_stray_bytes;          /* after those units */
     struct dwarf_file *supplement; /* what dwz moved out, or NULL */
-    struct map open_units;         /* by offset: those that other units referred to */
+    struct map open_units;         /* see dwarf_unit_shared */
+    struct map type_units;         /* by signature, once a reference needs one */
 };
 
-/* `suffix` is "" or ".dwo". False, with whatever else there is loaded, if a section is damaged. */
-bool dwarf_file_load(struct dwarf_file *file, struct object *object, const char *suffix);
+/*
+ * Loads the sections below `end` that a zeroed or partly loaded file lacks. `suffix` is "" or
+ * ".dwo". False, with whatever else there is loaded, if a section is damaged.
+ */
+bool dwarf_file_load(struct dwarf_file *file, struct object *object, const char *suffix,
+                     enum dwarf_section end);
 void dwarf_file_deinit(struct dwarf_file *file);
 
 /* Narrows a loaded .dwp file to the parts of one unit, as if that were a .dwo file. */
 bool dwarf_file_from_package(struct dwarf_file *file, const struct dwarf_file *package,
                              uint64_t id);
 
-/* Reads a length field, which also gives the size of offsets, and steps past what it covers. */
+/* Reads a unit's or table's length, which also gives the size of offsets, and steps past it. */
 struct cursor dwarf_read_contribution(struct cursor *section, uint8_t *offset_size);
 struct cursor dwarf_file_cursor(const struct dwarf_file *file, enum dwarf_section section,
                                 uint64_t offset);

@@ -1,7 +1,7 @@
 /* Builds tables from a module's DWARF, which is loaded for the first one and parsed in workers. */
 #pragma once
 
-#include "symbol/dwarf_file.h"
+#include "symbol/dwarf/split.h"
 #include "symbol/symbol_files.h"
 
 /* Set the first five members, and leave the others zero. */
@@ -20,6 +20,9 @@ struct module_dwarf {
 void module_dwarf_deinit(struct module_dwarf *dwarf);
 void module_dwarf_report_damage(struct module_dwarf *dwarf, const struct object *object);
 
+/* Maps or inflates the sections below `end`. */
+struct dwarf_source module_dwarf_load(struct module_dwarf *dwarf, enum dwarf_section end);
+
 /* A directory of what .debug_aranges lists. Tables last as long as `dwarf`. */
 struct bytes module_dwarf_directory(struct module_dwarf *dwarf);
 /* A directory of the other units, for which each must be opened. */
@@ -35,7 +38,7 @@ struct unit_request {
 
 struct unit_batch {
     VECTOR(struct unit_request) requests; /* they are reordered */
-    /* For each unit that could be read, in any order. */
+    /* Called for each unit that could be read, in any order. */
     void (*receive)(void *context, void *destination, struct bytes table);
     void (*meanwhile)(void *context); /* as in struct jobs */
     void *context;

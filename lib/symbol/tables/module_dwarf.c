@@ -1,11 +1,10 @@
-#include "symbol/module_dwarf.h"
+#include "symbol/tables/module_dwarf.h"
 
-#include "symbol/unit_builder.h"
+#include "symbol/tables/unit_builder.h"
 #include "symbol/workers.h"
 
 enum {
     UNITS_PER_SCAN_JOB = 64,
-    MUCH_WORK_SIZE = MIB,
     /* Below these sizes, reading the whole unit costs little more than reading a part. */
     PARTLY_READ_UNIT_SIZE = 16 * KIB,
     PARTLY_READ_SIZE_PER_ADDRESS = 2 * KIB,
@@ -27,20 +26,20 @@ void module_dwarf_report_damage(struct module_dwarf *dwarf, const struct object 
 }
 
 static void load_file(struct module_dwarf *dwarf, struct dwarf_file *file, struct object *object,
-                      const char *suffix)
+                      const char *suffix, enum dwarf_section end)
 {
-    if (object && !file->object && !dwarf_file_load(file, object, suffix)) {
+    if (object && !dwarf_file_load(file, object, suffix, end)) {
         dwarf->damaged = true;
         module_dwarf_report_damage(dwarf, object);
     }
 }
 
-static struct dwarf_source load(struct module_dwarf *dwarf)
+struct dwarf_source module_dwarf_load(struct module_dwarf *dwarf, enum dwarf_section end)
 {
     const struct symbol_files *files = &dwarf->files;
-    load_file(dwarf, &dwarf->debug, files->debug, "");
-    load_file(dwarf, &dwarf->package, files->package, ".dwo");
-    load_file(dwarf, &dwarf->supplement, files->supplement, "");
+    load_file(dwarf, &dwarf->debug, files->debug, "", end);
+    load_file(dwarf, &dwarf->package, files->package, ".dwo", end);
+    load_file(dwarf, &dwarf->supplement, files->supplement, "", end);
     dwarf->debug.supplement = files->supplement ? &dwarf->supplement : NULL;
     return (struct dwarf_source){.file = &dwarf->debug,
                                  .package = files->package ? &dwarf->package : NULL,
@@ -89,11 +88,11 @@ struct bytes module_dwarf_directory(struct module_dwarf *dwarf)
 {
     struct unit_offsets units = {0};
     struct spans spans = {0};
-    dwarf_file_address_ranges(load(dwarf).file, &units, &spans);
+    dwarf_file_address_ranges(module_dwarf_load(dwarf, NAMING_SECTION_COUNT).file, &units, &spans);
     return write_directory(dwarf, &units, &spans);
 }
 
-struct scan {
+struct unit_scan {
     struct dwarf_source source;
     struct unit_offsets units;
     struct spans spans;
@@ -101,7 +100,7 @@ struct scan {
 
 static void scan_units(void *context, size_t job, struct buffer *result)
 {
-    const struct scan *scan = context;
+    const struct unit_scan *scan = context;
     size_t end = min_u64(scan->units.count, (job + 1) * UNITS_PER_SCAN_JOB);
     for (size_t i = job * UNITS_PER_SCAN_JOB; i < end; i++) {
         unit_builder_write_spans(&scan->source, scan->units.items[i], (uint32_t)i, result);
@@ -110,7 +109,7 @@ static void scan_units(void *context, size_t job, struct buffer *result)
 
 static void collect_spans(void *context, size_t job UNUSED, struct bytes result)
 {
-    struct scan *scan = context;
+    struct unit_scan *scan = context;
     const struct span *spans = (const void *)result.data;
     for (size_t i = 0; i < result.size / sizeof(*spans); i++) {
         VECTOR_PUSH(&scan->spans, spans[i]);
@@ -138,7 +137,7 @@ static void add_unlisted_units(struct dwarf_file *file, struct unit_offsets *unl
 
 struct bytes module_dwarf_remainder(struct module_dwarf *dwarf)
 {
-    struct scan scan = {.source = load(dwarf)};
+    struct unit_scan scan = {.source = module_dwarf_load(dwarf, NAMING_SECTION_COUNT)};
     add_unlisted_units(&dwarf->debug, &scan.units);
     if (dwarf->debug.has_stray_bytes) {
         dwarf->damaged = true;
@@ -152,10 +151,9 @@ struct bytes module_dwarf_remainder(struct module_dwarf *dwarf)
     return write_directory(dwarf, &scan.units, &scan.spans);
 }
 
-struct reading {
+struct unit_reading {
     struct dwarf_source source;
     const struct unit_batch *batch;
-    uint64_t work; /* about how many bytes libdwarf will read */
 };
 
 /* What had to be inflated is read whole: coming back for the rest would inflate it all again. */
@@ -168,23 +166,20 @@ static bool is_read_whole(const struct dwarf_file *file, const struct unit_reque
 
 static void read_unit(void *context, size_t job, struct buffer *result)
 {
-    const struct reading *reading = context;
+    const struct unit_reading *reading = context;
     const struct unit_request *request = &reading->batch->requests.items[job];
-    if (reading->work >= MUCH_WORK_SIZE) {
-        libdwarf_use_faster_allocator();
-    }
     unit_builder_write_table(&reading->source, request->offset, request->addresses, result);
 }
 
 static void collect_unit(void *context, size_t job, struct bytes result)
 {
-    const struct unit_batch *batch = ((const struct reading *)context)->batch;
+    const struct unit_batch *batch = ((const struct unit_reading *)context)->batch;
     batch->receive(batch->context, batch->requests.items[job].destination, result);
 }
 
 static void work_meanwhile(void *context)
 {
-    const struct unit_batch *batch = ((const struct reading *)context)->batch;
+    const struct unit_batch *batch = ((const struct unit_reading *)context)->batch;
     batch->meanwhile(batch->context);
 }
 
@@ -196,17 +191,16 @@ static int largest_first(const void *left, const void *right)
 
 void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batch)
 {
-    struct reading reading = {.source = load(dwarf), .batch = batch};
+    struct unit_reading reading = {.source = module_dwarf_load(dwarf, NAMING_SECTION_COUNT),
+                                   .batch = batch};
     for (size_t i = 0; i < batch->requests.count; i++) {
         struct unit_request *request = &batch->requests.items[i];
         struct cursor section = dwarf_file_cursor(&dwarf->debug, SECTION_INFO, request->offset);
         uint8_t offset_size = 0;
         request->size = dwarf_read_contribution(&section, &offset_size).bytes.size;
         if (is_read_whole(&dwarf->debug, request)) {
-            reading.work += request->size;
             request->addresses.count = 0;
         }
-        reading.work += request->addresses.count * PARTLY_READ_SIZE_PER_ADDRESS;
         VECTOR_SORT_BY_KEY(&request->addresses);
     }
     /* So that no worker is left with a large unit when the others have finished. */

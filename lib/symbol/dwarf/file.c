@@ -1,4 +1,4 @@
-#include "symbol/dwarf_file.h"
+#include "symbol/dwarf/file.h"
 
 #include <dwarf.h>
 #include <pthread.h>
@@ -17,9 +17,12 @@ const char *const dwarf_section_names[SECTION_COUNT] = {
     [SECTION_RANGES] = ".debug_ranges",
     [SECTION_RANGE_LISTS] = ".debug_rnglists",
     [SECTION_ADDRESS_RANGES] = ".debug_aranges",
+    [SECTION_LOCATIONS] = ".debug_loc",
+    [SECTION_LOCATION_LISTS] = ".debug_loclists",
+    [SECTION_TYPES] = ".debug_types",
 };
 
-struct loading {
+struct section_loading {
     struct dwarf_file *file;
     const char *suffix;
     enum dwarf_section first, end;
@@ -28,7 +31,7 @@ struct loading {
 
 static void *load_sections(void *context)
 {
-    struct loading *loading = context;
+    struct section_loading *loading = context;
     struct object *object = loading->file->object;
     for (enum dwarf_section i = loading->first; i < loading->end; i++) {
         char name[SECTION_NAME_LIMIT];
@@ -73,12 +76,18 @@ const struct unit_offsets *dwarf_file_units(struct dwarf_file *file)
     return &file->units;
 }
 
-bool dwarf_file_load(struct dwarf_file *file, struct object *object, const char *suffix)
+bool dwarf_file_load(struct dwarf_file *file, struct object *object, const char *suffix,
+                     enum dwarf_section end)
 {
-    *file = (struct dwarf_file){.object = object};
-    /* One section outweighs all the others, so they are inflated beside it. */
-    struct loading largest = {file, suffix, SECTION_INFO, SECTION_INFO + 1, false};
-    struct loading others = {file, suffix, SECTION_INFO + 1, SECTION_COUNT, false};
+    if (file->loaded >= end) {
+        return true;
+    }
+    /* The first section outweighs all the others, so they are inflated beside it. */
+    struct section_loading largest = {file, suffix, file->loaded, SECTION_INFO + 1, false};
+    struct section_loading others = {file, suffix, file->loaded ? file->loaded : SECTION_INFO + 1,
+                                     end, false};
+    file->object = object;
+    file->loaded = end;
     pthread_t thread;
     bool threaded = object->is_compressed && object->contents.size >= THREAD_WORTHY_SIZE &&
                     pthread_create(&thread, NULL, load_sections, &others) == 0;
@@ -95,6 +104,8 @@ void dwarf_file_deinit(struct dwarf_file *file)
 {
     VECTOR_DEINIT(&file->units);
     map_deinit(&file->open_units);
+    map_deinit(&file->type_units);
+    *file = (struct dwarf_file){0};
 }
 
 /* The row, from 1, of a unit in a package's hash table; zero if it has none. */
@@ -123,6 +134,8 @@ static enum dwarf_section section_of_column(uint32_t column)
         return SECTION_ABBREVIATIONS;
     case DW_SECT_STR_OFFSETS:
         return SECTION_STRING_OFFSETS;
+    case DW_SECT_LOCLISTS:
+        return SECTION_LOCATION_LISTS;
     case DW_SECT_RNGLISTS:
         return SECTION_RANGE_LISTS;
     default:
@@ -158,6 +171,9 @@ bool dwarf_file_from_package(struct dwarf_file *file, const struct dwarf_file *p
         uint32_t offset = cursor_u32(&offsets);
         uint32_t size = cursor_u32(&sizes);
         if (part != SECTION_COUNT) {
+            /* Before DWARF 5, that column is for .debug_loc. */
+            bool is_old = part == SECTION_LOCATION_LISTS && !package->sections[part].data;
+            part = is_old ? SECTION_LOCATIONS : part;
             struct cursor whole = dwarf_file_cursor(package, part, offset);
             file->sections[part] = cursor_bytes(&whole, size);
         }

@@ -1,5 +1,5 @@
 /*
- * What symbol tables and DWARF are boiled down to. A table is one run of bytes with no pointers, so
+ * The compact form of symbol tables and DWARF. A table is one run of bytes with no pointers, so
  * a worker can send it and the cache can map it. Reading one checks every index.
  */
 #pragma once

@@ -1,7 +1,7 @@
 /* What the tables say of one address. */
 #pragma once
 
-#include "symbol/tables.h"
+#include "symbol/tables/tables.h"
 
 /* Unknown strings are NULL, and unknown numbers zero. Strings last as long as the tables. */
 struct source_location {

@@ -1,4 +1,4 @@
-#include "symbol/cache.h"
+#include "symbol/tables/cache.h"
 
 #include "base/file.h"
 #include "base/output.h"

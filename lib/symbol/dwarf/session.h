@@ -1,16 +1,18 @@
-/* A libdwarf handle on sections that we hold. Its two incompatible APIs differ only here. */
+/* A libdwarf handle on sections that are already in memory. Its two APIs differ only here. */
 #pragma once
 
 #include "base/library.h"
-#include "symbol/dwarf_file.h"
+#include "symbol/dwarf/file.h"
 
 #include <dwarf.h>
 #include <libdwarf.h>
 
 #ifdef DW_LIBDWARF_VERSION
 #define DWARF_LIBRARY_VERSION DW_LIBDWARF_VERSION
+enum { LIBDWARF_IS_20210528 = false };
 #else
 #define DWARF_LIBRARY_VERSION "20210528"
+enum { LIBDWARF_IS_20210528 = true };
 #endif
 
 #define LIBDWARF_FUNCTIONS(X)                                                                      \
@@ -20,7 +22,12 @@
     X(dwarf_dealloc_die)                                                                           \
     X(dwarf_dealloc_error)                                                                         \
     X(dwarf_formaddr)                                                                              \
+    X(dwarf_formblock)                                                                             \
+    X(dwarf_formdata16)                                                                            \
+    X(dwarf_formexprloc)                                                                           \
+    X(dwarf_formflag)                                                                              \
     X(dwarf_formsdata)                                                                             \
+    X(dwarf_formsig8)                                                                              \
     X(dwarf_formstring)                                                                            \
     X(dwarf_formudata)                                                                             \
     X(dwarf_get_debug_addr_index)                                                                  \
@@ -28,6 +35,7 @@
     X(dwarf_global_formref)                                                                        \
     X(dwarf_line_srcfileno)                                                                        \
     X(dwarf_lineaddr)                                                                              \
+    X(dwarf_lineendsequence)                                                                       \
     X(dwarf_lineno)                                                                                \
     X(dwarf_lineoff_b)                                                                             \
     X(dwarf_object_finish)                                                                         \
@@ -41,6 +49,7 @@
     X(dwarf_srclines_files_indexes)                                                                \
     X(dwarf_srclines_from_linecontext)                                                             \
     X(dwarf_srclines_include_dir_data)                                                             \
+    X(dwarf_whatattr)                                                                              \
     X(dwarf_whatform)
 
 #define LIBDWARF_MEMBER(function) LIBRARY_MEMBER(function);
@@ -50,19 +59,25 @@ extern struct libdwarf {
 
 /* Call before the first session. A run that the cache can answer never does. */
 bool libdwarf_load(struct error *error);
+
 /*
- * Costs a millisecond, and takes a third off a large parse. Only for a worker, before its first
- * session: it brings a second C library, whose thread-specific keys overwrite those of the first.
+ * No release of libdwarf reads a reference to a DWARF 5 supplement, and 20210528 takes the 3-byte
+ * indexes for 4 bytes, which spoils every attribute after them. tests/sym_dwarf.bats has both.
  */
-void libdwarf_use_faster_allocator(void);
+static inline bool libdwarf_misreads(uint64_t form)
+{
+    return form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8 ||
+           (LIBDWARF_IS_20210528 && (form == DW_FORM_strx3 || form == DW_FORM_addrx3));
+}
 
 struct dwarf_session {
     Dwarf_Debug debug;
     Dwarf_Error error; /* pass its address to every call */
     bool damaged;
     struct encoding encoding;
-    struct bytes sections[SECTION_COUNT];
-    uint64_t abbreviations_offset; /* where libdwarf is to find that section's bytes */
+    struct bytes sections[LIBDWARF_SECTION_COUNT];
+    bool in_types_section; /* SECTION_INFO has a part of DWARF 4's .debug_types */
+    struct arena copies;   /* of values that libdwarf returns by copying */
 #ifdef DW_LIBDWARF_VERSION
     Dwarf_Obj_Access_Interface_a access;
 #else
@@ -70,9 +85,11 @@ struct dwarf_session {
 #endif
 };
 
-/* Set `encoding` and `sections` first. The session must not move afterwards. */
+/* Set `encoding`, `sections` and `in_types_section` first. The session must not move afterwards. */
 bool dwarf_session_begin(struct dwarf_session *session);
 void dwarf_session_end(struct dwarf_session *session);
+/* NULL on failure. Free it with dwarf_dealloc_die. */
+Dwarf_Die dwarf_session_entry(struct dwarf_session *session, uint64_t offset);
 
 /* Whether a call succeeded. An error is freed, and marks the session damaged. */
 static inline bool dwarf_ok(struct dwarf_session *session, int result)

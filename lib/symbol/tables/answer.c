@@ -1,4 +1,4 @@
-#include "symbol/answer.h"
+#include "symbol/tables/answer.h"
 
 #include "base/text.h"
 #include "symbol/demangle.h"
