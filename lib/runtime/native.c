@@ -1,6 +1,7 @@
 #include "runtime/native.h"
 
 #include "base/text.h"
+#include "object/symbols.h"
 
 /* In glibc and in musl. */
 enum { CONDITION_SIZE = 48 };
@@ -24,6 +25,43 @@ const struct module *native_find_runtime(struct target *target, const char *pref
                                          const char *symbol)
 {
     return native_next_runtime(target, NULL, prefix, symbol);
+}
+
+const struct module *native_executable(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        if (snapshot->modules.items[i].flags & MODULE_MAIN) {
+            return &snapshot->modules.items[i];
+        }
+    }
+    return NULL;
+}
+
+static bool object_defines(struct object *object, const char *name, struct object_symbol *symbol)
+{
+    return object && symbols_find_name(object, name, symbol);
+}
+
+static void find_table_symbol(struct target *target, const struct module *module, void *name,
+                              struct buffer *value)
+{
+    struct object *object = target_open_module(target, module);
+    struct object_symbol symbol;
+    if (object_defines(object, name, &symbol) ||
+        (object && !object->format->has_section(object, ".symtab") &&
+         object_defines(target_open_debug(target, module), name, &symbol))) {
+        fact_append_u64(value, symbol.address + module->bias);
+    }
+}
+
+uint64_t native_table_symbol(struct target *target, const struct module *module, const char *name)
+{
+    CLEANUP(buffer_deinit) struct buffer key = {0};
+    buffer_printf(&key, "symbol:%s", name);
+    struct cursor value = cursor_over(
+        target_fact(target, module, buffer_string(&key), find_table_symbol, without_const(name)),
+        LITTLE_ENDIAN_64);
+    return cursor_u64(&value);
 }
 
 void native_frames_only(struct target *target, const char *language, const struct module *module,

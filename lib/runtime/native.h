@@ -12,6 +12,10 @@ const struct module *native_next_runtime(struct target *target, const struct mod
 /* The first of them. */
 const struct module *native_find_runtime(struct target *target, const char *prefix,
                                          const char *symbol);
+/* NULL if a dump does not tell. */
+const struct module *native_executable(const struct snapshot *snapshot);
+/* The address of a symbol that is not exported, or zero. Slow: it searches the module's file. */
+uint64_t native_table_symbol(struct target *target, const struct module *module, const char *name);
 /* Says why the frames of `language`, whose runtime is in `module`, will be missing. */
 void native_frames_only(struct target *target, const char *language, const struct module *module,
                         const char *reason);

@@ -1,6 +1,9 @@
 #include "runtime/cpython/code.h"
 
-/* A location table's entry: a byte that holds its form and its length, then what the form needs. */
+/*
+ * From 3.11 on, an entry of the table of lines is a byte that holds its form and its length, then
+ * what the form needs (Objects/locations.md).
+ */
 enum { ENTRY_START = 0x80, ENTRY_FORM_SHIFT = 3, ENTRY_FORM_MASK = 15, ENTRY_LENGTH_MASK = 7 };
 enum { FORM_SAME_LINE = 10, FORM_NO_COLUMNS = 13, FORM_LONG = 14, FORM_NO_LINE = 15 };
 enum { VARINT_BITS = 6, VARINT_MORE = 1 << VARINT_BITS };
@@ -10,13 +13,16 @@ static struct cpython_code *read_code(struct cpython_heap heap, uint64_t address
 {
     const struct cpython_layout *layout = heap.layout;
     struct probe probe = {heap.memory, false};
-    struct cpython_code code = {.known_offset = UINT64_MAX};
-    cpython_touch_object(heap, address, layout->code.bytecode);
+    struct cpython_code code = {.address = address, .known_offset = UINT64_MAX};
+    bool old = cpython_has_frame_objects(layout);
+    cpython_touch_object(heap, address, old ? layout->code.lines : layout->code.bytecode);
     code.name = cpython_string(heap, probe_word(&probe, address + layout->code.name), arena);
     code.file = cpython_string(heap, probe_word(&probe, address + layout->code.file), arena);
     code.first_line = probe_u32(&probe, address + layout->code.first_line);
-    code.first_traceable =
-        (uint64_t)probe_u32(&probe, address + layout->code.first_traceable) * CPYTHON_CODE_UNIT;
+    if (!old) {
+        code.first_traceable =
+            (uint64_t)probe_u32(&probe, address + layout->code.first_traceable) * CPYTHON_CODE_UNIT;
+    }
     uint64_t lines = probe_word(&probe, address + layout->code.lines);
     if (probe.failed || !code.name || !code.file) {
         return NULL;
@@ -29,7 +35,8 @@ struct cpython_code *cpython_code_at(struct cpython_codes *codes, struct cpython
                                      uint64_t address, struct arena *arena)
 {
     void **slot = map_slot(&codes->known, address);
-    if (!*slot && cpython_type_of(heap, address) == codes->type) {
+    uint64_t type = *slot ? 0 : cpython_type_of(heap, address);
+    if (type && (type == codes->types[0] || type == codes->types[1])) {
         *slot = read_code(heap, address, arena);
     }
     return *slot;
@@ -47,7 +54,7 @@ static uint32_t read_signed_varint(struct cursor *cursor)
     return value & 1 ? 0 - (value >> 1) : value >> 1;
 }
 
-static bool search_lines(const struct cpython_code *code, uint64_t offset, uint32_t *found)
+static bool search_locations(const struct cpython_code *code, uint64_t offset, uint32_t *found)
 {
     struct cursor cursor = cursor_over(code->lines, LITTLE_ENDIAN_64);
     uint32_t line = code->first_line;
@@ -72,10 +79,49 @@ static bool search_lines(const struct cpython_code *code, uint64_t offset, uint3
     return false;
 }
 
-bool cpython_code_line(struct cpython_code *code, uint64_t offset, uint32_t *line)
+/* 3.10: pairs of a length and the change of line for that much code (Objects/lnotab_notes.txt). */
+static bool search_line_ranges(const struct cpython_code *code, uint64_t offset, uint32_t *found)
+{
+    uint32_t line = code->first_line;
+    uint64_t end = 0;
+    for (size_t i = 0; i + 1 < code->lines.size; i += 2) {
+        int64_t change = sign_extend(code->lines.data[i + 1], 8);
+        line += change == INT8_MIN ? 0 : (uint32_t)change;
+        end += code->lines.data[i];
+        if (offset < end) {
+            *found = change == INT8_MIN || line > INT32_MAX ? 0 : line;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* 3.8 and 3.9: pairs of a distance and the change of line at that place. */
+static bool search_line_starts(const struct cpython_code *code, uint64_t offset, uint32_t *found)
+{
+    uint32_t line = code->first_line;
+    uint64_t start = 0;
+    for (size_t i = 0; i + 1 < code->lines.size && start + code->lines.data[i] <= offset; i += 2) {
+        start += code->lines.data[i];
+        line += (uint32_t)sign_extend(code->lines.data[i + 1], 8);
+    }
+    *found = line > INT32_MAX ? 0 : line;
+    return true;
+}
+
+static bool search_lines(const struct cpython_code *code, unsigned minor, uint64_t offset,
+                         uint32_t *found)
+{
+    if (minor == 10) {
+        return search_line_ranges(code, offset, found);
+    }
+    return (minor < 10 ? search_line_starts : search_locations)(code, offset, found);
+}
+
+bool cpython_code_line(struct cpython_code *code, unsigned minor, uint64_t offset, uint32_t *line)
 {
     if (offset != code->known_offset) {
-        if (!search_lines(code, offset, &code->known_line)) {
+        if (!search_lines(code, minor, offset, &code->known_line)) {
             return false;
         }
         code->known_offset = offset;

@@ -5,6 +5,7 @@
 #include "runtime/cpython/objects.h"
 
 struct cpython_code {
+    uint64_t address;
     const char *name, *file;
     struct bytes lines;
     uint64_t first_traceable; /* in bytes: a frame that is before it has not started */
@@ -16,7 +17,7 @@ struct cpython_code {
 
 /* The code objects read since the target last ran. */
 struct cpython_codes {
-    uint64_t type; /* PyCode_Type */
+    const uint64_t *types; /* as in struct cpython_build */
     struct map known;
 };
 
@@ -25,4 +26,4 @@ struct cpython_code *cpython_code_at(struct cpython_codes *codes, struct cpython
                                      uint64_t address, struct arena *arena);
 
 /* The line is zero for an instruction that has none. False if `offset` is past the bytecode. */
-bool cpython_code_line(struct cpython_code *code, uint64_t offset, uint32_t *line);
+bool cpython_code_line(struct cpython_code *code, unsigned minor, uint64_t offset, uint32_t *line);

@@ -50,6 +50,63 @@ def deadlock():
     ctypes.PyDLL(None).pthread_mutex_lock(mutex)  # keeps the GIL
 
 
+def rlocks():
+    """Two threads in a cycle of RLocks, and others that wait in ways that must not be confused."""
+    first, second, plain = threading.RLock(), threading.RLock(), threading.Lock()
+    both_hold = threading.Barrier(3)
+
+    def cross(mine, other):
+        with mine:
+            both_hold.wait()
+            with other:
+                pass
+
+    def bystander():
+        (first, second, first.acquire, second.acquire)  # leaves them in the slots of its stack
+        plain.acquire()
+
+    def start(name, target, *args):
+        threading.Thread(target=target, name=name, args=args).start()
+
+    start("left", cross, first, second)
+    start("right", cross, second, first)
+    both_hold.wait()
+    plain.acquire()
+    start("bystander", bystander)
+    start("caller", lambda: first.acquire())
+    start("patient", lambda: second.acquire(timeout=1000))
+    start("condition", lambda: threading.Condition(first).__enter__())
+    block()
+
+
+def green():
+    from gevent import get_hub, monkey
+
+    def in_pool():
+        threading.current_thread().name = "pool"
+        block()
+
+    threading.Thread(target=os.read, args=(NEVER, 1), name="early").start()
+    monkey.patch_all()
+    threading.current_thread().name = "patcher"
+    threading.Thread(target=time.sleep, args=(1000,), name="greenlet").start()
+    get_hub().threadpool.apply(in_pool)
+
+
+def second_library():
+    ctypes.CDLL(sys.argv[2])
+    block()
+
+
+def moved_member():
+    """Changes what PyCode_Type.tp_members says of co_filename, as a patched build would."""
+    member = ctypes.c_void_p.from_address(id(type(block.__code__)) + 240).value
+    while ctypes.c_char_p.from_address(member).value != b"co_filename":
+        member += 40
+    ctypes.c_ssize_t.from_address(member + 16).value += 8
+    block()
+
+
 def damaged():
     """Makes a frame its own caller, by the offsets of 3.13."""
     frame = ctypes.c_void_p.from_address(id(sys._getframe()) + 24).value
@@ -102,7 +159,22 @@ def produce():
         yield leaf(number)
 
 
+def catch():
+    try:
+        yield
+    except KeyError:
+        yield leaf(1)
+
+
+def delegate():
+    yield from catch()
+
+
 def middle():
+    suspended = delegate()
+    next(suspended)
+    suspended.throw(KeyError())
+    next(suspended, None)
     return sorted(produce(), key=leaf)
 
 

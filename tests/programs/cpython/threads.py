@@ -14,6 +14,7 @@ import threading
 import time
 
 NEVER, _ = os.pipe()
+throwers = {}
 
 
 def block(*_):
@@ -125,6 +126,22 @@ def café():
     関数()
 
 
+def thrown():
+    def leaf():
+        try:
+            yield
+        except KeyError:
+            block()
+
+    def delegate():
+        yield from leaf()
+
+    suspended = delegate()
+    next(suspended)
+    throwers[suspended.gi_frame] = sys._getframe()
+    suspended.throw(KeyError())
+
+
 def on_queue():
     queue.Queue().get()
 
@@ -140,7 +157,7 @@ class Name(str):
 
 
 SCENARIOS = [through_c, finalizer, bare_finalizer, recurse, generator, comprehension, coroutine,
-             constructor, handlers, café, on_queue]
+             constructor, handlers, café, thrown, on_queue]
 
 
 def start(index):
@@ -160,8 +177,9 @@ def start(index):
 def frames_from(frame):
     while frame:
         code = frame.f_code
-        yield [code.co_qualname, code.co_filename, frame.f_lineno, frame.f_lasti]
-        frame = frame.f_back
+        yield [getattr(code, "co_qualname", code.co_name), code.co_filename, frame.f_lineno, frame.f_lasti]
+        # 3.9 and 3.10 give a generator that throw() passes through no caller.
+        frame = frame.f_back or (code.co_name == "delegate" and throwers[frame])
 
 
 def activity(thread):
