@@ -17,13 +17,13 @@ on_terminal() {
     run -0 btrender workers.bt
     assert_line --index 0 --regexp "^Process $PID \"scenes\"  6 threads, "
     assert_line --regexp '^Thread [0-9]+ "idle"  sleeping in pause$'
-    assert_line --regexp '^  #[0-9]+ +inlined_wait \[inlined\] +scenes +.*scenes\.c:[0-9]+$'
+    assert_line --regexp '^\* #[0-9]+ +inlined_wait \[inlined\] +scenes +.*scenes\.c:[0-9]+$'
     assert_line --regexp '^  #[0-9]+ +.* \[signal handler called\]'
     assert_line --regexp '^ +\.\.\. #[0-9]+ to #[0-9]+ repeat 19 more times$'
 
     run -0 btrender --all --thread recursing workers.bt
     assert_equal "$(grep -c ' pong ' <<<"$output")" 60
-    columns=$(btrender --thread idle workers.bt | awk '/^  #/ { print match($0, /  (scenes|libc)/) }')
+    columns=$(btrender --thread idle workers.bt | awk '/^. #/ { print match($0, /  (scenes|libc)/) }')
     assert_equal "$(sort -u <<<"$columns" | wc -l)" 1
 }
 
@@ -57,7 +57,8 @@ on_terminal() {
 @test "--group merges equal stacks, largest group first" {
     capture_scene workers
     run -0 btrender --group workers.bt
-    assert_line --index 1 --regexp '^3 threads  [0-9]+ "recursing", [0-9]+ "recursing", '
+    assert_line --index 2 '3 threads  sleeping in pause'
+    assert_line --index 3 --regexp '^  [0-9]+ "recursing", [0-9]+ "recursing", [0-9]+ "recursing"$'
     run -0 jq -c '[.groups[] | [.count, .threads[0].name]]' <(btrender -g -f json workers.bt)
     assert_output '[[3,"recursing"],[1,"scenes"],[1,"idle"],[1,"signalled"]]'
 }
@@ -126,9 +127,9 @@ on_terminal() {
     capture_crash overflow overflow.bt
     run -3 btrender --fail-on crash overflow.bt
     assert_line --index 1 --regexp '^Crashed with SIGSEGV at address 0x[0-9a-f]+ in thread'
-    assert_line --regexp '^  #0 +p[io]ng '
+    assert_line --regexp '^\* #0 +p[io]ng '
     assert_line --regexp 'repeat [0-9]{4,} more times$'
-    assert_line --regexp '^  #[0-9]{5,} +main '
+    assert_line --regexp '^\* #[0-9]{5,} +main '
     ((${#lines[@]} < 20))
     btrender -f flame overflow.bt | xmllint --noout -
 }
@@ -147,12 +148,12 @@ on_terminal() {
     cat_times workers 100 >plain
 
     run -0 btrender --group old.zst new.gz plain
-    assert_line --index 0 '1000 snapshots  1500 stacks, 6 distinct'
-    run -0 grep -E '^[0-9]+ (crashes|times)' <<<"$output"
+    assert_line --index 0 '4 processes  1000 snapshots'
+    run -0 grep -E '^[0-9]+ crashes|seen [0-9]+ times' <<<"$output"
     assert_line --index 0 --regexp '^700 crashes: SIGSEGV in write_to_null < crash < main$'
     assert_line --index 1 --regexp '^200 crashes: SIGABRT in check_invariant < crash < main'
-    assert_line --index 2 --regexp '^700 times \(46.7%\) in 2 threads'
-    assert_line --index 3 --regexp '^300 times \(20.0%\) in 3 threads'
+    assert_line --index 2 --regexp '^2 threads  crashed  seen 700 times \(46.7%\)'
+    assert_line --index 3 --regexp '^3 threads  sleeping in pause  seen 300 times \(20.0%\)'
     run -0 jq -c '[.crashes[] | [.count, .threads[0].input]]' <(btrender -g -f json old.zst new.gz)
     assert_output '[[700,"new.gz"],[200,"old.zst"]]'
 }
@@ -176,7 +177,7 @@ arrange()'
 
     run -0 btrender mixed.bt
     assert_line --regexp '^ +\.\.\. [0-9]+ frames in python3'
-    assert_line --regexp '^  #[0-9]+ +arrange +python.* <string>:4$'
+    assert_line --regexp '^\* #[0-9]+ +arrange +python.* <string>:4$'
     run -0 btrender -f folded --only managed mixed.bt
     assert_output '<module> (<string>);arrange (<string>);key (<string>) 1'
     assert_equal "$(btrender -f folded --only native mixed.bt)" "$(btrender -f folded --only native native.bt)"
@@ -190,7 +191,7 @@ arrange()'
     run -1 btrender raw.bt
     assert_output --regexp '^btrender: .*no frames: pipe through btunwind$'
     run -0 btrender <(btunwind raw.bt)
-    assert_line --regexp '^  #[0-9]+ +scenes\+0x[0-9a-f]+$'
+    assert_line --regexp '^\* #[0-9]+ +scenes\+0x[0-9a-f]+$'
     assert_line 'btrender: no names for native frames: pipe through btsym'
 
     btrender -f records --all raw.bt >records.json

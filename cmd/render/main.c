@@ -33,7 +33,6 @@ int main(int argc, char **argv)
     struct render_options options = {0};
     options_parse(&cli, &(struct option_table){render_option_table, &options}, 1, argc, argv);
     render_options_finish(&options);
-    options.names_inputs = cli.operand_count > 1;
 
     struct error error;
     struct output output;

@@ -57,7 +57,6 @@ static bool show_file(void *context, struct input *input, struct error *error)
     struct stack_run *stack = context;
     struct render *render = &stack->pipeline.render;
     if (snapshot_recognize_dump(input)) {
-        render->input_name = input->name;
         expect_snapshots(stack, false);
         return snapshot_dump(&stack->run, input, error) && show_waiting(stack, error);
     }
@@ -96,9 +95,19 @@ static bool show_processes(struct stack_run *stack, struct error *error)
 static bool show_targets(struct stack_run *stack, struct error *error)
 {
     const struct snapshot_options *options = &stack->options.capture;
-    return (!snapshot_options_are_live(options) || show_processes(stack, error)) &&
-           (options->dumps.count == 0 ||
-            inputs_visit(options->dumps.items, options->dumps.count, show_file, stack, error));
+    bool ok = !snapshot_options_are_live(options) || show_processes(stack, error);
+    if (options->dumps.count == 0) {
+        return ok;
+    }
+    struct error failure;
+    if (!inputs_visit(options->dumps.items, options->dumps.count, show_file, stack, &failure)) {
+        if (!ok) {
+            cli_message("%s", error->message);
+        }
+        *error = failure;
+        return false;
+    }
+    return ok;
 }
 
 static bool open_outputs(struct stack_run *stack, struct error *error)

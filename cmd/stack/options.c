@@ -157,5 +157,4 @@ void stack_options_parse(struct stack_options *options, int argc, char **argv)
     capture_options_finish(capture);
     symbol_options_finish(&stages->symbols);
     render_options_finish(&stages->render);
-    stages->render.names_inputs = capture->dumps.count > 1;
 }

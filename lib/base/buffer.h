@@ -34,6 +34,11 @@ static inline struct bytes buffer_bytes(const struct buffer *buffer)
     return (struct bytes){(const uint8_t *)buffer->items, buffer->count};
 }
 
+static inline struct bytes buffer_bytes_from(const struct buffer *buffer, size_t start)
+{
+    return (struct bytes){(const uint8_t *)buffer->items + start, buffer->count - start};
+}
+
 void buffer_append_decimal(struct buffer *buffer, uint64_t value);
 void buffer_append_signed(struct buffer *buffer, int64_t value);
 /* Lower case with no prefix, padded with zeros to `width` digits. */

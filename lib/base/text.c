@@ -2,6 +2,9 @@
 
 #include "base/cursor.h"
 
+#include <locale.h>
+#include <wchar.h>
+
 enum {
     HIGH_SURROGATE = 0xd800,
     LOW_SURROGATE = 0xdc00,
@@ -110,6 +113,76 @@ void text_append_utf16(struct buffer *buffer, struct bytes text, bool big_endian
         }
         text_append_code_point(buffer, unit);
     }
+}
+
+/* The user's own locale may be "C", in which no character past ASCII has a width. */
+static size_t width_of(uint32_t code_point)
+{
+    static locale_t unicode;
+    if (code_point < 0x80) {
+        return 1;
+    }
+    unicode = unicode ? unicode : newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t previous = uselocale(unicode);
+    int width = wcwidth((wchar_t)code_point);
+    uselocale(previous);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+/* Steps over whole characters while they fit in `limit` columns. Returns the bytes passed. */
+static size_t measure(struct bytes text, size_t limit, size_t *width)
+{
+    size_t offset = 0;
+    for (*width = 0; offset < text.size;) {
+        uint32_t code_point;
+        size_t length = max_u64(decode_utf8(text, offset, &code_point), 1);
+        size_t columns = width_of(code_point);
+        if (columns > limit - *width) {
+            break;
+        }
+        *width += columns;
+        offset += length;
+    }
+    return offset;
+}
+
+size_t text_width(struct bytes text)
+{
+    size_t width;
+    measure(text, SIZE_MAX, &width);
+    return width;
+}
+
+size_t text_append_start(struct buffer *buffer, struct bytes text, size_t limit)
+{
+    size_t width;
+    bool fits = measure(text, limit, &width) == text.size;
+    buffer_append(buffer, text.data,
+                  fits ? text.size : measure(text, max_u64(limit, 1) - 1, &width));
+    buffer_append_string(buffer, fits ? "" : ELLIPSIS);
+    return width + !fits;
+}
+
+size_t text_append_end(struct buffer *buffer, struct bytes text, size_t limit)
+{
+    size_t width = text_width(text);
+    if (width <= limit) {
+        buffer_append(buffer, text.data, text.size);
+        return width;
+    }
+    size_t excess = width - max_u64(limit, 1) + 1;
+    size_t dropped;
+    size_t start = measure(text, excess, &dropped);
+    /* The cut fell inside a wide character. */
+    start = dropped < excess ? measure(text, excess + 1, &dropped) : start;
+    buffer_append_string(buffer, ELLIPSIS);
+    buffer_append(buffer, text.data + start, text.size - start);
+    return width - dropped + 1;
+}
+
+bool text_equal(const char *left, const char *right)
+{
+    return left == right || (left && right && strcmp(left, right) == 0);
 }
 
 bool text_starts_with(const char *text, const char *prefix)

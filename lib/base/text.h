@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define ELLIPSIS "\xe2\x80\xa6"
+
 bool text_is_utf8(struct bytes text);
 
 /*
@@ -16,6 +18,14 @@ void text_append_code_point(struct buffer *buffer, uint32_t code_point);
 /* Appends UTF-16 text as UTF-8. A lone surrogate becomes U+FFFD. */
 void text_append_utf16(struct buffer *buffer, struct bytes text, bool big_endian);
 
+/* The columns that printable text takes on a terminal. */
+size_t text_width(struct bytes text);
+/* Append it, with an ellipsis for what is past `limit` columns. They return the columns taken. */
+size_t text_append_start(struct buffer *buffer, struct bytes text, size_t limit);
+size_t text_append_end(struct buffer *buffer, struct bytes text, size_t limit);
+
+/* Either may be NULL. */
+bool text_equal(const char *left, const char *right);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */

@@ -124,6 +124,5 @@ bool pipeline_take_input(void *context, struct input *input, struct error *error
     if (render_takes_text(&pipeline->render, input)) {
         return render_input(&pipeline->render, input, error);
     }
-    pipeline->render.input_name = input->name;
     return stream_each_snapshot(input, STREAM_EVERYTHING, take_snapshot, pipeline, error);
 }

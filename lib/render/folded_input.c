@@ -22,6 +22,7 @@ struct parsed_frame {
 
 struct parser {
     struct render *render;
+    const char *input_name;
     uint32_t thread;
     uint64_t line_number, stack_count, two_count_lines;
     struct interner texts;
@@ -171,7 +172,7 @@ static bool take_count(struct bytes *line, double *count)
 
 static bool reject_line(struct parser *parser, struct bytes line, struct error *error)
 {
-    const char *name = parser->render->input_name;
+    const char *name = parser->input_name;
     if (memchr(line.data, '\0', line.size)) {
         return error_set(error,
                          "%s: neither a btkit stream nor folded stacks: line %" PRIu64
@@ -250,15 +251,15 @@ static bool parse_lines(struct parser *parser, struct bytes *text, bool is_last,
         *text = (struct bytes){text->data + size, text->size - size};
     }
     if (text->size > LINE_LIMIT) {
-        return error_set(error, "%s: line %" PRIu64 " is longer than %d MiB",
-                         parser->render->input_name, parser->line_number + 1, LINE_LIMIT / MIB);
+        return error_set(error, "%s: line %" PRIu64 " is longer than %d MiB", parser->input_name,
+                         parser->line_number + 1, LINE_LIMIT / MIB);
     }
     if (is_last && parser->stack_count > 1 && parser->two_count_lines == parser->stack_count) {
         tally_deinit(render_tally(parser->render));
         return error_set(error,
                          "%s: every line has two counts, as difffolded.pl writes: give the two "
                          "profiles as they are, with --diff BASELINE",
-                         parser->render->input_name);
+                         parser->input_name);
     }
     return true;
 }
@@ -268,25 +269,26 @@ static bool parser_init(struct parser *parser, struct render *render, struct err
     const struct render_options *options = &render->options;
     struct tally *tally = render_tally(render);
     *parser = (struct parser){.render = render,
+                              .input_name = parser->input_name,
                               .thread = tally_add_thread(tally, (struct tally_thread){0}),
                               .recent = allocate_zeroed(RECENT_COUNT, sizeof(struct name))};
     tally->keeps_order = false;
     if (options->thread_pattern || options->fail_on) {
         return error_set(error, "%s: %s needs a btkit stream: folded stacks have no threads",
-                         render->input_name, options->fail_on ? "--fail-on" : "--thread");
+                         parser->input_name, options->fail_on ? "--fail-on" : "--thread");
     }
     return true;
 }
 
 bool folded_input_parse(struct render *render, struct bytes text, struct error *error)
 {
-    struct parser parser CLEANUP(parser_deinit) = {0};
+    struct parser parser CLEANUP(parser_deinit) = {.input_name = "the text"};
     return parser_init(&parser, render, error) && parse_lines(&parser, &text, true, error);
 }
 
 bool folded_input_read(struct render *render, struct input *input, struct error *error)
 {
-    struct parser parser CLEANUP(parser_deinit) = {0};
+    struct parser parser CLEANUP(parser_deinit) = {.input_name = input->name};
     struct buffer pending CLEANUP(buffer_deinit) = {0};
     if (!parser_init(&parser, render, error)) {
         return false;

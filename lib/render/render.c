@@ -2,6 +2,7 @@
 
 #include "render/folded_input.h"
 #include "render/tasks.h"
+#include "render/unread_runtimes.h"
 
 enum {
     SPILL_SIZE = 48 * KIB,
@@ -213,17 +214,45 @@ static bool counts_stacks(const struct render *render)
     return render->options.group || is_profile(render->options.format);
 }
 
+bool render_trim_sites(struct render *render)
+{
+    if (render->sites.list.count <= STREAMING_SITE_LIMIT) {
+        return false;
+    }
+    merger_reset(&render->merger);
+    sites_deinit(&render->sites);
+    render->sites_checked = 0;
+    return true;
+}
+
+static void note_unread_runtimes(struct render *render)
+{
+    const char *checked = NULL;
+    for (; render->sites_checked < render->sites.list.count; render->sites_checked++) {
+        const char *module = render->sites.list.items[render->sites_checked].content.source.module;
+        const char *language =
+            module && !text_equal(module, checked) ? unread_runtime_of(module) : NULL;
+        if (language) {
+            notices_add(&render->notices,
+                        "cannot read %s frames: only the native ones of %s are shown", language,
+                        text_base_name(module));
+        }
+        checked = module;
+    }
+}
+
 bool render_snapshot(struct render *render, const struct snapshot *snapshot, struct error *error)
 {
     const struct format *format = render->options.format;
+    render->has_input = true;
     if (!wait_graph_continues(&render->graph, snapshot)) {
         finish_capture(render);
     }
     if (!snapshot->delta) {
         merger_reset(&render->merger);
         render->merger.saw_unnamed_managed_frame = false;
-        if (!counts_stacks(render) && render->sites.list.count > STREAMING_SITE_LIMIT) {
-            sites_deinit(&render->sites);
+        if (!counts_stacks(render) && !format->keeps_sites) {
+            render_trim_sites(render);
         }
     }
     note_findings(render, snapshot);
@@ -235,6 +264,7 @@ bool render_snapshot(struct render *render, const struct snapshot *snapshot, str
     } else {
         format->write_snapshot(render, snapshot);
     }
+    note_unread_runtimes(render);
     if (snapshot->capture == 0) {
         finish_capture(render);
     }
@@ -271,7 +301,6 @@ bool render_takes_text(const struct render *render, const struct input *input)
 bool render_input(void *context, struct input *input, struct error *error)
 {
     struct render *render = context;
-    render->input_name = input->name;
     return render_takes_text(render, input)
                ? folded_input_read(render, input, error)
                : stream_each_snapshot(input, render_parts(render), render_read_snapshot, render,
@@ -295,13 +324,20 @@ bool render_baseline(struct render *render, bool (*visit)(void *, struct input *
 bool render_finish(struct render *render, struct error *error)
 {
     finish_capture(render);
-    if (!counts_stacks(render)) {
-        return commit(render, error);
+    const struct render_options *options = &render->options;
+    bool selects = options->thread_pattern || options->frame_pattern || options->only != ONLY_ANY;
+    if (selects && !render->has_selected) {
+        notices_add(&render->notices, "no stack matches %s",
+                    options->thread_pattern && options->frame_pattern ? "--thread and --match"
+                    : options->thread_pattern                         ? "--thread"
+                    : options->frame_pattern                          ? "--match"
+                                                                      : "--only");
+    } else if (counts_stacks(render) && render->tally.entries.count == 0) {
+        notices_add(&render->notices, "the input has no stacks");
     }
-    if (render->tally.entries.count == 0) {
-        notices_add(&render->notices, "the input has no stacks, or the options select none");
-    }
-    return render->options.format->write_tally(render, error) && commit(render, error);
+    __typeof__(options->format->write_end) write_end =
+        counts_stacks(render) ? options->format->write_tally : options->format->write_end;
+    return (!write_end || write_end(render, error)) && commit(render, error);
 }
 
 bool render_close(struct render *render, bool succeeded, struct error *error)
@@ -309,7 +345,7 @@ bool render_close(struct render *render, bool succeeded, struct error *error)
     struct error later_error;
     if (succeeded) {
         succeeded = render_finish(render, error);
-    } else if (render->tally.snapshot_count > 0 || render->graph.processes.count > 0) {
+    } else if (render->has_input) {
         render_finish(render, &later_error);
     }
     return output_close(render->output, succeeded, succeeded ? error : &later_error);

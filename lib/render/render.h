@@ -32,7 +32,7 @@ enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 struct render_options {
     const struct format *format;
     bool group, registers, all, by_thread, reverse, color;
-    bool names_inputs; /* there are several */
+    size_t width; /* of the terminal, or zero */
     const char *title, *baseline;
     regex_t *thread_pattern, *frame_pattern;
     enum frame_filter only;
@@ -54,7 +54,8 @@ struct render {
     struct wait_graph graph; /* of the capture that is being read */
     struct tally tally, baseline;
     bool reading_baseline;
-    const char *input_name;
+    bool has_input, has_selected;
+    size_t sites_checked; /* for runtimes that cannot be read */
     VECTOR(uint32_t) numbers;
     VECTOR(struct counted_thread) counted; /* as the threads of the previous snapshot */
     void *format_state;                    /* zeroed */
@@ -67,6 +68,7 @@ struct format {
     bool needs_order;     /* of each thread's samples */
     bool accepts_unnamed; /* bare addresses are no sign of a forgotten btsym */
     bool explains_waits;  /* it needs the graph's phrases, chains and ranks */
+    bool keeps_sites;     /* it holds site numbers, and so calls render_trim_sites itself */
     size_t state_size;
     void (*release)(void *state);
     /* For a format that shows the stream itself, and so needs no frames. */
@@ -82,6 +84,8 @@ struct format {
     void (*finish_capture)(struct render *render);
     /* Writes what was counted, at the end of a profile or of --group. */
     bool (*write_tally)(struct render *render, struct error *error);
+    /* Optional: at the end of any other run. */
+    bool (*write_end)(struct render *render, struct error *error);
 };
 
 /* Ends with NULL. */
@@ -128,6 +132,9 @@ void render_load_stack(struct render *render, struct site_stack stack);
 struct site_stack render_stack(struct render *render);
 /* The one being read into. */
 struct tally *render_tally(struct render *render);
+
+/* Starts the table of sites afresh if it has grown large, and says whether it did. */
+bool render_trim_sites(struct render *render);
 
 /* Writes `out` once it is large. Call it between pieces of a long output. */
 void render_spill(struct render *render);

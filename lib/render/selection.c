@@ -31,6 +31,7 @@ bool render_select_calls(struct render *render)
         return false;
     }
     if (render->options.only == ONLY_ANY) {
+        render->has_selected = true;
         return true;
     }
     struct calls *calls = &render->calls;
@@ -46,6 +47,7 @@ bool render_select_calls(struct render *render)
         }
     }
     calls->count = kept;
+    render->has_selected |= has_frames;
     return has_frames;
 }
 

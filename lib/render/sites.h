@@ -5,12 +5,11 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "snapshot/snapshot.h"
 
 /* A mark's function is an END_ word. */
 #define KIND_MARK "mark"
-#define ELLIPSIS "\xe2\x80\xa6"
 
 enum site_flag {
     SITE_INLINED = 1 << 0,

@@ -46,6 +46,21 @@ static inline void pen_name(struct pen pen, const char *prefix, const char *name
     }
 }
 
+/* ` "name"`, or nothing. */
+static inline void pen_quoted(struct pen pen, const char *name)
+{
+    if (name && *name) {
+        pen_name(pen, " \"", name);
+        buffer_append_char(pen.out, '"');
+    }
+}
+
+static inline void pen_identity(struct pen pen, int64_t id, const char *name)
+{
+    buffer_append_signed(pen.out, id);
+    pen_quoted(pen, name);
+}
+
 static inline const char *plural(double count)
 {
     return count == 1 ? "" : "s";

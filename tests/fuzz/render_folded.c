@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     for (const struct format *const *format = render_formats; *format; format++) {
-        if ((*format)->write_snapshot) {
+        if ((*format)->write_snapshot || (*format)->write_records) {
             continue;
         }
         struct render render;
@@ -13,7 +13,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct render_options options = {
             .format = *format, .reverse = size & 1, .by_thread = size & 2};
         render_init(&render, options, NULL);
-        render.input_name = "input";
         if (size & 4) {
             render.options.baseline = "baseline";
             render.reading_baseline = true;

@@ -63,12 +63,12 @@ static void test_managed_frames(void)
                  "Process 7  1 thread\n\n"
                  "Thread 8 \"full name\"  holds the GIL\n"
                  "  #0   0x10 [bad pc]\n"
-                 "  #1   A.in;ner 2 [inlined] [approximate]  java c2  A.java:3\n"
-                 "  #2   A.outer                             java c2  A.java bytecode 0x11\n"
+                 "* #1   A.in;ner 2 [inlined] [approximate]  java c2  A.java:3\n"
+                 "* #2   A.outer                             java c2  A.java bytecode 0x11\n"
                  "           argument text: string = \"a\\x0ab\"\n"
                  "           slot opcode = invokevirtual\n"
                  "       ... frames may be missing here\n"
-                 "  #3   [java]                              java     0x30  [found by scanning]\n"
+                 "* #3   [java]                              java     0x30  [found by scanning]\n"
                  "       stack cut short (future-reason)\n");
     CHECK_STRING(rendered(&reader, &format_folded),
                  "[incomplete: future-reason];[java]_[j];[missing frames];A.outer_[j];"
@@ -111,10 +111,10 @@ static void test_irregular_overflow_keeps_both_ends(void)
     VECTOR_PUSH(&reader.snapshot.threads,
                 (struct thread){.tid = 1, .stack = {frames, COUNT_OF(frames), END_COMPLETE}});
     const char *text = rendered(&reader, &format_text);
-    CHECK(strstr(text, "  #0     0x10000\n"));
-    CHECK(strstr(text, "  #191   0x100bf\n         ... 4744 frames not shown: --all shows them\n"
-                       "  #4936  0x11348\n"));
-    CHECK(strstr(text, "  #4999  0x11387\n"));
+    CHECK(strstr(text, "* #0     0x10000\n"));
+    CHECK(strstr(text, "* #191   0x100bf\n         ... 4744 frames not shown: --all shows them\n"
+                       "* #4936  0x11348\n"));
+    CHECK(strstr(text, "* #4999  0x11387\n"));
     snapshot_deinit(&reader.snapshot);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/options/stages.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static const struct format *find_format(const char *name, const char *value)
@@ -121,6 +122,9 @@ bool render_open_output(struct render_options *options, const struct cli *cli,
         return false;
     }
     options->color = wants_color(options->color_choice, output->descriptor);
+    struct winsize terminal;
+    bool fits = !options->all && ioctl(output->descriptor, TIOCGWINSZ, &terminal) == 0;
+    options->width = fits ? terminal.ws_col : 0;
     return !(options->format->is_binary && isatty(output->descriptor)) ||
            error_set(error, "-f %s is binary, and the output is a terminal: use -o FILE",
                      options->format->name);

@@ -40,11 +40,7 @@ void wait_phrase_write_identity(struct pen pen, const char *noun, int64_t id, co
 {
     pen_name(pen, "", noun);
     buffer_append_char(pen.out, ' ');
-    buffer_append_signed(pen.out, id);
-    if (name && *name) {
-        pen_name(pen, " \"", name);
-        buffer_append_char(pen.out, '"');
-    }
+    pen_identity(pen, id, name);
 }
 
 static void write_processes(struct pen pen, const struct snapshot *snapshot, const char *prefix,

@@ -3,7 +3,15 @@
 
 #include "render/render.h"
 
-enum row_type { ROW_FRAME, ROW_MARK, ROW_REPEAT, ROW_RUNTIME, ROW_OMITTED };
+enum row_type {
+    ROW_FRAME,
+    ROW_MARK,
+    ROW_REPEAT,
+    ROW_RUNTIME,
+    ROW_PARKING,
+    ROW_STARTING,
+    ROW_OMITTED
+};
 
 struct text_row {
     enum row_type type;
@@ -19,6 +27,12 @@ struct text_rows {
     VECTOR(uint32_t) places; /* working space */
 };
 
+/* Whether lines follow the frame's own. */
+static inline bool call_has_details(const struct call *call)
+{
+    return call_has_values(call) || (call->managed && call->managed->lock_count > 0);
+}
+
 /* Replaces the rows with those of `render->calls`. */
-void text_rows_plan(struct text_rows *rows, const struct render *render);
+void text_rows_plan(struct text_rows *rows, struct render *render, bool is_waiting);
 void text_rows_deinit(struct text_rows *rows);
