@@ -4,7 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.bash"
 
 apt_install chromium chromium-driver python3-selenium fonts-dejavu-core libxml2-utils jq \
-    libdevel-nytprof-perl golang-go python3-jsonschema python3-msgpack bsdutils zstd time
+    libdevel-nytprof-perl golang-go python3-jsonschema python3-msgpack bsdutils zstd time lua5.4
 
 schema=$BTKIT_TOOLS/speedscope/file-format-schema.json
 if ! command -v npm >/dev/null; then
