@@ -281,3 +281,36 @@ assert_right_answers() {
     assert_line '??:0'
     assert_line --partial 'blank line'
 }
+
+@test "addr2line's -V, -v and -H" {
+    assert_equal "$(btsym -V)" "$(btsym --version)"
+    assert_equal "$(btsym -v)" "$(btsym --version)"
+    assert_equal "$(btsym -H)" "$(btsym --help)"
+}
+
+# names FILE SYMBOL...
+names() {
+    btsym -fCe "$@" | sed -n 'p;n' | xargs -d '\n'
+}
+
+@test "Fortran names are demangled, and C names that look like them are not" {
+    require gfortran
+    printf '%s\n' 'module heat_flow' contains 'subroutine one_step()' 'end subroutine' 'end module' \
+        'subroutine solve()' 'end subroutine' 'program main' 'end program' >sample.f90
+    echo 'void plain_(void) {} void two__parts(void) {}' >plain.c
+    gfortran -g -o sample sample.f90 plain.c
+    assert_equal "$(names sample __heat_flow_MOD_one_step solve_ plain_ two__parts)" \
+        'heat_flow::one_step solve plain_ two__parts'
+    objcopy --strip-debug sample
+    assert_equal "$(names sample __heat_flow_MOD_one_step)" heat_flow::one_step
+}
+
+@test "Ada names are demangled" {
+    require gnatmake
+    echo 'package Shop is procedure Pay_Now; function "+" (A : Boolean) return Boolean; end Shop;' >shop.ads
+    echo 'package body Shop is procedure Pay_Now is begin null; end;
+        function "+" (A : Boolean) return Boolean is (A); end Shop;' >shop.adb
+    echo 'with Shop; procedure Sample is begin Shop.Pay_Now; end;' >sample.adb
+    gnatmake -q -g sample.adb
+    assert_equal "$(names sample shop__pay_now shop__Oadd _ada_sample)" 'shop.pay_now shop."+" sample'
+}

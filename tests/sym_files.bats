@@ -228,3 +228,50 @@ teardown() {
     run frames
     assert_line 'JS:*total cart.js:3 null:null'
 }
+
+# capture_modules COUNT FLAG...: a stack that passes through that many libraries.
+capture_modules() {
+    gcc -o many "$SAMPLES/many_modules.c" -ldl
+    gcc "${@:2}" -DLIBRARY -shared -fPIC -o library "$SAMPLES/many_modules.c"
+    for number in $(seq "$1"); do
+        cp library "library$number.so"
+    done
+    capture_sample ./many "$PWD"/library*.so
+    stop_target "$PID"
+}
+
+@test "with an empty cache, modules share their workers, and the cache is listed once" {
+    require strace
+    capture_modules 60 -g
+    ASAN_OPTIONS=detect_leaks=0 strace -o calls -y -e trace=%process,getdents64 btsym -o named.bt sample.bt
+    run -0 jq '[.threads[0].frames[] | select(.function == "pass_through" and .line)] | length' \
+        <(btrender -f json named.bt)
+    assert_output 60
+    (($(grep -c '^wait4' calls) <= 32))
+    assert_equal "$(grep -c 'cache/btkit>.* = 0$' calls)" 1
+}
+
+@test "a debuginfod server that stalls is given up on after one file" {
+    require debuginfod
+    capture_modules 3 -Wl,--build-id=uuid
+    start_target python3 "$SAMPLES/silent_server.py"
+    HOME=$PWD no_proxy=127.0.0.1 DEBUGINFOD_TIMEOUT=1 DEBUGINFOD_RETRY_LIMIT=0 \
+        DEBUGINFOD_URLS=http://127.0.0.1:$(cut -d' ' -f2 target.out) run -0 frames
+    assert_line --partial 'giving up on the servers in DEBUGINFOD_URLS'
+    assert_line --partial pass_through
+    wait_until grep -q ^GET target.out
+    assert_equal "$(grep -c ^GET target.out)" 1
+}
+
+@test "a stripped library of the system is mentioned only with --verbose" {
+    echo '#include <thread>
+        int main() { std::thread([] { puts("ready"); fflush(stdout); pause(); }).join(); }' |
+        g++ -include unistd.h -include cstdio -pthread -o threads -x c++ -
+    capture_sample ./threads
+    btsym sample.bt 2>messages | btrender -f json >frames.json
+    jq -e 'any(.threads[].frames[]; .function == null and (.module | test("libstdc")))' frames.json ||
+        skip "libstdc++'s debug file is installed"
+    assert_equal "$(<messages)" ''
+    run btsym --verbose -o /dev/null sample.bt
+    assert_line --regexp '^btsym: no symbols for part of /usr/lib/.*libstdc'
+}

@@ -27,7 +27,9 @@ static bool answer_waiting(struct translator *translator, struct error *error)
 {
     size_t count = translator->addresses.count;
     translator->addresses.count = 0;
-    symbolizer_prepare(translator->printer.symbolizer, translator->addresses.items, count);
+    struct symbol_request request = {translator->printer.symbolizer, translator->addresses.items,
+                                     count};
+    symbolizers_prepare(&request, 1);
     if (translator->input_ended) {
         symbolizer_start_saving(translator->printer.symbolizer);
     }

@@ -39,7 +39,7 @@ static bool index_file(const struct options *options, const char *path, struct n
     bool watched = isatty(STDERR_FILENO);
     symbolizer_prepare_all(symbolizer, watched ? show_progress : NULL);
     fputs(watched ? ERASE_LINE : "", stderr);
-    return symbolizer_save(symbolizer, error);
+    return session_try_saving(&session, error);
 }
 
 int index_files(const struct options *options)

@@ -30,7 +30,7 @@ static bool match_symbol(void *context, const struct object_symbol *symbol)
         name = buffer_string(&search->plain);
     }
     search->demangled.count = 0;
-    demangle_append(&search->demangled, name);
+    demangle_append(&search->demangled, name, MANGLING_EVIDENT);
     if (strcmp(name, search->name) == 0 ||
         matches_demangled(buffer_string(&search->demangled), search->name)) {
         VECTOR_PUSH(&search->addresses, symbol->address);

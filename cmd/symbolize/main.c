@@ -26,7 +26,7 @@ static const char help[] =
     "  -a, --addresses      print each address\n"
     "  -f, --functions      print functions\n"
     "  -i, --inlines        print what each function was inlined into\n"
-    "  -C, --demangle       demangle C++, Rust and D names\n"
+    "  -C, --demangle       demangle C++, Rust, D, Ada and Fortran names\n"
     "  -p, --pretty-print   print each place on one line\n"
     "  -s, --basenames      leave out directories\n"
     "  -j, --section NAME   addresses are offsets into this section\n"

@@ -15,7 +15,7 @@ static const struct bytes *shown_form(struct printer *printer, const char *name,
     }
     if (is_function && printer->options->demangle) {
         printer->demangled.count = 0;
-        demangle_append(&printer->demangled, name);
+        demangle_append(&printer->demangled, name, printer->answer.mangling);
         name = buffer_string(&printer->demangled);
     } else if (!is_function && printer->options->base_names) {
         name = text_base_name(name);

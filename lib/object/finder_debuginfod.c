@@ -15,6 +15,9 @@ static struct {
     LIBRARY_MEMBER(debuginfod_end);
 } client;
 
+/* Each query of a server that does not answer costs minutes. */
+static bool has_timed_out;
+
 static void try_cache(struct search *search, const char *id, const char *kind)
 {
     const char *chosen = getenv("DEBUGINFOD_CACHE_PATH");
@@ -61,6 +64,10 @@ static void try_servers(struct search *search, const char *id, const char *kind)
     if (result >= 0) {
         close(result);
         search_try(search, "%s", path);
+    } else if (result == -ETIME || result == -ETIMEDOUT) {
+        has_timed_out = true;
+        notices_add(notices, "giving up on the servers in DEBUGINFOD_URLS: one did not answer in "
+                             "time; remove it, or raise DEBUGINFOD_TIMEOUT");
     } else if (result != -ENOENT) {
         notices_add(notices, "cannot ask the servers in DEBUGINFOD_URLS: %s", strerror(-result));
     } else if (search->finder->options->verbose) {
@@ -76,7 +83,8 @@ void search_try_debuginfod(struct search *search, struct bytes build_id, const c
     const char *id = arena_hex(&search->arena, build_id);
     const char *servers = getenv("DEBUGINFOD_URLS");
     try_cache(search, id, kind);
-    if (!search->found && servers && servers[0] && !search->finder->options->offline) {
+    if (!search->found && servers && servers[0] && !has_timed_out &&
+        !search->finder->options->offline) {
         try_servers(search, id, kind);
     }
 }

@@ -1,5 +1,7 @@
 #include "symbol/demangle.h"
 
+#include "base/text.h"
+
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -41,8 +43,38 @@ static bool try_demanglers(struct sink *sink, const char *name)
     return cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, append_piece, sink);
 }
 
-void demangle_append(struct buffer *buffer, const char *name)
+static bool demangle_ada(struct buffer *buffer, const char *name)
 {
+    AUTO_FREE char *result = strlen(name) < NAME_LIMIT ? ada_demangle(name, 0) : NULL;
+    bool understood = result && result[0] != '<';
+    buffer_append_string(buffer, understood ? result : "");
+    return understood;
+}
+
+/* gfortran writes __MODULE_MOD_PROCEDURE in a module, and PROCEDURE_ outside, in lower case. */
+static bool demangle_fortran(struct buffer *buffer, const char *name, enum mangling mangling)
+{
+    static const char marker[] = "_MOD_";
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789_$.";
+    size_t length = strspn(name, letters);
+    if (length > strlen("__") + 1 && text_starts_with(name, "__") &&
+        text_starts_with(name + length - 1, marker)) {
+        buffer_append(buffer, name + strlen("__"), length - 1 - strlen("__"));
+        buffer_printf(buffer, "::%s", name + length - 1 + strlen(marker));
+        return true;
+    }
+    bool is_external =
+        mangling == MANGLING_FORTRAN && length > 1 && !name[length] && name[length - 1] == '_';
+    buffer_append(buffer, name, is_external ? length - 1 : 0);
+    return is_external;
+}
+
+void demangle_append(struct buffer *buffer, const char *name, enum mangling mangling)
+{
+    bool is_ada = mangling == MANGLING_ADA || text_starts_with(name, "_ada_");
+    if (is_ada ? demangle_ada(buffer, name) : demangle_fortran(buffer, name, mangling)) {
+        return;
+    }
     size_t length = name[0] == '_' ? strcspn(name, "@") : 0;
     if (length > 0 && length < NAME_LIMIT) {
         char bare[NAME_LIMIT];

@@ -15,13 +15,24 @@ void session_init(struct session *session, const struct session_options *options
     };
 }
 
+bool session_try_saving(struct session *session, struct error *error)
+{
+    bool all_saved = true;
+    bool has_grown = false;
+    for (size_t i = 0; i < session->symbolizers.count; i++) {
+        all_saved &= symbolizer_save(session->symbolizers.items[i], &has_grown, error);
+    }
+    if (has_grown) {
+        cache_trim(session->cache_directory);
+    }
+    return all_saved;
+}
+
 void session_save(struct session *session)
 {
-    for (size_t i = 0; i < session->symbolizers.count; i++) {
-        struct error error;
-        if (!symbolizer_save(session->symbolizers.items[i], &error) && session->options.verbose) {
-            notices_add(session->options.notices, "%s", error.message);
-        }
+    struct error error;
+    if (!session_try_saving(session, &error) && session->options.verbose) {
+        notices_add(session->options.notices, "%s", error.message);
     }
 }
 

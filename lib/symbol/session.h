@@ -17,7 +17,9 @@ struct session {
 
 void session_init(struct session *session, const struct session_options *options,
                   struct notices *notices);
-/* Saves what was built. A cache that cannot be written only costs time, so that is no failure. */
+/* Writes what was built to the cache. */
+bool session_try_saving(struct session *session, struct error *error);
+/* The same, but a cache that cannot be written only costs time, so that is no failure. */
 void session_save(struct session *session);
 void session_deinit(struct session *session);
 

@@ -1,7 +1,14 @@
 #include "symbol/stage.h"
 
+#include "base/text.h"
 #include "symbol/demangle.h"
 #include "target/symbol_hints.h"
+
+struct named_module {
+    const struct module *module;
+    struct symbol_files files;
+    uint64_t bias;
+};
 
 static void collect_addresses(struct symbol_stage *state, const struct snapshot *snapshot)
 {
@@ -22,13 +29,13 @@ static void collect_addresses(struct symbol_stage *state, const struct snapshot 
             }
         }
     }
-    VECTOR_SORT_BY_KEY(&state->addresses);
 }
 
-static const char *demangle_into(struct symbol_stage *state, struct arena *arena, const char *name)
+static const char *demangle_into(struct symbol_stage *state, struct arena *arena, const char *name,
+                                 enum mangling mangling)
 {
     state->scratch.count = 0;
-    demangle_append(&state->scratch, name);
+    demangle_append(&state->scratch, name, mangling);
     return arena_string(arena, buffer_string(&state->scratch));
 }
 
@@ -44,7 +51,7 @@ static const char *function_name(struct symbol_stage *state, size_t level)
     void **shown = map_slot(&state->demangled, (uintptr_t)(name + length));
     if (!*shown) {
         const char *plain = arena_text(&state->target.snapshot->arena, name, length);
-        *shown = without_const(demangle_into(state, &state->names, plain));
+        *shown = without_const(demangle_into(state, &state->names, plain, answer->mangling));
     }
     return *shown;
 }
@@ -72,7 +79,7 @@ static struct symbol symbol_of_hint(struct symbol_stage *state, const struct mod
     }
     struct arena *arena = &state->target.snapshot->arena;
     struct source_frame *frame = ARENA_NEW(arena, struct source_frame, 1);
-    frame->function = demangle_into(state, arena, function.name);
+    frame->function = demangle_into(state, arena, function.name, MANGLING_EVIDENT);
     return (struct symbol){frame, 1, function.start};
 }
 
@@ -104,6 +111,13 @@ static bool add_symbol(struct symbol_stage *state, const struct module *module, 
     return is_named(&symbol);
 }
 
+/* Distributions strip these, so a message about each would come with every run. */
+static bool is_system_library(const struct module *module)
+{
+    return !(module->flags & MODULE_MAIN) &&
+           (text_starts_with(module->path, "/usr/lib") || text_starts_with(module->path, "/lib"));
+}
+
 static void report_missing(struct symbol_stage *state, const struct module *module,
                            struct symbol_files files, bool all_named)
 {
@@ -119,7 +133,7 @@ static void report_missing(struct symbol_stage *state, const struct module *modu
                     "no symbols for %s: cannot find the file with %s; try --debug-dir or --sysroot",
                     module->path, finder_describe_id(&arena, module));
         notices->finding = true;
-    } else if (!all_named) {
+    } else if (!all_named && (state->session.options.verbose || !is_system_library(module))) {
         notices_add(notices,
                     "no symbols for part of %s: install the debug file for %s, or try --debug-dir",
                     module->path, finder_describe_id(&arena, module));
@@ -137,30 +151,67 @@ static uint64_t bias_of(const struct snapshot *snapshot, const struct module *mo
     return module->start - (first->address - first->file_offset);
 }
 
-/* Changes `addresses`, which all lie in the module. */
-static bool symbolize_module(struct symbol_stage *state, const struct module *module,
-                             uint64_t *addresses, size_t count, struct error *error)
+/* Changes `addresses`, which all lie in the module, to the file's own. */
+static void add_request(struct symbol_stage *state, const struct module *module,
+                        uint64_t *addresses, size_t count)
 {
     const struct snapshot *snapshot = state->target.snapshot;
     struct symbol_files files = symbol_files_find(state->session.options.finder, snapshot, module);
     struct symbolizer *symbolizer = session_symbolizer(&state->session, snapshot, module, files);
-    struct exporter *exporter = state->exporter.directory ? &state->exporter : NULL;
     uint64_t bias = bias_of(snapshot, module, files.loaded);
     for (size_t i = 0; i < count; i++) {
         addresses[i] -= bias;
     }
-    symbolizer_prepare(symbolizer, addresses, count);
+    VECTOR_PUSH(&state->requests, (struct symbol_request){symbolizer, addresses, count});
+    VECTOR_PUSH(&state->modules, (struct named_module){module, files, bias});
+}
+
+static bool symbolize_module(struct symbol_stage *state, struct named_module named,
+                             struct symbol_request request, struct error *error)
+{
+    struct exporter *exporter = state->exporter.directory ? &state->exporter : NULL;
     bool all_named = true;
-    for (size_t i = 0; i < count; i++) {
-        symbolizer_lookup(symbolizer, addresses[i], &state->answer);
-        all_named &= add_symbol(state, module, addresses[i] + bias, symbol_of_answer(state, bias));
-        if (exporter && !export_split_file(exporter, symbolizer, addresses[i], error)) {
+    for (size_t i = 0; i < request.count; i++) {
+        uint64_t address = request.addresses[i];
+        symbolizer_lookup(request.symbolizer, address, &state->answer);
+        all_named &= add_symbol(state, named.module, address + named.bias,
+                                symbol_of_answer(state, named.bias));
+        if (exporter && !export_split_file(exporter, request.symbolizer, address, error)) {
             return false;
         }
     }
-    report_missing(state, module, files, all_named);
-    return !exporter || (module->flags & MODULE_IN_MEMORY) ||
-           export_module(exporter, module, files, state->target.notices, error);
+    report_missing(state, named.module, named.files, all_named);
+    return !exporter || (named.module->flags & MODULE_IN_MEMORY) ||
+           export_module(exporter, named.module, named.files, state->target.notices, error);
+}
+
+/* Adds a symbol for each of `addresses`. */
+static bool symbolize_addresses(struct symbol_stage *state, struct error *error)
+{
+    const struct snapshot *snapshot = state->target.snapshot;
+    VECTOR_SORT_BY_KEY(&state->addresses);
+    uint64_t *addresses = state->addresses.items;
+    state->requests.count = state->modules.count = 0;
+    for (size_t first = 0, end = 0; first < state->addresses.count; first = end) {
+        const struct module *module = snapshot_find_module(snapshot, addresses[end++]);
+        while (module && end < state->addresses.count &&
+               snapshot_find_module(snapshot, addresses[end]) == module) {
+            end++;
+        }
+        if (module) {
+            add_request(state, module, addresses + first, end - first);
+        } else {
+            add_symbol(state, NULL, addresses[first], (struct symbol){0});
+        }
+    }
+    state->addresses.count = 0;
+    symbolizers_prepare(state->requests.items, state->requests.count);
+    for (size_t i = 0; i < state->requests.count; i++) {
+        if (!symbolize_module(state, state->modules.items[i], state->requests.items[i], error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool symbol_stage_run(void *context, struct snapshot *snapshot, struct error *error)
@@ -168,18 +219,8 @@ bool symbol_stage_run(void *context, struct snapshot *snapshot, struct error *er
     struct symbol_stage *state = context;
     state->target.snapshot = snapshot;
     collect_addresses(state, snapshot);
-    uint64_t *addresses = state->addresses.items;
-    for (size_t first = 0, end = 0; first < state->addresses.count; first = end) {
-        const struct module *module = snapshot_find_module(snapshot, addresses[end++]);
-        while (module && end < state->addresses.count &&
-               snapshot_find_module(snapshot, addresses[end]) == module) {
-            end++;
-        }
-        if (!module) {
-            add_symbol(state, NULL, addresses[first], (struct symbol){0});
-        } else if (!symbolize_module(state, module, addresses + first, end - first, error)) {
-            return false;
-        }
+    if (!symbolize_addresses(state, error)) {
+        return false;
     }
     return !state->exporter.directory ||
            export_companions(&state->exporter, state->session.options.finder, snapshot,
@@ -204,5 +245,7 @@ void symbol_stage_deinit(struct symbol_stage *state)
     arena_deinit(&state->names);
     buffer_deinit(&state->scratch);
     VECTOR_DEINIT(&state->addresses);
+    VECTOR_DEINIT(&state->requests);
+    VECTOR_DEINIT(&state->modules);
     VECTOR_DEINIT(&state->answer.locations);
 }

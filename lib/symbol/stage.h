@@ -17,6 +17,9 @@ struct symbol_stage {
     struct target target;
     struct map seen;            /* the addresses looked up since the last full snapshot */
     VECTOR(uint64_t) addresses; /* those that are new in this snapshot, sorted */
+    /* For each module that has some: a request for those addresses, and what else it takes. */
+    VECTOR(struct symbol_request) requests;
+    VECTOR(struct named_module) modules;
     struct answer answer;
     struct map demangled; /* by where the symbolizer's string ends */
     struct arena names;

@@ -5,7 +5,7 @@
 #include "symbol/tables/module_dwarf.h"
 
 enum {
-    TABLES_VERSION = 5, /* raise this when a table's layout or contents change */
+    TABLES_VERSION = 6, /* raise this when a table's layout or contents change */
     /* A run checks the hash of each table that it uses, so the symbols are kept in small ones. */
     SYMBOLS_PER_PAGE = 128,
 };
@@ -17,7 +17,7 @@ enum slot {
     SLOT_FIRST_SHARED, /* units and pages of symbols alternate from here on */
 };
 
-struct unit {
+struct listed_unit {
     uint64_t offset;
     size_t slot;
     struct unit_table table;
@@ -25,9 +25,9 @@ struct unit {
     size_t request; /* its number in the batch being gathered, from 1 */
 };
 
-struct listing {
+struct unit_listing {
     struct directory directory;
-    struct unit **units; /* NULL until the directory is read, and each until it is used */
+    struct listed_unit **units; /* NULL until the directory is read, and each until it is used */
     size_t first_number;
 };
 
@@ -39,8 +39,9 @@ struct symbolizer {
 
     struct directory symbols;
     bool has_symbols, has_dwarf;
-    struct listing listed, remainder;
+    struct unit_listing listed, remainder;
     bool told_of_split_file;
+    bool has_queued_remainder, has_queued_units;
 
     struct unit_batch batch;
     size_t received;
@@ -107,19 +108,38 @@ static struct bytes symbol_page(struct symbolizer *symbolizer, uint32_t page)
     return table;
 }
 
-static void read_listing(struct symbolizer *symbolizer, struct listing *listing, enum slot slot)
+static void queue_remainder(struct symbolizer *symbolizer, struct job_queue *queue)
+{
+    if (symbolizer->has_dwarf && !symbolizer->has_queued_remainder &&
+        !cache_get(&symbolizer->cache, SLOT_REMAINDER).data) {
+        symbolizer->has_queued_remainder = true;
+        module_dwarf_queue_remainder(&symbolizer->dwarf, queue);
+    }
+}
+
+static struct bytes build_remainder(struct symbolizer *symbolizer)
+{
+    struct job_queue queue = {0};
+    queue_remainder(symbolizer, &queue);
+    workers_run(&queue);
+    return symbolizer->dwarf.remainder;
+}
+
+static void read_listing(struct symbolizer *symbolizer, struct unit_listing *listing,
+                         enum slot slot)
 {
     struct bytes table = cache_get(&symbolizer->cache, slot);
     if (!table.data) {
         table = slot == SLOT_DIRECTORY ? module_dwarf_directory(&symbolizer->dwarf)
-                                       : module_dwarf_remainder(&symbolizer->dwarf);
+                                       : build_remainder(symbolizer);
         cache_put(&symbolizer->cache, slot, table, !symbolizer->dwarf.damaged);
     }
     listing->directory = directory_read(table);
-    listing->units = ARENA_NEW(&symbolizer->arena, struct unit *, listing->directory.units.count);
+    listing->units =
+        ARENA_NEW(&symbolizer->arena, struct listed_unit *, listing->directory.units.count);
 }
 
-static struct listing *listed_units(struct symbolizer *symbolizer)
+static struct unit_listing *listed_units(struct symbolizer *symbolizer)
 {
     if (!symbolizer->listed.units && symbolizer->has_dwarf) {
         read_listing(symbolizer, &symbolizer->listed, SLOT_DIRECTORY);
@@ -127,7 +147,7 @@ static struct listing *listed_units(struct symbolizer *symbolizer)
     return &symbolizer->listed;
 }
 
-static struct listing *remaining_units(struct symbolizer *symbolizer)
+static struct unit_listing *remaining_units(struct symbolizer *symbolizer)
 {
     if (!symbolizer->remainder.units && symbolizer->has_dwarf) {
         symbolizer->remainder.first_number = listed_units(symbolizer)->directory.units.count;
@@ -136,7 +156,8 @@ static struct listing *remaining_units(struct symbolizer *symbolizer)
     return &symbolizer->remainder;
 }
 
-static void set_table(struct symbolizer *symbolizer, struct unit *unit, struct unit_table table)
+static void set_table(struct symbolizer *symbolizer, struct listed_unit *unit,
+                      struct unit_table table)
 {
     unit->table = table;
     unit->is_final = table.only.count == 0;
@@ -155,13 +176,15 @@ static void set_table(struct symbolizer *symbolizer, struct unit *unit, struct u
 }
 
 /* With the table that the cache has for it, if any. NULL if there is no such unit. */
-static struct unit *get_unit(struct symbolizer *symbolizer, struct listing *listing, size_t index)
+static struct listed_unit *get_unit(struct symbolizer *symbolizer, struct unit_listing *listing,
+                                    size_t index)
 {
     if (index >= listing->directory.units.count) {
         return NULL;
     }
     if (!listing->units[index]) {
-        struct unit *unit = listing->units[index] = ARENA_NEW(&symbolizer->arena, struct unit, 1);
+        struct listed_unit *unit = listing->units[index] =
+            ARENA_NEW(&symbolizer->arena, struct listed_unit, 1);
         unit->offset = listing->directory.units.items[index];
         unit->slot = slot_of_unit(listing->first_number + index);
         struct bytes bytes = cache_get(&symbolizer->cache, unit->slot);
@@ -175,9 +198,9 @@ static struct unit *get_unit(struct symbolizer *symbolizer, struct listing *list
     return listing->units[index];
 }
 
-static struct unit *unit_at(struct symbolizer *symbolizer, uint64_t address)
+static struct listed_unit *unit_at(struct symbolizer *symbolizer, uint64_t address)
 {
-    struct listing *listing = listed_units(symbolizer);
+    struct unit_listing *listing = listed_units(symbolizer);
     uint32_t index = boundaries_find(&listing->directory.boundaries, address);
     if (index == SPAN_NONE) {
         listing = remaining_units(symbolizer);
@@ -186,7 +209,7 @@ static struct unit *unit_at(struct symbolizer *symbolizer, uint64_t address)
     return get_unit(symbolizer, listing, index);
 }
 
-static struct unit_request *request_unit(struct symbolizer *symbolizer, struct unit *unit)
+static struct unit_request *request_unit(struct symbolizer *symbolizer, struct listed_unit *unit)
 {
     struct unit_batch *batch = &symbolizer->batch;
     if (unit->request == 0) {
@@ -200,7 +223,7 @@ static struct unit_request *request_unit(struct symbolizer *symbolizer, struct u
 static void receive_unit(void *context, void *destination, struct bytes bytes)
 {
     struct symbolizer *symbolizer = context;
-    struct unit *unit = destination;
+    struct listed_unit *unit = destination;
     set_table(symbolizer, unit, unit_table_read(bytes));
     cache_put(&symbolizer->cache, unit->slot, bytes,
               !symbolizer->dwarf.damaged && !(unit->table.summary.flags & UNIT_LACKS_SPLIT_FILE));
@@ -210,60 +233,101 @@ static void receive_unit(void *context, void *destination, struct bytes bytes)
     }
 }
 
-static void read_requested_units(struct symbolizer *symbolizer)
+static void queue_units(struct symbolizer *symbolizer, struct job_queue *queue)
 {
     struct unit_batch *batch = &symbolizer->batch;
+    if (batch->requests.count == 0 || symbolizer->has_queued_units) {
+        return;
+    }
     for (size_t i = 0; i < batch->requests.count; i++) {
-        struct unit *unit = batch->requests.items[i].destination;
+        struct listed_unit *unit = batch->requests.items[i].destination;
         /* If its job fails, it stays so. */
-        *unit = (struct unit){.offset = unit->offset, .slot = unit->slot, .is_final = true};
+        *unit = (struct listed_unit){.offset = unit->offset, .slot = unit->slot, .is_final = true};
     }
-    if (batch->requests.count > 0) {
-        if (symbolizer->options->verbose) {
-            notices_add(symbolizer->options->notices, "parsed %zu of the units in %s",
-                        batch->requests.count, symbolizer->dwarf.files.debug->path);
-        }
-        module_dwarf_read_units(&symbolizer->dwarf, batch);
+    if (symbolizer->options->verbose) {
+        notices_add(symbolizer->options->notices, "parsed %zu of the units in %s",
+                    batch->requests.count, symbolizer->dwarf.files.debug->path);
     }
+    symbolizer->has_queued_units = true;
+    module_dwarf_queue_units(&symbolizer->dwarf, batch, queue);
+}
+
+static void finish_batch(struct symbolizer *symbolizer)
+{
+    struct unit_batch *batch = &symbolizer->batch;
     for (size_t i = 0; i < batch->requests.count; i++) {
         VECTOR_DEINIT(&batch->requests.items[i].addresses);
     }
     VECTOR_DEINIT(&batch->requests);
+    symbolizer->has_queued_units = false;
     prepare_symbols(symbolizer);
 }
 
-void symbolizer_prepare(struct symbolizer *symbolizer, const uint64_t *addresses, size_t count)
+static bool needs_remainder(struct symbol_request request)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = addresses[i];
-        struct unit *unit = unit_at(symbolizer, address);
+    const struct boundaries *listed = &listed_units(request.symbolizer)->directory.boundaries;
+    for (size_t i = 0; i < request.count && !request.symbolizer->remainder.units; i++) {
+        if (boundaries_find(listed, request.addresses[i]) == SPAN_NONE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void request_units(struct symbol_request wanted)
+{
+    for (size_t i = 0; i < wanted.count; i++) {
+        uint64_t address = wanted.addresses[i];
+        struct listed_unit *unit = unit_at(wanted.symbolizer, address);
         if (!unit || unit->is_final ||
             addresses_any_within(&unit->table.only, address, address + 1)) {
             continue;
         }
-        struct unit_request *request = request_unit(symbolizer, unit);
+        struct unit_request *request = request_unit(wanted.symbolizer, unit);
         /* Only the first reading of a unit may be partial, so none is read more than twice. */
         if (unit->table.only.count == 0) {
             VECTOR_PUSH(&request->addresses, address);
         }
     }
-    read_requested_units(symbolizer);
+}
+
+void symbolizers_prepare(const struct symbol_request *requests, size_t count)
+{
+    struct job_queue queue = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (needs_remainder(requests[i])) {
+            queue_remainder(requests[i].symbolizer, &queue);
+        }
+    }
+    workers_run(&queue);
+    /* Two modules may share a symbolizer, so all requests are made before any is queued. */
+    for (size_t i = 0; i < count; i++) {
+        request_units(requests[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        queue_units(requests[i].symbolizer, &queue);
+    }
+    workers_run(&queue);
+    for (size_t i = 0; i < count; i++) {
+        finish_batch(requests[i].symbolizer);
+    }
 }
 
 void symbolizer_prepare_all(struct symbolizer *symbolizer, progress_reporter *report)
 {
-    struct listing *listings[] = {listed_units(symbolizer), remaining_units(symbolizer)};
+    struct unit_listing *listings[] = {listed_units(symbolizer), remaining_units(symbolizer)};
     for (size_t i = 0; i < COUNT_OF(listings); i++) {
         const struct boundaries *boundaries = &listings[i]->directory.boundaries;
         for (size_t j = 0; j < boundaries->count; j++) {
-            struct unit *unit = get_unit(symbolizer, listings[i], boundaries->items[j].value);
+            struct listed_unit *unit =
+                get_unit(symbolizer, listings[i], boundaries->items[j].value);
             if (unit && !unit->is_final) {
                 request_unit(symbolizer, unit);
             }
         }
     }
     symbolizer->report = report;
-    read_requested_units(symbolizer);
+    symbolizers_prepare(&(struct symbol_request){.symbolizer = symbolizer}, 1);
     for (uint32_t page = 0; page < symbolizer->symbols.boundaries.count; page++) {
         symbol_page(symbolizer, page);
     }
@@ -297,8 +361,10 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options,
     return symbolizer;
 }
 
-bool symbolizer_save(struct symbolizer *symbolizer, struct error *error)
+bool symbolizer_save(struct symbolizer *symbolizer, bool *has_grown, struct error *error)
 {
+    *has_grown |=
+        symbolizer->cache.path && (symbolizer->cache.changed || symbolizer->cache.new_file);
     return cache_save(&symbolizer->cache, error);
 }
 
@@ -317,7 +383,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 
 static const struct unit_table *prepared_unit_at(struct symbolizer *symbolizer, uint64_t address)
 {
-    const struct unit *unit = unit_at(symbolizer, address);
+    const struct listed_unit *unit = unit_at(symbolizer, address);
     return unit ? &unit->table : NULL;
 }
 

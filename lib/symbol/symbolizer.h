@@ -22,15 +22,21 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options,
                                   struct symbol_files files);
 void symbolizer_free(struct symbolizer *symbolizer);
 
+struct symbol_request {
+    struct symbolizer *symbolizer;
+    uint64_t *addresses;
+    size_t count;
+};
+
 /* Builds what these addresses need, in parallel. Call it before looking them up. */
-void symbolizer_prepare(struct symbolizer *symbolizer, const uint64_t *addresses, size_t count);
+void symbolizers_prepare(const struct symbol_request *requests, size_t count);
 
 typedef void progress_reporter(const char *path, size_t done, size_t total);
 /* `report` may be NULL. */
 void symbolizer_prepare_all(struct symbolizer *symbolizer, progress_reporter *report);
 
-/* Writes what was built to the cache. */
-bool symbolizer_save(struct symbolizer *symbolizer, struct error *error);
+/* Writes what was built to the cache, and sets `has_grown` if there was any. */
+bool symbolizer_save(struct symbolizer *symbolizer, bool *has_grown, struct error *error);
 /* When nothing more will be prepared: begins that beside the caller, who must still call it. */
 void symbolizer_start_saving(struct symbolizer *symbolizer);
 

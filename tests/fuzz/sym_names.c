@@ -9,7 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(buffer_deinit) struct buffer name = {0};
     struct function function;
     if (perf_map_parse_line(arena_text(&arena, data, size), &function)) {
-        demangle_append(&name, function.name);
+        for (enum mangling mangling = 0; mangling <= MANGLING_FORTRAN; mangling++) {
+            demangle_append(&name, function.name, mangling);
+        }
     }
     return 0;
 }

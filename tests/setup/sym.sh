@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.bash"
 
 apt_install binutils llvm-22 clang lld mold dwz debuginfod elfutils xz-utils golang-go g++ \
-    curl iproute2 jq libc6-dbg python3.11-dbg openjdk-17-dbg
+    gfortran gnat strace curl iproute2 jq libc6-dbg python3.11-dbg openjdk-17-dbg
 command -v cargo >/dev/null || apt_install cargo
 conda_install new-libraries libdwarf-dev=2 msgpack-c=6
 

@@ -1,7 +1,6 @@
 #include "symbol/tables/answer.h"
 
 #include "base/text.h"
-#include "symbol/demangle.h"
 
 static void add_locations(struct answer *answer, const struct unit_table *unit, uint64_t address)
 {
@@ -38,6 +37,10 @@ void answer_from_tables(struct answer *answer, struct bytes symbols, const struc
     answer->locations.count = 0;
     answer->function_start = 0;
     answer->described = NULL;
+    uint32_t flags = unit ? unit->summary.flags : 0;
+    answer->mangling = flags & UNIT_ADA       ? MANGLING_ADA
+                       : flags & UNIT_FORTRAN ? MANGLING_FORTRAN
+                                              : MANGLING_EVIDENT;
     if (unit) {
         add_locations(answer, unit, address);
     }

@@ -1,6 +1,7 @@
 /* What the tables say of one address. */
 #pragma once
 
+#include "symbol/demangle.h"
 #include "symbol/tables/tables.h"
 
 /* Unknown strings are NULL, and unknown numbers zero. Strings last as long as the tables. */
@@ -16,6 +17,7 @@ struct answer {
     VECTOR(struct source_location) locations; /* innermost first; all but the last are inlined */
     uint64_t function_start;                  /* zero when unknown */
     const char *described; /* DWARF's name for the last one, where a symbol has named it too */
+    enum mangling mangling;
 };
 
 /* `unit` may be NULL. */

@@ -166,8 +166,9 @@ static bool is_ours(const char *name)
     return text_ends_with(name, FILE_SUFFIX) || text_starts_with(name, ".btkit-");
 }
 
-static void make_room(const char *directory, uint64_t allowed, const char *replaced)
+void cache_trim(const char *directory)
 {
+    uint64_t allowed = size_limit();
     DIR *listing = opendir(directory);
     if (!listing) {
         return;
@@ -177,7 +178,7 @@ static void make_room(const char *directory, uint64_t allowed, const char *repla
     uint64_t total = 0;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         struct stat status;
-        if (is_ours(entry->d_name) && strcmp(entry->d_name, replaced) != 0 &&
+        if (is_ours(entry->d_name) &&
             fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
             VECTOR_PUSH(&files,
                         (struct old_file){(uint64_t)status.st_mtime, (uint64_t)status.st_size,
@@ -221,13 +222,9 @@ static bool write_file(struct new_file *file, struct error *error)
     if (getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && file->size > file_limit.rlim_cur) {
         return error_set(error, "cannot write %s: %s", path, strerror(EFBIG));
     }
-    CLEANUP(arena_deinit) struct arena arena = {0};
-    const char *name = text_base_name(path);
-    const char *directory = arena_text(&arena, path, (size_t)(name - path));
     if (!folders_create_for(path, S_IRWXU, error)) {
         return false;
     }
-    make_room(directory, limit - file->size, name);
     struct output output;
     if (!output_open(&output, path, NULL, 0, error)) {
         return false;

@@ -31,7 +31,9 @@ struct bytes cache_get(struct cache *cache, size_t slot);
 /* Borrows the table. One that is not `lasting` serves this run only. */
 void cache_put(struct cache *cache, size_t slot, struct bytes table, bool lasting);
 
-/* Writes the file if there is anything new, then removes the oldest others down to the limit. */
+/* Writes the file if there is anything new. */
 bool cache_save(struct cache *cache, struct error *error);
 /* Begins that beside the caller, who must still call cache_save. */
 void cache_start_saving(struct cache *cache);
+/* Removes the oldest files down to the limit. It lists the folder, so call it once for a run. */
+void cache_trim(const char *directory);

@@ -1,7 +1,6 @@
 #include "symbol/tables/module_dwarf.h"
 
 #include "symbol/tables/unit_builder.h"
-#include "symbol/workers.h"
 
 enum {
     UNITS_PER_SCAN_JOB = 64,
@@ -48,19 +47,16 @@ struct dwarf_source module_dwarf_load(struct module_dwarf *dwarf, enum dwarf_sec
                                  .module = &dwarf->module};
 }
 
-/* Returns whether every job finished. */
-static bool run_jobs(struct module_dwarf *dwarf, struct jobs jobs)
+static void report_unfinished(struct module_dwarf *dwarf, const struct jobs *jobs,
+                              const struct error *failure)
 {
-    struct error error;
-    jobs.results = &dwarf->tables;
-    if (jobs.count > 0 && !(libdwarf_load(&error) && workers_run(&jobs, &error))) {
+    if (failure) {
         notices_add(dwarf->notices, "cannot read the DWARF in %s: %s", dwarf->files.debug->path,
-                    error.message);
+                    failure->message);
         dwarf->notices->finding = true;
-    } else if (jobs.finished < jobs.count) {
+    } else if (jobs->finished < jobs->count) {
         module_dwarf_report_damage(dwarf, dwarf->files.debug);
     }
-    return jobs.finished == jobs.count;
 }
 
 /* Where several units claim an address, the first has the copy that the linker kept. */
@@ -93,6 +89,7 @@ struct bytes module_dwarf_directory(struct module_dwarf *dwarf)
 }
 
 struct unit_scan {
+    struct module_dwarf *dwarf;
     struct dwarf_source source;
     struct unit_offsets units;
     struct spans spans;
@@ -135,23 +132,35 @@ static void add_unlisted_units(struct dwarf_file *file, struct unit_offsets *unl
     VECTOR_DEINIT(&spans);
 }
 
-struct bytes module_dwarf_remainder(struct module_dwarf *dwarf)
+static void finish_scan(void *context, const struct jobs *jobs, const struct error *failure)
 {
-    struct unit_scan scan = {.source = module_dwarf_load(dwarf, NAMING_SECTION_COUNT)};
-    add_unlisted_units(&dwarf->debug, &scan.units);
+    struct unit_scan *scan = context;
+    report_unfinished(scan->dwarf, jobs, failure);
+    scan->dwarf->damaged |= jobs->finished < jobs->count;
+    scan->dwarf->remainder = write_directory(scan->dwarf, &scan->units, &scan->spans);
+}
+
+void module_dwarf_queue_remainder(struct module_dwarf *dwarf, struct job_queue *queue)
+{
+    struct unit_scan *scan = ARENA_NEW(&dwarf->tables, struct unit_scan, 1);
+    scan->dwarf = dwarf;
+    scan->source = module_dwarf_load(dwarf, NAMING_SECTION_COUNT);
+    add_unlisted_units(&dwarf->debug, &scan->units);
     if (dwarf->debug.has_stray_bytes) {
         dwarf->damaged = true;
         module_dwarf_report_damage(dwarf, dwarf->files.debug);
     }
-    struct jobs jobs = {.count = (scan.units.count + UNITS_PER_SCAN_JOB - 1) / UNITS_PER_SCAN_JOB,
+    struct jobs jobs = {.count = (scan->units.count + UNITS_PER_SCAN_JOB - 1) / UNITS_PER_SCAN_JOB,
                         .run = scan_units,
                         .collect = collect_spans,
-                        .context = &scan};
-    dwarf->damaged |= !run_jobs(dwarf, jobs);
-    return write_directory(dwarf, &scan.units, &scan.spans);
+                        .finish = finish_scan,
+                        .context = scan,
+                        .results = &dwarf->tables};
+    VECTOR_PUSH(queue, jobs);
 }
 
 struct unit_reading {
+    struct module_dwarf *dwarf;
     struct dwarf_source source;
     const struct unit_batch *batch;
 };
@@ -183,16 +192,22 @@ static void work_meanwhile(void *context)
     batch->meanwhile(batch->context);
 }
 
+static void finish_units(void *context, const struct jobs *jobs, const struct error *failure)
+{
+    report_unfinished(((struct unit_reading *)context)->dwarf, jobs, failure);
+}
+
 static int largest_first(const void *left, const void *right)
 {
     return compare_u64(((const struct unit_request *)right)->size,
                        ((const struct unit_request *)left)->size);
 }
 
-void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batch)
+void module_dwarf_queue_units(struct module_dwarf *dwarf, struct unit_batch *batch,
+                              struct job_queue *queue)
 {
-    struct unit_reading reading = {.source = module_dwarf_load(dwarf, NAMING_SECTION_COUNT),
-                                   .batch = batch};
+    struct unit_reading *reading = ARENA_NEW(&dwarf->tables, struct unit_reading, 1);
+    *reading = (struct unit_reading){dwarf, module_dwarf_load(dwarf, NAMING_SECTION_COUNT), batch};
     for (size_t i = 0; i < batch->requests.count; i++) {
         struct unit_request *request = &batch->requests.items[i];
         struct cursor section = dwarf_file_cursor(&dwarf->debug, SECTION_INFO, request->offset);
@@ -209,6 +224,8 @@ void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batc
                         .run = read_unit,
                         .collect = collect_unit,
                         .meanwhile = work_meanwhile,
-                        .context = &reading};
-    run_jobs(dwarf, jobs);
+                        .finish = finish_units,
+                        .context = reading,
+                        .results = &dwarf->tables};
+    VECTOR_PUSH(queue, jobs);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbol/dwarf/split.h"
+#include "symbol/dwarf/workers.h"
 #include "symbol/symbol_files.h"
 
 /* Set the first five members, and leave the others zero. */
@@ -15,6 +16,7 @@ struct module_dwarf {
     struct dwarf_file debug, supplement, package;
     bool damaged; /* so nothing that is built may be kept */
     struct arena tables;
+    struct bytes remainder; /* see module_dwarf_queue_remainder */
 };
 
 void module_dwarf_deinit(struct module_dwarf *dwarf);
@@ -25,8 +27,8 @@ struct dwarf_source module_dwarf_load(struct module_dwarf *dwarf, enum dwarf_sec
 
 /* A directory of what .debug_aranges lists. Tables last as long as `dwarf`. */
 struct bytes module_dwarf_directory(struct module_dwarf *dwarf);
-/* A directory of the other units, for which each must be opened. */
-struct bytes module_dwarf_remainder(struct module_dwarf *dwarf);
+/* Sets `remainder` to a directory of the other units, for which each must be opened. */
+void module_dwarf_queue_remainder(struct module_dwarf *dwarf, struct job_queue *queue);
 
 struct unit_request {
     uint64_t size; /* of the unit; filled in here */
@@ -44,4 +46,6 @@ struct unit_batch {
     void *context;
 };
 
-void module_dwarf_read_units(struct module_dwarf *dwarf, struct unit_batch *batch);
+/* The batch must last until the queue has run. */
+void module_dwarf_queue_units(struct module_dwarf *dwarf, struct unit_batch *batch,
+                              struct job_queue *queue);

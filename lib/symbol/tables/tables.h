@@ -56,6 +56,8 @@ struct scope {
 enum unit_flag {
     UNIT_DAMAGED = 1 << 0,
     UNIT_LACKS_SPLIT_FILE = 1 << 1,
+    UNIT_ADA = 1 << 2,
+    UNIT_FORTRAN = 1 << 3,
 };
 
 struct unit_summary {

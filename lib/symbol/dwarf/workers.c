@@ -1,6 +1,7 @@
-#include "symbol/workers.h"
+#include "symbol/dwarf/workers.h"
 
 #include "base/file.h"
+#include "symbol/dwarf/session.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,8 +29,13 @@ struct result_header {
     uint64_t job, size;
 };
 
+struct queued_job {
+    struct jobs *group;
+    size_t number; /* in the group */
+};
+
 struct pool {
-    const struct jobs *jobs;
+    VECTOR(struct queued_job) jobs;
     atomic_size_t *next_job; /* shared with the children */
     struct pollfd pipes[WORKER_LIMIT];
     pid_t pids[WORKER_LIMIT];
@@ -57,10 +63,11 @@ static _Noreturn void work(const struct pool *pool, int descriptor)
     mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
 #endif
     struct buffer result = {0};
-    for (size_t job; (job = atomic_fetch_add(pool->next_job, 1)) < pool->jobs->count;) {
+    for (size_t job; (job = atomic_fetch_add(pool->next_job, 1)) < pool->jobs.count;) {
         setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = JOB_CPU_SECONDS}, NULL);
         result.count = 0;
-        pool->jobs->run(pool->jobs->context, job, &result);
+        struct queued_job queued = pool->jobs.items[job];
+        queued.group->run(queued.group->context, queued.number, &result);
         struct result_header header = {job, result.count};
         struct iovec pieces[] = {{&header, sizeof(header)}, {result.items, result.count}};
         if (!file_write_pieces(descriptor, pieces, COUNT_OF(pieces))) {
@@ -112,17 +119,19 @@ static bool read_exactly(int descriptor, void *data, size_t size)
     return true;
 }
 
-static bool receive_result(struct jobs *jobs, int descriptor)
+static bool receive_result(const struct pool *pool, int descriptor)
 {
     struct result_header header;
-    if (!read_exactly(descriptor, &header, sizeof(header)) || header.job >= jobs->count) {
+    if (!read_exactly(descriptor, &header, sizeof(header)) || header.job >= pool->jobs.count) {
         return false;
     }
+    struct jobs *jobs = pool->jobs.items[header.job].group;
     uint8_t *result = arena_allocate(jobs->results, header.size);
     if (!read_exactly(descriptor, result, header.size)) {
         return false;
     }
-    jobs->collect(jobs->context, header.job, (struct bytes){result, header.size});
+    jobs->collect(jobs->context, pool->jobs.items[header.job].number,
+                  (struct bytes){result, header.size});
     jobs->finished++;
     return true;
 }
@@ -141,35 +150,56 @@ static void reap_worker(struct pool *pool, size_t index)
 static void fill_pool(struct pool *pool)
 {
     while (pool->running < pool->wanted && pool->starts_left > 0 &&
-           atomic_load(pool->next_job) < pool->jobs->count && start_worker(pool)) {
+           atomic_load(pool->next_job) < pool->jobs.count && start_worker(pool)) {
         pool->starts_left--;
     }
 }
 
-bool workers_run(struct jobs *jobs, struct error *error)
+/* False if jobs remain because no process could be started. */
+static bool run_pool(struct pool *pool, const struct job_queue *queue, struct error *error)
 {
-    struct pool pool = {.jobs = jobs};
-    pool.next_job = mmap(NULL, sizeof(*pool.next_job), PROT_READ | PROT_WRITE,
-                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (pool.next_job == MAP_FAILED) {
+    pool->next_job = mmap(NULL, sizeof(*pool->next_job), PROT_READ | PROT_WRITE,
+                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (pool->next_job == MAP_FAILED) {
         return error_set_errno(error, "cannot start a process");
     }
-    pool.wanted = min_u64(min_u64(processor_count(), WORKER_LIMIT), jobs->count);
-    pool.starts_left = pool.wanted + jobs->count;
-    fill_pool(&pool);
-    if (pool.running > 0 && jobs->meanwhile) {
-        jobs->meanwhile(jobs->context);
+    pool->wanted = min_u64(min_u64(processor_count(), WORKER_LIMIT), pool->jobs.count);
+    pool->starts_left = pool->wanted + pool->jobs.count;
+    fill_pool(pool);
+    for (size_t i = 0; i < queue->count && pool->running > 0; i++) {
+        if (queue->items[i].meanwhile) {
+            queue->items[i].meanwhile(queue->items[i].context);
+        }
     }
-    for (; pool.running > 0; fill_pool(&pool)) {
-        bool ready = poll(pool.pipes, (nfds_t)pool.running, -1) > 0;
-        for (size_t i = pool.running; ready && i-- > 0;) {
-            if (pool.pipes[i].revents && !receive_result(jobs, pool.pipes[i].fd)) {
-                reap_worker(&pool, i);
+    for (; pool->running > 0; fill_pool(pool)) {
+        bool ready = poll(pool->pipes, (nfds_t)pool->running, -1) > 0;
+        for (size_t i = pool->running; ready && i-- > 0;) {
+            if (pool->pipes[i].revents && !receive_result(pool, pool->pipes[i].fd)) {
+                reap_worker(pool, i);
             }
         }
     }
-    bool all_started = atomic_load(pool.next_job) >= jobs->count ||
+    bool all_started = atomic_load(pool->next_job) >= pool->jobs.count ||
                        error_set_errno(error, "cannot start a process");
-    munmap(pool.next_job, sizeof(*pool.next_job));
+    munmap(pool->next_job, sizeof(*pool->next_job));
     return all_started;
+}
+
+void workers_run(struct job_queue *queue)
+{
+    struct pool pool = {0};
+    struct error error;
+    for (size_t i = 0; i < queue->count; i++) {
+        for (size_t number = 0; number < queue->items[i].count; number++) {
+            VECTOR_PUSH(&pool.jobs, (struct queued_job){&queue->items[i], number});
+        }
+    }
+    bool started =
+        pool.jobs.count == 0 || (libdwarf_load(&error) && run_pool(&pool, queue, &error));
+    for (size_t i = 0; i < queue->count; i++) {
+        const struct jobs *jobs = &queue->items[i];
+        jobs->finish(jobs->context, jobs, started || jobs->finished == jobs->count ? NULL : &error);
+    }
+    VECTOR_DEINIT(&pool.jobs);
+    VECTOR_DEINIT(queue);
 }

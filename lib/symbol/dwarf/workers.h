@@ -16,10 +16,18 @@ struct jobs {
     void (*collect)(void *context, size_t job, struct bytes result);
     /* Runs in the caller, once the children have started. May be NULL. */
     void (*meanwhile)(void *context);
+    /* Runs in the caller at the end. `failure` is NULL unless some jobs could not be started. */
+    void (*finish)(void *context, const struct jobs *jobs, const struct error *failure);
     void *context;
     struct arena *results;
     size_t finished;
 };
 
-/* False if jobs remain because no process could be started. */
-bool workers_run(struct jobs *jobs, struct error *error);
+/* A fork takes longer with each mapped file, so the jobs of all modules share their workers. */
+struct job_queue {
+    struct jobs *items;
+    size_t count, capacity;
+};
+
+/* Loads libdwarf if there are any jobs, runs them, and empties the queue. */
+void workers_run(struct job_queue *queue);
