@@ -9,6 +9,7 @@ enum {
     HIGH_SURROGATE = 0xd800,
     LOW_SURROGATE = 0xdc00,
     SURROGATE_END = 0xe000,
+    ELLIPSIS_CODE_POINT = 0x2026,
     REPLACEMENT_CHARACTER = 0xfffd,
     FIRST_SUPPLEMENTARY = 0x10000,
     LAST_CODE_POINT = 0x10ffff,
@@ -119,7 +120,8 @@ void text_append_utf16(struct buffer *buffer, struct bytes text, bool big_endian
 static size_t width_of(uint32_t code_point)
 {
     static locale_t unicode;
-    if (code_point < 0x80) {
+    /* Most runs have no other characters, and so never load the locale. */
+    if (code_point < 0x80 || code_point == ELLIPSIS_CODE_POINT) {
         return 1;
     }
     unicode = unicode ? unicode : newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);

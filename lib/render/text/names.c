@@ -55,7 +55,7 @@ static size_t find_partner(const struct buffer *name, size_t open, char closing)
 static void empty_lists(struct buffer *name, char opening, char closing)
 {
     for (size_t offset = 1; offset < name->count; offset++) {
-        if (name->items[offset] != opening || strchr(" .:/(<&*", name->items[offset - 1]) ||
+        if (name->items[offset] != opening || strchr(" .:/", name->items[offset - 1]) ||
             (opening == '<' && is_operator(name, offset))) {
             continue;
         }
