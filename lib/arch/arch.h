@@ -80,6 +80,7 @@ struct arch {
     bool (*is_fiber_root)(struct memory *memory, uint64_t address);
     /* Optional. Removes a signature from a return address; `mask` is zero when unknown. */
     uint64_t (*strip_return_address)(uint64_t address, uint64_t mask);
+    const struct arch_faults *faults; /* optional: see arch/faults.h */
 };
 
 /* NULL for an architecture that btkit lacks. */

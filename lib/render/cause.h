@@ -2,7 +2,20 @@
 #pragma once
 
 #include "render/json_writer.h"
-#include "snapshot/snapshot.h"
+#include "render/render.h"
+#include "render/text_style.h"
 
-/* The member "cause", if there is one. */
-void cause_write_json(struct json_writer *json, const struct cause *cause);
+static inline bool cause_is_frame(const struct cause *cause, const struct frame *frame)
+{
+    return cause->sp != 0 && frame->sp == cause->sp && frame->pc == cause->pc;
+}
+
+/* The innermost call of the frame that took the signal, among the crashed thread's; or their count.
+ */
+size_t cause_find_call(const struct cause *cause, const struct calls *calls);
+
+/* One or two whole lines, or nothing if the process did not crash. */
+void cause_write_text(struct pen pen, const struct snapshot *snapshot);
+/* The member "cause", if there is one. Changes `render->calls`. */
+void cause_write_json(struct render *render, struct json_writer *json,
+                      const struct snapshot *snapshot);

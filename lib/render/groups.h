@@ -7,7 +7,7 @@
 struct group {
     double count;
     struct site_stack stack; /* of the member seen first */
-    const char *signature;   /* for crashes: "SIGSEGV in parse < load < main" */
+    const char *signature;   /* for crashes: "null-pointer in parse < load < main" */
     size_t order;
     VECTOR(uint32_t) threads; /* each once, in the order seen */
     const char *task_kind;    /* set for a group of tasks, whose `threads` stand for processes */

@@ -73,6 +73,22 @@ void json_text(struct json_writer *json, const char *key, struct bytes text)
     yajl_gen_string(json->generator, buffer_bytes(&json->scratch).data, json->scratch.count);
 }
 
+void json_lines(struct json_writer *json, const char *key, const char *text)
+{
+    if (!text) {
+        return;
+    }
+    write_key(json, key);
+    struct buffer *lines = empty_scratch(json);
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        text_append_printable(lines, (struct bytes){(const uint8_t *)text, length});
+        buffer_append(lines, "\n", text[length] != '\0');
+        text += length + (text[length] != '\0');
+    }
+    yajl_gen_string(json->generator, buffer_bytes(lines).data, lines->count);
+}
+
 void json_string(struct json_writer *json, const char *key, const char *text)
 {
     if (text) {

@@ -21,6 +21,8 @@ void json_key(struct json_writer *json, struct bytes key);
 
 /* A member whose text is NULL is left out. */
 void json_string(struct json_writer *json, const char *key, const char *text);
+/* The same, but line breaks stay line breaks. */
+void json_lines(struct json_writer *json, const char *key, const char *text);
 void json_text(struct json_writer *json, const char *key, struct bytes text);
 void json_integer(struct json_writer *json, const char *key, int64_t value);
 void json_unsigned(struct json_writer *json, const char *key, uint64_t value);

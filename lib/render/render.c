@@ -1,6 +1,7 @@
 #include "render/render.h"
 
 #include "render/folded_input.h"
+#include "render/signature.h"
 #include "render/tasks.h"
 #include "render/unread_runtimes.h"
 
@@ -113,9 +114,15 @@ static struct counted_thread count_afresh(struct render *render, const struct sn
                                     .tid = thread->tid,
                                     .command = snapshot->command,
                                     .name = thread_name(thread)};
+    struct buffer signature CLEANUP(buffer_deinit) = {0};
+    identity.input = render->options.group ? snapshot->input : NULL;
     if (thread->crashed && render->options.group) {
-        identity.signal = snapshot->signal ? snapshot->signal : "crash";
-        identity.input = snapshot->input;
+        signature_append(&signature, snapshot, &render->sites, &render->calls);
+        identity.signature = buffer_string(&signature);
+        identity.signal = snapshot->signal;
+        identity.type = snapshot->cause.type;
+        identity.message = snapshot->cause.message;
+        identity.time = snapshot->time;
     }
     struct tally *tally = render_tally(render);
     uint32_t entry =
@@ -181,7 +188,7 @@ static void note_findings(struct render *render, const struct snapshot *snapshot
             wait_graph_solve(&render->graph);
         }
     }
-    if (snapshot->signal) {
+    if (snapshot->signal || snapshot->cause.kind) {
         render_add_finding(render, FINDING_CRASH, "a crash");
     }
 }

@@ -18,6 +18,9 @@ uint32_t tally_add_thread(struct tally *tally, struct tally_thread thread)
     thread.command = keep_printable(tally, thread.command);
     thread.name = keep_printable(tally, thread.name);
     thread.signal = keep_printable(tally, thread.signal);
+    thread.signature = keep_printable(tally, thread.signature);
+    thread.type = keep_printable(tally, thread.type);
+    thread.message = keep_printable(tally, thread.message);
     thread.input = keep_printable(tally, thread.input);
     thread.task_kind = keep_printable(tally, thread.task_kind);
     /* Equal strings now have equal pointers. */

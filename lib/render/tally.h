@@ -17,8 +17,10 @@ struct site_stack {
 struct tally_thread {
     int64_t pid, tid;
     const char *command, *name;
-    const char *signal; /* the one it crashed with */
-    const char *input;  /* the file that it crashed in */
+    const char *input; /* the file that its snapshot was first read from */
+    /* Set only for a thread that crashed, which always has a signature. */
+    const char *signature, *signal, *type, *message;
+    uint64_t time;
     /* If set, this stands for all of the process's tasks of that kind, and has no tid. */
     const char *task_kind;
 };

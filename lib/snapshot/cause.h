@@ -39,6 +39,7 @@ struct cause {
     const char *signal; /* the first one, even if its handler went on to raise another */
     const char *type;   /* of the exception, or of the panic's value */
     const char *message;
+    const char *location;    /* "src/main.rs:7:5", where a panic names its own */
     const char *access;      /* "read", "write" or "execute" */
     const char *instruction; /* the one that faulted, disassembled */
     const char *path;        /* the file that is mapped at `address` */

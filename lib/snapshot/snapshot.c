@@ -109,6 +109,16 @@ struct thread *snapshot_find_thread_by_own_id(const struct snapshot *snapshot, i
     return find_thread(snapshot, id, true);
 }
 
+const struct thread *snapshot_crashed_thread(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->threads.count; i++) {
+        if (snapshot->threads.items[i].crashed) {
+            return &snapshot->threads.items[i];
+        }
+    }
+    return NULL;
+}
+
 bool thread_set_linux_registers(struct thread *thread, const struct arch *arch, struct bytes block)
 {
     const struct linux_registers *layout = &arch->linux_registers;

@@ -157,6 +157,9 @@ static inline const struct thread *snapshot_stack_at(const struct snapshot *snap
                : &snapshot->tasks.stacks.items[index - snapshot->threads.count];
 }
 
+/* NULL if none crashed. */
+const struct thread *snapshot_crashed_thread(const struct snapshot *snapshot);
+
 /* The id by which the process itself knows the thread. */
 static inline int64_t thread_own_id(const struct thread *thread)
 {

@@ -49,6 +49,7 @@ const struct field cause_fields[] = {
     FIELD("sender", STRING, sender),
     FIELD("type", STRING, type),
     FIELD("message", STRING, message),
+    FIELD("location", STRING, location),
     {0},
 };
 #undef OWNER

@@ -18,7 +18,7 @@ capture_scene() {
 # capture_crash NAME OUTPUT
 capture_crash() {
     btsnap -o crash.raw -- "$SCENES" "$1" 2>crash.err || true
-    btunwind crash.raw | btruntime | btsym >"$2"
+    btunwind <crash.raw | btruntime | btsym >"$2"
 }
 
 # The total of the counts in folded text.

@@ -113,7 +113,9 @@ enum { CODE_CHUNK_SIZE = 64, CODE_CHUNK_COUNT = 8, CODE_CALLEE_COUNT = 31 };
 struct code {
     const struct instruction_set *set;
     const struct step *step;
-    unsigned budget; /* how many more instructions may be decoded */
+    unsigned budget;         /* how many more instructions may be decoded */
+    bool resolves_addresses; /* those relative to pc become constants; unwinding has no use for them
+                              */
     struct code_chunk {
         uint64_t address; /* zero when empty */
         uint8_t bytes[CODE_CHUNK_SIZE];

@@ -1,5 +1,6 @@
 /* AArch64. Slots are the DWARF numbers: x0 to x30, sp, then pc. */
 #include "arch/analysis/analysis.h"
+#include "arch/faults.h"
 #include "arch/stubs.h"
 
 #include <elf.h>
@@ -121,7 +122,8 @@ static const struct pattern ADD_IMMEDIATE = {0xbf800000, 0x91000000}; /* or subt
 static const struct pattern ADD_EXTENDED = {0xbfe0fc00, 0x8b206000};
 static const struct pattern ALIGN_SP = {0xffc0001f, 0x9240001f};
 static const struct pattern MOVE_REGISTER = {0xffe0ffe0, 0xaa0003e0};
-static const struct pattern MOVE_WIDE = {0x5f800000, 0x52800000}; /* movz and movk */
+static const struct pattern MOVE_WIDE = {0x5f800000, 0x52800000};    /* movz and movk */
+static const struct pattern PAGE_ADDRESS = {0x9f000000, 0x90000000}; /* adrp */
 static const struct pattern COMPUTE_IMMEDIATE = {0x1c000000, 0x10000000};
 static const struct pattern COMPUTE_REGISTER = {0x0e000000, 0x0a000000};
 static const struct pattern TRANSFER_PAIR = {0x3a000000, 0x28000000};
@@ -299,7 +301,11 @@ static bool decode(struct code *code, struct instruction *instruction)
     if (!code_read_fixed(code, instruction, &word)) {
         return false;
     }
-    if (matches(word, COMPUTE_IMMEDIATE) || matches(word, COMPUTE_REGISTER)) {
+    if (code->resolves_addresses && matches(word, PAGE_ADDRESS) && bit_field(word, 0, 5) != SP) {
+        int64_t pages = signed_bit_field(word, 5, 19) * 4 + bit_field(word, 29, 2);
+        instruction_add(instruction, OPERATION_ADD, bit_field(word, 0, 5), REGISTER_NONE,
+                        (int64_t)((instruction->address / 4096 + (uint64_t)pages) * 4096));
+    } else if (matches(word, COMPUTE_IMMEDIATE) || matches(word, COMPUTE_REGISTER)) {
         decode_computation(word, instruction);
     } else if (matches(word, TRANSFER_PAIR) || matches(word, TRANSFER_SCALED) ||
                matches(word, TRANSFER_UNSCALED)) {
@@ -458,6 +464,30 @@ static uint64_t read_signature_mask(struct cursor note)
     return cursor_u64(&note);
 }
 
+/* After a fault, the record after the vector registers has the exception syndrome register. */
+static struct signal_frame read_signal_frame(struct memory *memory, uint64_t sp)
+{
+    /* Linux 6.1, arch/arm64/include/uapi/asm/sigcontext.h. */
+    enum { SYNDROME_RECORD = SIGNAL_REGISTERS + 280 + 528, SYNDROME_MAGIC = 0x45535201 };
+    enum { INSTRUCTION_ABORT = 0x20, DATA_ABORT = 0x24 };
+    struct probe probe = {memory, false};
+    struct signal_frame frame = {
+        .siginfo = sp, .fault_address = probe_word(&probe, sp + SIGNAL_REGISTERS - WORD_SIZE)};
+    uint32_t class = bit_field(probe_u32(&probe, sp + SYNDROME_RECORD + WORD_SIZE), 26, 6);
+    if (probe_u32(&probe, sp + SYNDROME_RECORD) == SYNDROME_MAGIC &&
+        (class == INSTRUCTION_ABORT || class == DATA_ABORT)) {
+        frame.last_fault = LAST_FAULT_PAGE;
+    }
+    return frame;
+}
+
+static const struct arch_faults faults = {
+    .arguments = {0, 1},
+    .result = 0,
+    .plt_target = 17,
+    .read_signal_frame = read_signal_frame,
+};
+
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .encoding = {.word_size = WORD_SIZE},
@@ -483,6 +513,7 @@ const struct arch arch_aarch64 = {
     .signature_mask_note = {NT_ARM_PAC_MASK, read_signature_mask},
     .minidump_context = {8, word_of_slot},
     .stubs = &stubs_aarch64,
+    .faults = &faults,
     .step_signal = step_signal,
     .saved_vector_registers = saved_vector_registers,
     .instruction_set = instruction_set,

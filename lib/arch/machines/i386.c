@@ -1,5 +1,6 @@
 /* i386. Slots are the DWARF numbers. */
 #include "arch/stubs.h"
+#include "arch/x86/faults.h"
 #include "arch/x86/frames.h"
 #include "arch/x86/instructions.h"
 
@@ -188,6 +189,14 @@ static uint64_t read_thread_pointer(struct cursor note)
     return base;
 }
 
+static const struct arch_faults faults = {
+    .arguments = {REGISTER_NONE, REGISTER_NONE},
+    .result = EAX,
+    .plt_target = REGISTER_NONE,
+    .read_signal_frame = x86_read_signal_frame,
+    .decode = x86_decode_fault,
+};
+
 const struct arch arch_i386 = {
     .name = "i386",
     .encoding = {.word_size = WORD_SIZE},
@@ -210,6 +219,7 @@ const struct arch arch_i386 = {
     .syscalls = syscalls,
     .thread_pointer_note = {NT_386_TLS, read_thread_pointer},
     .stubs = &stubs_i386,
+    .faults = &faults,
     .step_signal = step_signal,
     .saved_vector_registers = saved_vector_registers,
     .instruction_set = x86_instruction_set_32,

@@ -1,5 +1,6 @@
 /* x86-64. Slots are the DWARF register numbers. */
 #include "arch/stubs.h"
+#include "arch/x86/faults.h"
 #include "arch/x86/frames.h"
 #include "arch/x86/instructions.h"
 
@@ -209,6 +210,14 @@ static const uint8_t slot_of_minidump_word[SLOT_COUNT] = {
     RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, RIP,
 };
 
+static const struct arch_faults faults = {
+    .arguments = {RDI, RSI},
+    .result = RAX,
+    .plt_target = REGISTER_NONE,
+    .read_signal_frame = x86_read_signal_frame,
+    .decode = x86_decode_fault,
+};
+
 const struct arch arch_x86_64 = {
     .name = "x86_64",
     .encoding = {.word_size = 8},
@@ -236,6 +245,7 @@ const struct arch arch_x86_64 = {
     .syscalls = syscalls,
     .minidump_context = {120, slot_of_minidump_word},
     .stubs = &stubs_x86_64,
+    .faults = &faults,
     .step_signal = step_signal,
     .saved_vector_registers = saved_vector_registers,
     .instruction_set = x86_instruction_set_64,

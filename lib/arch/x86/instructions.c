@@ -1,39 +1,9 @@
 #include "arch/x86/instructions.h"
 
 #include "arch/analysis/analysis.h"
-#include "base/library.h"
-#include "sonames.h"
-
-#include <Zydis/Zydis.h>
-#include <pthread.h>
+#include "arch/x86/zydis.h"
 
 enum { ACCUMULATOR = 0, PLT_PUSH_SIZE = 6 };
-
-static struct {
-    LIBRARY_MEMBER(ZydisDecoderInit);
-    LIBRARY_MEMBER(ZydisDecoderDecodeInstruction);
-    LIBRARY_MEMBER(ZydisDecoderDecodeOperands);
-    LIBRARY_MEMBER(ZydisRegisterGetLargestEnclosing);
-    ZydisDecoder decoder_32, decoder_64;
-    bool loaded;
-    struct error error; /* why not */
-} zydis;
-
-static void load_zydis(void)
-{
-    const struct library_function functions[] = {
-        LIBRARY_FUNCTION(zydis, ZydisDecoderInit),
-        LIBRARY_FUNCTION(zydis, ZydisDecoderDecodeInstruction),
-        LIBRARY_FUNCTION(zydis, ZydisDecoderDecodeOperands),
-        LIBRARY_FUNCTION(zydis, ZydisRegisterGetLargestEnclosing),
-    };
-    zydis.loaded = library_load(SONAME_ZYDIS, functions, COUNT_OF(functions), &zydis.error);
-    if (zydis.loaded) {
-        zydis.ZydisDecoderInit(&zydis.decoder_32, ZYDIS_MACHINE_MODE_LEGACY_32,
-                               ZYDIS_STACK_WIDTH_32);
-        zydis.ZydisDecoderInit(&zydis.decoder_64, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    }
-}
 
 /* One instruction, on its way from Zydis's terms into ours. */
 struct translation {
@@ -45,21 +15,9 @@ struct translation {
     struct instruction *instruction;
 };
 
-/* The slot that a general register is, or is a part of. */
-static unsigned slot_of(const struct translation *from, ZydisRegister name)
-{
-    static const uint8_t dwarf_order[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-    name = zydis.ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
-    if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15) {
-        return REGISTER_NONE;
-    }
-    unsigned number = name - ZYDIS_REGISTER_RAX;
-    return from->word_size == 8 ? dwarf_order[number] : number;
-}
-
 static unsigned any_register(const struct translation *from, const ZydisDecodedOperand *operand)
 {
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? slot_of(from, operand->reg.value)
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? zydis_slot(from->arch, operand->reg.value)
                                                         : REGISTER_NONE;
 }
 
@@ -75,7 +33,7 @@ static unsigned plain_base(const struct translation *from, const ZydisDecodedOpe
         operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE &&
         operand->mem.segment != ZYDIS_REGISTER_FS && operand->mem.segment != ZYDIS_REGISTER_GS &&
         from->decoded.address_width == from->word_size * 8;
-    return plain ? slot_of(from, operand->mem.base) : REGISTER_NONE;
+    return plain ? zydis_slot(from->arch, operand->mem.base) : REGISTER_NONE;
 }
 
 static void move_sp(struct translation *from, int64_t bytes)
@@ -127,15 +85,22 @@ static bool translate_move(struct translation *from)
     const ZydisDecodedOperand *source = &from->operands[1];
     unsigned written = word_register(from, destination);
     unsigned read = word_register(from, source);
+    enum operation from_memory =
+        from->decoded.mnemonic == ZYDIS_MNEMONIC_MOV ? OPERATION_LOAD : OPERATION_ADD;
     if (source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         return translate_move_immediate(from);
     }
     if (written != REGISTER_NONE && read != REGISTER_NONE) {
         instruction_add(from->instruction, OPERATION_ADD, written, read, 0);
     } else if (written != REGISTER_NONE && plain_base(from, source) != REGISTER_NONE) {
-        bool loads = from->decoded.mnemonic == ZYDIS_MNEMONIC_MOV;
-        instruction_add(from->instruction, loads ? OPERATION_LOAD : OPERATION_ADD, written,
-                        plain_base(from, source), source->mem.disp.value);
+        instruction_add(from->instruction, from_memory, written, plain_base(from, source),
+                        source->mem.disp.value);
+    } else if (written != REGISTER_NONE && from->code->resolves_addresses &&
+               source->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+               source->mem.base == ZYDIS_REGISTER_RIP) {
+        instruction_add(
+            from->instruction, from_memory, written, REGISTER_NONE,
+            (int64_t)(instruction_end(from->instruction) + (uint64_t)source->mem.disp.value));
     } else if (read != REGISTER_NONE && plain_base(from, destination) != REGISTER_NONE) {
         instruction_add(from->instruction, OPERATION_STORE, read, plain_base(from, destination),
                         destination->mem.disp.value);
@@ -193,7 +158,7 @@ static void translate_probing_loop(struct translation *from)
     unsigned number =
         bit_field(code[2], 3, 3) + (from->word_size == 8 && (code[0] & REX_REGISTER) ? 8 : 0);
     instruction_add(from->instruction, OPERATION_ADD, from->arch->sp,
-                    slot_of(from, ZYDIS_REGISTER_RAX + number), 0);
+                    zydis_slot(from->arch, ZYDIS_REGISTER_RAX + number), 0);
 }
 
 static void find_target(struct translation *from)
@@ -367,7 +332,7 @@ static void translate_other(struct translation *from)
 
 static void note_use(struct translation *from, ZydisRegister name)
 {
-    unsigned slot = slot_of(from, name);
+    unsigned slot = zydis_slot(from->arch, name);
     from->instruction->used |= slot == REGISTER_NONE ? 0 : REGISTER_BIT(slot);
 }
 
@@ -398,14 +363,9 @@ static bool decode(struct code *code, struct instruction *instruction)
     from.instruction = instruction;
     from.operands[0] = from.operands[1] = (ZydisDecodedOperand){0};
 
-    const ZydisDecoder *decoder = from.word_size == 8 ? &zydis.decoder_64 : &zydis.decoder_32;
-    ZydisDecoderContext context;
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     size_t size = code_read(code, instruction->address, bytes, sizeof(bytes));
-    if (ZYAN_FAILED(
-            zydis.ZydisDecoderDecodeInstruction(decoder, &context, bytes, size, &from.decoded)) ||
-        ZYAN_FAILED(zydis.ZydisDecoderDecodeOperands(decoder, &context, &from.decoded,
-                                                     from.operands, from.decoded.operand_count))) {
+    if (!zydis_decode(from.arch, (struct bytes){bytes, size}, &from.decoded, from.operands)) {
         return false;
     }
     instruction->size = from.decoded.length;
@@ -422,9 +382,7 @@ static bool decode(struct code *code, struct instruction *instruction)
 
 static bool has_decoder(struct notices *notices)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_zydis);
-    if (!zydis.loaded && notices) {
+    if (!zydis_load() && notices) {
         notices_add(notices,
                     "%s: stacks may end early in code that has no unwind tables; install Zydis",
                     zydis.error.message);

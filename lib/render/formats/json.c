@@ -287,7 +287,6 @@ static void write_process(struct json_writer *json, const struct snapshot *snaps
         json_address(json, "fault_address", snapshot->fault_address);
     }
     json_string(json, "input", snapshot->input);
-    cause_write_json(json, &snapshot->cause);
     const struct {
         const char *key;
         uint64_t value;
@@ -308,6 +307,7 @@ static void write_object(struct render *render, const struct snapshot *snapshot)
     json_writer_init(&json, &render->out);
     json_open_object(&json, NULL);
     write_process(&json, snapshot);
+    cause_write_json(render, &json, snapshot);
     if (render->graph.deadlocks.count > 0) {
         json_open_array(&json, "deadlocks");
         for (size_t index = 0; index < render->graph.deadlocks.count; index++) {
@@ -392,6 +392,11 @@ static void write_groups(struct render *render, struct json_writer *json, const 
             json_string(json, "name", thread->name);
             json_string(json, "signal", thread->signal);
             json_string(json, "input", thread->input);
+            if (thread->time) {
+                json_unsigned(json, "time_ns", thread->time);
+            }
+            json_string(json, "type", thread->type);
+            json_string(json, "message", thread->message);
             json_close_object(json);
         }
         json_close_array(json);
