@@ -126,7 +126,7 @@ on_terminal() {
     ulimit -s 1024
     capture_crash overflow overflow.bt
     run -3 btrender --fail-on crash overflow.bt
-    assert_line --index 1 --regexp '^Crashed with SIGSEGV at address 0x[0-9a-f]+ in thread'
+    assert_line --index 1 --regexp '^Crashed with SIGSEGV in thread .*: stack overflow'
     assert_line --regexp '^\* #0 +p[io]ng '
     assert_line --regexp 'repeat [0-9]{4,} more times$'
     assert_line --regexp '^\* #[0-9]{5,} +main '
@@ -150,8 +150,8 @@ on_terminal() {
     run -0 btrender --group old.zst new.gz plain
     assert_line --index 0 '4 processes  1000 snapshots'
     run -0 grep -E '^[0-9]+ crashes|seen [0-9]+ times' <<<"$output"
-    assert_line --index 0 --regexp '^700 crashes: SIGSEGV in write_to_null < crash < main$'
-    assert_line --index 1 --regexp '^200 crashes: SIGABRT in check_invariant < crash < main'
+    assert_line --index 0 --regexp '^700 crashes: null-pointer in write_to_null < crash < main$'
+    assert_line --index 1 --regexp '^200 crashes: assertion in check_invariant < crash < main'
     assert_line --index 2 --regexp '^2 threads  crashed  seen 700 times \(46.7%\)'
     assert_line --index 3 --regexp '^3 threads  sleeping in pause  seen 300 times \(20.0%\)'
     run -0 jq -c '[.crashes[] | [.count, .threads[0].input]]' <(btrender -g -f json old.zst new.gz)
@@ -161,7 +161,7 @@ on_terminal() {
 @test "the signature of a crash whose handler aborts is that of the fault" {
     capture_crash handled handled.bt
     run -0 jq -c '.crashes[] | [.signature, .threads[0].input]' <(btrender -g -f json <handled.bt)
-    assert_output '["SIGABRT in write_to_null < crash < main",null]'
+    assert_output '["null-pointer in write_to_null < crash < main",null]'
 }
 
 @test "Python: the interpreter's frames fold, --only picks a side, and a missing stage is named" {

@@ -53,9 +53,8 @@ static void write_reason(struct pen pen, const struct cause *cause)
         write_address(pen, cause);
     }
     if (cause->sender_pid) {
-        buffer_printf(pen.out, " by process %" PRId64, cause->sender_pid);
-        pen_name(pen, " \"", cause->sender);
-        buffer_append(pen.out, "\"", cause->sender != NULL);
+        buffer_append_string(pen.out, " by process ");
+        pen_identity(pen, cause->sender_pid, cause->sender);
     } else if (strcmp(cause->kind, CAUSE_SENT) == 0) {
         buffer_append_string(pen.out, " from outside its pid namespace");
     }
@@ -121,9 +120,8 @@ void cause_write_text(struct pen pen, const struct snapshot *snapshot)
     buffer_append_string(pen.out, "Crashed");
     pen_name(pen, " with ", cause->signal);
     if (thread) {
-        buffer_printf(pen.out, " in thread %" PRId64, thread->tid);
-        pen_name(pen, " \"", thread_name(thread));
-        buffer_append(pen.out, "\"", thread_name(thread) != NULL);
+        buffer_append_string(pen.out, " in thread ");
+        pen_identity(pen, thread->tid, thread_name(thread));
     }
     write_reason(pen, cause);
     pen_end_line(pen);

@@ -1,5 +1,6 @@
 /* The first lines of a report: its process or tree of processes, and any crash. */
 #include "base/clock.h"
+#include "render/cause.h"
 #include "render/text/report.h"
 
 enum {
@@ -20,24 +21,6 @@ static void write_time(struct pen pen, uint64_t nanoseconds)
     }
 }
 
-static void write_crash(struct pen pen, const struct snapshot *snapshot)
-{
-    pen_begin(pen, STYLE_ALARM);
-    pen_name(pen, "Crashed with ", snapshot->signal);
-    if (snapshot->has_fault_address) {
-        buffer_printf(pen.out, " at address 0x%" PRIx64, snapshot->fault_address);
-    }
-    for (size_t index = 0; index < snapshot->threads.count; index++) {
-        const struct thread *thread = &snapshot->threads.items[index];
-        if (thread->crashed) {
-            buffer_append_string(pen.out, " in thread ");
-            pen_identity(pen, thread->tid, thread_name(thread));
-            break;
-        }
-    }
-    pen_end_line(pen);
-}
-
 static struct text_process describe_process(struct text_report *report, bool color,
                                             const struct snapshot *snapshot)
 {
@@ -54,8 +37,8 @@ static struct text_process describe_process(struct text_report *report, bool col
     pen_name(pen, ", ", snapshot->source);
     write_time(pen, snapshot->time);
     process.details = text_report_keep(report);
-    if (snapshot->signal) {
-        write_crash(pen, snapshot);
+    if (snapshot->signal || snapshot->cause.kind) {
+        cause_write_text(pen, snapshot);
         process.alarm = text_report_keep(report);
     }
     return process;
