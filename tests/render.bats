@@ -140,7 +140,7 @@ on_terminal() {
     capture_crash assert assert.bt
     capture_scene workers
     for stream in *.bt; do
-        btsym --drop-memory "$stream" >"${stream%.bt}"
+        btsym --drop-memory <"$stream" >"${stream%.bt}"
     done
     cat_times() { yes "$1" | head -n "$2" | xargs cat || true; }
     cat_times assert 200 | zstd >old.zst
@@ -208,8 +208,8 @@ PYTHON
     capture_scene workers
     { cat workers.bt && head -c 1000 workers.bt; } >cut.bt
     for format in text json folded; do
-        run -1 --separate-stderr btrender -f "$format" cut.bt
-        assert_output "$(btrender -f "$format" workers.bt)"
+        run -1 --separate-stderr btrender -f "$format" <cut.bt
+        assert_output "$(btrender -f "$format" <workers.bt)"
     done
     echo precious >kept
     run -1 btrender -f flame -o kept <(head -c 1000 workers.bt)

@@ -219,7 +219,7 @@ static void describe_exception(struct crash *crash, struct typed_object thrown, 
 {
     static const char demangled_prefix[] = "typeinfo name for ";
     CLEANUP(buffer_deinit) struct buffer type = {0};
-    demangle_append(&type, arena_printf(crash->arena, "_ZTS%s", name));
+    demangle_append(&type, arena_printf(crash->arena, "_ZTS%s", name), MANGLING_EVIDENT);
     bool is_demangled = text_starts_with(buffer_string(&type), demangled_prefix);
     crash->cause->type =
         arena_string(crash->arena, is_demangled ? type.items + strlen(demangled_prefix) : name);

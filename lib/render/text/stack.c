@@ -1,5 +1,6 @@
 #include "render/text/stack.h"
 
+#include "render/cause.h"
 #include "render/cfa_rule.h"
 #include "render/text/cells.h"
 #include "render/text/names.h"
@@ -12,6 +13,7 @@ struct stack_layout {
     struct pen pen;
     const struct arch *arch;
     size_t number_width, name_width, origin_width;
+    size_t interrupted; /* the call that took a crash's signal, if a handler ran; or SIZE_MAX */
 };
 
 static size_t digit_count(size_t number)
@@ -146,10 +148,11 @@ static void write_frame(struct stack_layout *layout, const struct text_row *row)
     write_columns(layout, row);
     const struct frame *frame = call->physical;
     /* A guess must not pass for a fact, whatever the options. */
-    if (was_scanned(call)) {
+    if (was_scanned(call) || row->first == layout->interrupted) {
         out->count--;
-        pen_begin(layout->pen, STYLE_WARNING);
-        buffer_append_string(out, "  [found by scanning]");
+        pen_begin(layout->pen, was_scanned(call) ? STYLE_WARNING : STYLE_ALARM);
+        buffer_append_string(out,
+                             was_scanned(call) ? "  [found by scanning]" : "  <- crashed here");
         pen_end_line(layout->pen);
     }
     if (frame && call->is_physical && layout->render->options.registers) {
@@ -288,6 +291,11 @@ void text_stack_write(struct text_rows *rows, struct render *render,
                                   .pen = {out, render->options.color},
                                   .arch = options.snapshot ? options.snapshot->arch : NULL,
                                   .number_width = 2};
+    size_t call = options.thread && options.thread->crashed
+                      ? cause_find_call(&options.snapshot->cause, &render->calls)
+                      : 0;
+    bool is_under_handler = call > 0 && call < render->calls.count;
+    layout.interrupted = is_under_handler ? call : SIZE_MAX;
     text_rows_plan(rows, render, options.is_waiting);
     measure_columns(&layout);
     for (size_t index = 0; index < rows->count; index++) {
