@@ -5,6 +5,13 @@ bool crash_signal_is(const struct crash *crash, const char *name)
     return crash->cause->signal && strcmp(crash->cause->signal, name) == 0;
 }
 
+bool crash_allows_access(const struct crash *crash, struct memory_access access)
+{
+    const struct mapping *mapping =
+        mappings_find(&crash->target.snapshot->mappings, access.address);
+    return mapping && (mapping->flags & (access.writes ? MAPPING_WRITE : MAPPING_READ));
+}
+
 struct step crash_step(const struct crash *crash, size_t frame)
 {
     return (struct step){.arch = crash->target.arch,

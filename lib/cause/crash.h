@@ -28,6 +28,8 @@ struct crash {
 };
 
 bool crash_signal_is(const struct crash *crash, const char *name);
+/* Whether the permissions of the mapping there do. */
+bool crash_allows_access(const struct crash *crash, struct memory_access access);
 /* For what lib/arch is asked about that frame. */
 struct step crash_step(const struct crash *crash, size_t frame);
 
@@ -56,9 +58,9 @@ bool crash_explain_exception(struct crash *crash);
 
 /*
  * If a handler of a fatal signal was running, makes that signal the cause's, and drops the
- * handler's frames. Returns whether one was.
+ * handler's frames.
  */
-bool crash_find_original_signal(struct crash *crash);
+void crash_find_original_signal(struct crash *crash);
 /* Whether the instruction that took the signal could be decoded. */
 bool crash_decode(const struct crash *crash, size_t frame,
                   struct faulting_instruction *instruction);

@@ -74,7 +74,7 @@ static void find_access(struct crash *crash, const struct faulting_instruction *
     for (size_t i = 0; i < instruction->access_count && !cause->access; i++) {
         struct memory_access access = instruction->accesses[i];
         const char *word = access.writes ? "write" : "read";
-        if (!allows(crash, access.address, access.writes ? MAPPING_WRITE : MAPPING_READ)) {
+        if (!crash_allows_access(crash, access)) {
             set_access(cause, access.address, word);
         } else if (instruction->needs_alignment && access.size > 0 &&
                    access.address % access.size != 0) {

@@ -12,10 +12,12 @@ static enum step_result keep_registers(UNUSED void *state, struct step *step, st
 }
 
 /* The snapshot's own frames have no registers but pc, sp and fp. */
-static struct stack walk_with_registers(struct crash *crash, struct arena *arena)
+static struct stack walk_with_registers(struct crash *crash, const struct runtime_set *runtimes,
+                                        struct arena *arena)
 {
     struct unwinder *unwinder = unwinder_new(&crash->target);
     unwinder_add_hooks(unwinder, "cause", &(struct unwind_hooks){.step = keep_registers}, NULL);
+    runtime_set_add_hooks(runtimes, unwinder);
     struct unwind_options options = UNWIND_DEFAULTS;
     options.max_frames = CRASH_FRAME_LIMIT;
     struct stack stack = unwinder_walk(unwinder, crash->thread, options, arena);
@@ -128,7 +130,7 @@ void cause_find(struct target *target, struct runtime_set *runtimes)
     if (snapshot->signal) {
         CLEANUP(arena_deinit) struct arena frames = {0};
         crash.target.memory = target->unrecorded;
-        crash.stack = walk_with_registers(&crash, &frames);
+        crash.stack = walk_with_registers(&crash, runtimes, &frames);
         explain_signal(&crash);
     }
     runtime_set_explain(runtimes, crash.thread, cause);

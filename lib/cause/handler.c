@@ -63,8 +63,7 @@ static bool is_allowed_in_file(const struct crash *crash,
 {
     const struct mapping *mapping = mappings_find(&crash->target.snapshot->mappings, address);
     const struct memory_access *access = faulting_access_at(instruction, address);
-    return mapping && mapping->path && access &&
-           (mapping->flags & (access->writes ? MAPPING_WRITE : MAPPING_READ));
+    return mapping && mapping->path && access && crash_allows_access(crash, *access);
 }
 
 /* The frame's record of the last fault may be of an earlier one, so the instruction must agree. */
@@ -98,30 +97,51 @@ static bool infer_signal(struct crash *crash, struct signal_frame frame, size_t 
     return handled->name != NULL;
 }
 
-bool crash_find_original_signal(struct crash *crash)
+/* Mono and Go leave their handlers at once, for a function that seems called from the fault. */
+static bool infer_redirected_fault(struct crash *crash, size_t interrupted,
+                                   struct handled_signal *handled)
 {
-    const struct arch_faults *faults = crash->target.arch->faults;
-    if (!faults || strcmp(crash->target.snapshot->os, "linux") != 0) {
-        return false;
+    struct faulting_instruction instruction = {0};
+    crash_decode(crash, interrupted, &instruction);
+    *handled = (struct handled_signal){.name = instruction.divides_by_zero ? "SIGFPE" : NULL};
+    for (size_t i = 0; i < instruction.access_count; i++) {
+        if (!crash_allows_access(crash, instruction.accesses[i])) {
+            handled->name = "SIGSEGV";
+        }
+    }
+    return handled->name != NULL;
+}
+
+static bool find_handled_signal(struct crash *crash, size_t interrupted,
+                                struct handled_signal *handled)
+{
+    const struct frame *trampoline = &crash->stack.frames[interrupted - 1];
+    if (!(trampoline->flags & FRAME_SIGNAL)) {
+        return (trampoline[1].flags & FRAME_INTERRUPTED) &&
+               infer_redirected_fault(crash, interrupted, handled);
+    }
+    struct signal_frame frame =
+        crash->target.arch->faults->read_signal_frame(crash->target.memory, trampoline->sp);
+    return read_siginfo(crash, frame, trampoline[1].pc, handled) ||
+           infer_signal(crash, frame, interrupted, handled);
+}
+
+void crash_find_original_signal(struct crash *crash)
+{
+    if (!crash->target.arch->faults || strcmp(crash->target.snapshot->os, "linux") != 0) {
+        return;
     }
     /* Outermost first: a handler may itself crash. */
     for (size_t interrupted = crash->stack.count; interrupted-- > 1;) {
-        const struct frame *trampoline = &crash->stack.frames[interrupted - 1];
-        if (!(trampoline->flags & FRAME_SIGNAL)) {
-            continue;
-        }
-        struct signal_frame frame = faults->read_signal_frame(crash->target.memory, trampoline->sp);
         struct handled_signal handled;
-        if (read_siginfo(crash, frame, trampoline[1].pc, &handled) ||
-            infer_signal(crash, frame, interrupted, &handled)) {
+        if (find_handled_signal(crash, interrupted, &handled)) {
             crash->cause->signal = handled.name;
             crash->cause->address = handled.address;
             crash->cause->has_address = handled.has_address;
             crash->origin = handled.origin;
             crash->stack.frames += interrupted;
             crash->stack.count -= interrupted;
-            return true;
+            return;
         }
     }
-    return false;
 }

@@ -70,6 +70,15 @@ void runtime_set_init(struct runtime_set *set, struct target *target, struct unw
     }
 }
 
+void runtime_set_add_hooks(const struct runtime_set *set, struct unwinder *unwinder)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        const struct runtime_instance *instance = &set->instances.items[i];
+        unwinder_add_hooks(unwinder, instance->runtime->name, &instance->runtime->unwind,
+                           instance->state);
+    }
+}
+
 void runtime_set_deinit(struct runtime_set *set)
 {
     for (size_t i = 0; i < set->instances.count; i++) {

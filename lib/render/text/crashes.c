@@ -3,7 +3,7 @@
 #include "render/text/report.h"
 #include "render/text/stack.h"
 
-enum { LISTED_CRASHES = 8 };
+enum { LISTED_CRASHES = 8, MESSAGE_WIDTH = 120 };
 
 static void write_members(struct pen pen, const struct render *render, const struct group *group)
 {
@@ -17,6 +17,12 @@ static void write_members(struct pen pen, const struct render *render, const str
         pen_identity(pen, thread->pid, thread->command);
         buffer_append_string(pen.out, ", thread ");
         pen_identity(pen, thread->tid, thread->name);
+        pen_name(pen, ": ", thread->type);
+        if (thread->message) {
+            buffer_append_string(pen.out, ": ");
+            append_shortened(pen.out, thread->message,
+                             render->options.all ? SIZE_MAX : MESSAGE_WIDTH);
+        }
         buffer_append_char(pen.out, '\n');
     }
     if (listed < count) {

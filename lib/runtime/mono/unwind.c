@@ -94,6 +94,16 @@ static const struct cfi_rule *runtime_rule(struct mono *mono, uint64_t address)
     return *slot;
 }
 
+/* Whether the context is that of a fault whose handler's frame ends at `above`. */
+static bool read_fault_context(struct step *step, uint64_t context, uint64_t above, uint64_t gap)
+{
+    struct probe probe = {.memory = step->memory};
+    return align_down(probe_word(&probe, context + CONTEXT_RSP * WORD), FAULT_ALIGNMENT) ==
+               above + gap &&
+           probe_word(&probe, context + CONTEXT_RIP * WORD) == probe_word(&probe, above - WORD) &&
+           read_context(step, context, UINT64_MAX);
+}
+
 /*
  * After a SIGSEGV, be it a null reference or a crash, the thread goes on in a function that was
  * never called. The registers at the fault are in a context just above its frame.
@@ -104,17 +114,24 @@ static enum step_result step_fault_handler(struct mono *mono, struct step *step,
     if (cfa->location != CFI_IN_REGISTER || !registers_has(step->callee, cfa->source)) {
         return STEP_DECLINED;
     }
-    struct probe probe = {.memory = step->memory};
     uint64_t above = registers_get(step->callee, cfa->source) + (uint64_t)cfa->offset;
-    uint64_t context = above + FAULT_CONTEXT;
-    uint64_t sp = probe_word(&probe, context + CONTEXT_RSP * WORD);
     step->caller_interrupted = true;
-    return align_down(sp, FAULT_ALIGNMENT) == above + FAULT_FRAME_SIZE &&
-                   probe_word(&probe, context + CONTEXT_RIP * WORD) ==
-                       probe_word(&probe, above - WORD) &&
-                   read_context(step, context, UINT64_MAX)
-               ? STEP_CALLER
-               : STEP_DECLINED;
+    if (read_fault_context(step, above + FAULT_CONTEXT, above, FAULT_FRAME_SIZE)) {
+        return STEP_CALLER;
+    }
+    /* From Mono 6.12 on, the context is thread-local, and the function keeps a pointer to it. */
+    uint64_t pc;
+    if (!memory_read_word(step->memory, above - WORD, &pc) ||
+        step->arch->follows_call(step->memory, pc) != VERDICT_NO) {
+        return STEP_DECLINED;
+    }
+    for (unsigned slot = 0; slot < step->arch->register_count; slot++) {
+        if (registers_has(step->callee, slot) &&
+            read_fault_context(step, registers_get(step->callee, slot), above, 0)) {
+            return STEP_CALLER;
+        }
+    }
+    return STEP_DECLINED;
 }
 
 /*
