@@ -1,7 +1,7 @@
 # Finds the JDKs, and starts the programs of tests/programs/hotspot on them.
 
 JAVA_PROGRAMS=$PROGRAMS/hotspot
-CLASSES=$BATS_FILE_TMPDIR/classes
+CLASSES=$BATS_SUITE_TMPDIR/java-classes
 
 # jdk_home RELEASE: prints the folder of that JDK, if it is installed.
 jdk_home() {
@@ -23,22 +23,28 @@ use_jdk() {
     [[ -d $CLASSES ]] || skip "JDK 17, which compiles the programs, is not installed"
 }
 
+# Once for all the files, which may run side by side.
 compile_java_programs() {
+    (flock 9 && { [[ -d $CLASSES ]] || compile_java_once; }) 9>"$CLASSES.lock"
+}
+
+compile_java_once() {
     local home
     home=$(jdk_home 17)
     [[ -n $home ]] || return 0
-    "$home/bin/javac" -nowarn --release 8 -d "$CLASSES" "$JAVA_PROGRAMS"/{Blocked,Spin,Jni,Busy,Churn,Convoy}.java
+    local javac=(-J-XX:TieredStopAtLevel=1 -g -nowarn -d "$CLASSES")
+    "$home/bin/javac" "${javac[@]}" --release 8 "$JAVA_PROGRAMS"/{Blocked,Spin,Jni,Busy,Churn,Convoy,Frames,Moving}.java
     cc -O2 -g -shared -fPIC -I"$home/include" -I"$home/include/linux" -o "$CLASSES/libjni.so" \
         "$JAVA_PROGRAMS/jni.c"
     home=$(jdk_home 21)
-    [[ -z $home ]] || "$home/bin/javac" -d "$CLASSES" "$JAVA_PROGRAMS/Virtual.java"
+    [[ -z $home ]] || "$home/bin/javac" "${javac[@]}" "$JAVA_PROGRAMS"/Virtual*.java
 }
 
 # start_java FLAG... CLASS ARGUMENT...: compiles in the foreground, so that each frame's tier is known.
 start_java() {
     start_target "$JDK/bin/java" -cp "$CLASSES" -Xmx64m -Xbatch -XX:CompileCommand=quiet \
         -XX:CompileCommand=exclude,Blocked::{gate,rest,main} \
-        -XX:CompileCommand=exclude,Virtual::{bottom,interpreted} "$@"
+        -XX:CompileCommand=exclude,Frames::{gate,call} -XX:CompileCommand=exclude,Virtual::{bottom,interpreted} "$@"
 }
 
 # snapshot_java: snapshots and ends the target, and only then replays into out.json.

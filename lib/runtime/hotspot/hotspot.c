@@ -1,7 +1,9 @@
 /* The HotSpot VM of OpenJDK, read from outside through the tables that libjvm exports. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "runtime/hotspot/describe/describe.h"
 #include "runtime/hotspot/describe/slots.h"
+#include "runtime/hotspot/heap/collector.h"
 #include "runtime/hotspot/unwind/walk.h"
 #include "runtime/native.h"
 
@@ -10,11 +12,25 @@ struct hotspot_state {
     struct java_walk walk;
 };
 
-/* A VM loads libjava before it runs any Java code. Until then, its tables may be half made. */
-static bool has_started(const struct snapshot *snapshot, const struct module *vm_module)
+static const struct module *next_module(struct target *target, const struct module *previous)
 {
-    for (size_t i = 0; i < snapshot->modules.count; i++) {
-        if (text_starts_with(text_base_name(snapshot->modules.items[i].path), "libjava.")) {
+    return native_next_runtime(target, previous, "libjvm", "gHotSpotVMStructs");
+}
+
+/* libjvm lies in a subfolder of the one that holds libjava. */
+static bool are_of_one_jdk(const struct module *java, const struct module *vm)
+{
+    return strncmp(java->path, vm->path, (size_t)(text_base_name(java->path) - java->path)) == 0;
+}
+
+/* A VM loads libjava before it runs any Java code. Until then, its tables may be half made. */
+static bool has_started(struct target *target, const struct module *vm_module)
+{
+    bool is_alone = next_module(target, NULL) == vm_module && !next_module(target, vm_module);
+    for (size_t i = 0; i < target->snapshot->modules.count; i++) {
+        const struct module *module = &target->snapshot->modules.items[i];
+        if (text_starts_with(text_base_name(module->path), "libjava.") &&
+            (is_alone || are_of_one_jdk(module, vm_module))) {
             return true;
         }
     }
@@ -34,7 +50,7 @@ static struct hotspot_state *open_vm(struct target *target, const struct module 
     bool known = vm.machine ? hotspot_layout_read(&vm.layout, target, module, &error)
                             : error_set(&error, "its frames on %s are unknown", target->arch->name);
     if (!known) {
-        if (has_started(target->snapshot, module)) {
+        if (has_started(target, module)) {
             native_frames_only(target, "Java", module, error.message);
         }
         return NULL;
@@ -44,11 +60,6 @@ static struct hotspot_state *open_vm(struct target *target, const struct module 
     struct hotspot_state *state = allocate_zeroed(1, sizeof(*state));
     state->vm = vm;
     return state;
-}
-
-static const struct module *next_module(struct target *target, const struct module *previous)
-{
-    return native_next_runtime(target, previous, "libjvm", "gHotSpotVMStructs");
 }
 
 static void *detect(struct target *target, const struct module **module)
@@ -65,6 +76,13 @@ static void release(void *state)
 static void refresh(void *state)
 {
     hotspot_forget(&((struct hotspot_state *)state)->vm);
+}
+
+static bool await_collection(void *state, struct memory *live)
+{
+    enum { PATIENCE = 500 * NANOSECONDS_PER_MILLISECOND };
+    const struct hotspot *vm = &((struct hotspot_state *)state)->vm;
+    return vm->met_collection && hotspot_await_collection(vm, live, PATIENCE);
 }
 
 static void finish(void *state)
@@ -109,6 +127,7 @@ const struct runtime runtime_hotspot = {
     .detect = detect,
     .release = release,
     .refresh = refresh,
+    .await_collection = await_collection,
     .finish = finish,
     .unwind = {.begin_thread = begin_thread,
                .step = step_frame,

@@ -1,78 +1,37 @@
 #include "runtime/hotspot/describe/describe.h"
 
 #include "base/text.h"
+#include "runtime/hotspot/describe/methods.h"
 #include "runtime/hotspot/describe/slots.h"
 #include "runtime/hotspot/describe/status.h"
 #include "runtime/hotspot/describe/stub_names.h"
-#include "runtime/hotspot/heap/heap.h"
+#include "runtime/hotspot/heap/collector.h"
 #include "runtime/hotspot/unwind/continuation.h"
 #include "runtime/hotspot/vm/threads.h"
 
 struct describer {
-    struct hotspot *vm;
-    struct description *description;
+    struct method_describer methods;
     const struct stack *stack;
-    size_t physical;
-    uint64_t continuation; /* the one whose barrier or entry comes next */
-    bool yielding;         /* its frames are being copied to the heap */
+    struct java_object continuation; /* the one whose barrier or entry comes next */
+    bool yielding;                   /* its frames are being copied to the heap */
 };
 
 static void add_stub(struct describer *describer, const char *name)
 {
-    description_add(describer->description, describer->physical, KIND_STUB)->site.function = name;
+    description_add(describer->methods.description, describer->methods.physical, KIND_STUB)
+        ->site.function = name;
 }
 
-static void add_method(struct describer *describer, struct java_scope scope, const char *tier,
-                       unsigned flags)
-{
-    struct hotspot *vm = describer->vm;
-    struct java_method *method = scope.method;
-    struct managed_frame *frame =
-        description_add(describer->description, describer->physical, KIND_JAVA);
-    frame->flags = flags;
-    frame->site.tier = tier;
-    if (hotspot_method_name(vm, describer->description->arena, method)) {
-        frame->site.function = method->function;
-        frame->site.signature = method->signature;
-        frame->site.file = method->file;
-    }
-    if (!method->is_native && scope.index != OFFSET_UNKNOWN) {
-        frame->site.bytecode_offset = scope.index;
-        frame->site.line = hotspot_method_line(vm, method, (uint32_t)scope.index);
-    }
-}
-
-static void add_compiled(struct describer *describer, const struct java_frame *frame)
-{
-    enum { TOP_LEVEL = 4 };
-    struct hotspot *vm = describer->vm;
-    const char *tier = frame->blob->level < TOP_LEVEL ? "c1" : vm->globals.jvmci ? "jvmci" : "c2";
-    const struct scopes *scopes = hotspot_scopes(vm, frame->blob, frame->pc);
-    for (size_t i = 0; i < scopes->count; i++) {
-        unsigned flags = (i + 1 < scopes->count ? MANAGED_INLINED : 0) |
-                         (scopes->exact && !frame->approximate ? 0 : MANAGED_APPROXIMATE);
-        add_method(describer, scopes->items[i], tier, flags);
-    }
-}
-
-/* A java_frame_visitor, for any frame that has a method. */
+/* A java_frame_visitor. */
 static void add_java_frame(void *context, const struct java_frame *frame)
 {
-    struct describer *describer = context;
-    struct java_scope scope = {frame->method, (int32_t)frame->index};
-    if (frame->type == JAVA_FRAME_COMPILED) {
-        add_compiled(describer, frame);
-    } else if (frame->type == JAVA_FRAME_NATIVE_WRAPPER) {
-        add_method(describer, scope, "native-wrapper", 0);
-    } else {
-        add_method(describer, scope, "interpreted", frame->approximate ? MANAGED_APPROXIMATE : 0);
-    }
+    hotspot_describe_methods(&((struct describer *)context)->methods, frame);
 }
 
 static void add_interpreted(struct describer *describer, const struct frame *physical)
 {
-    struct hotspot *vm = describer->vm;
-    struct description *description = describer->description;
+    struct hotspot *vm = describer->methods.vm;
+    struct description *description = describer->methods.description;
     struct java_frame frame = {
         .fp = physical->fp,
         .type = JAVA_FRAME_INTERPRETED,
@@ -91,16 +50,17 @@ static void add_interpreted(struct describer *describer, const struct frame *phy
 
 static void leave_continuation(struct describer *describer)
 {
-    describer->continuation =
-        hotspot_object_field(describer->vm, describer->continuation, FIELD_CONTINUATION_PARENT);
+    describer->continuation = hotspot_get_object(describer->methods.vm, describer->continuation,
+                                                 FIELD_CONTINUATION_PARENT);
     describer->yielding = false;
 }
 
 static void add_barrier(struct describer *describer)
 {
-    if (describer->yielding || !hotspot_continuation_walk(describer->vm, describer->continuation,
-                                                          add_java_frame, describer)) {
-        describer->description->thread->end = END_GAP;
+    if (describer->yielding ||
+        !hotspot_continuation_walk(describer->methods.vm, describer->continuation, add_java_frame,
+                                   describer)) {
+        describer->methods.description->thread->end = END_GAP;
     }
     add_stub(describer, "continuation return barrier");
     leave_continuation(describer);
@@ -121,19 +81,29 @@ static const char *name_of_stub(const struct describer *describer, const struct 
     if (blob->method) {
         return "call to the interpreter";
     }
-    struct arena *arena = describer->description->arena;
+    struct arena *arena = describer->methods.description->arena;
     const struct stack *stack = describer->stack;
     const char *routine = NULL;
-    if (text_starts_with(blob->name, "StubRoutines") && describer->physical + 1 < stack->count) {
-        routine =
-            hotspot_routine_called(describer->vm, arena, stack->frames[describer->physical + 1].pc);
+    if (text_starts_with(blob->name, "StubRoutines") &&
+        describer->methods.physical + 1 < stack->count) {
+        routine = hotspot_routine_called(describer->methods.vm, arena,
+                                         stack->frames[describer->methods.physical + 1].pc);
     }
     return routine ? routine : arena_string(arena, blob->name);
 }
 
+/* Where a callee was half built, its caller's frame pointer register may only have been guessed. */
+static bool has_certain_fp(const struct describer *describer)
+{
+    size_t index = describer->methods.physical;
+    const struct frame *frames = describer->stack->frames;
+    return index > 0 && !(frames[index - 1].flags & FRAME_INTERRUPTED) &&
+           !(frames[index].flags & FRAME_AFTER_GAP);
+}
+
 static void add_blob(struct describer *describer, const struct frame *physical)
 {
-    struct hotspot *vm = describer->vm;
+    struct hotspot *vm = describer->methods.vm;
     const struct blob *blob = hotspot_blob(vm, physical->pc);
     if (!blob) {
         return;
@@ -144,6 +114,10 @@ static void add_blob(struct describer *describer, const struct frame *physical)
     }
     struct java_frame frame = {
         .pc = physical->pc,
+        .sp = physical->sp,
+        .fp = physical->fp,
+        .interrupted = physical->flags & FRAME_INTERRUPTED,
+        .has_fp = has_certain_fp(describer),
         .type = blob->kind == BLOB_COMPILED ? JAVA_FRAME_COMPILED : JAVA_FRAME_NATIVE_WRAPPER,
         .blob = blob,
         .method = blob->method,
@@ -184,14 +158,23 @@ void hotspot_describe(struct hotspot *vm, const struct thread *thread,
     if (!vm->globals.started) {
         return;
     }
-    struct describer describer = {.vm = vm, .description = description, .stack = &thread->stack};
+    if (target_is_capturing(vm->target)) {
+        vm->met_collection |= hotspot_is_in_collection(vm, vm->target->unrecorded);
+    }
+    struct describer describer = {
+        .methods = {.vm = vm, .description = description},
+        .stack = &thread->stack,
+        .continuation = hotspot_object(vm, 0),
+    };
     struct java_thread java;
     if (hotspot_thread_find(vm, thread, &java)) {
-        hotspot_describe_status(vm, java.address, description->arena, description->thread);
+        describer.methods.awaited =
+            hotspot_describe_status(vm, thread, &java, description->arena, description->thread);
         describer.continuation = hotspot_continuation_of(vm, java.address);
     }
-    for (; describer.physical < thread->stack.count; describer.physical++) {
-        const struct frame *frame = &thread->stack.frames[describer.physical];
+    for (size_t i = 0; i < thread->stack.count; i++) {
+        const struct frame *frame = &thread->stack.frames[i];
+        describer.methods.physical = i;
         if (frame->detail && hotspot_in_code_cache(vm, frame->pc)) {
             add_physical(&describer, frame);
         }

@@ -1,6 +1,8 @@
 #include "runtime/hotspot/describe/slots.h"
 
-enum { OPCODE_COUNT = 256, NAME_LIMIT = 64, CODELET_LIMIT = 4 * KIB, MONITOR_LIMIT = KIB };
+#include "runtime/hotspot/describe/values.h"
+
+enum { OPCODE_COUNT = 256, NAME_LIMIT = 64, CODELET_LIMIT = 4 * KIB };
 
 /*
  * The fact "hotspot.opcodes": 256 terminated names. The VM rewrites bytecodes into private ones
@@ -57,7 +59,6 @@ static struct managed_value word_slot(struct arena *arena, const char *name, uin
 void hotspot_describe_slots(struct hotspot *vm, const struct java_frame *frame, struct arena *arena,
                             struct managed_frame *described)
 {
-    enum { MONITOR_SIZE = 2 * WORD, MONITOR_OBJECT = WORD };
     const struct java_method *method = frame->method;
     if (target_is_capturing(vm->target)) {
         /* The slots are in the stack copy, and spelling them out would lengthen the pause. */
@@ -66,6 +67,9 @@ void hotspot_describe_slots(struct hotspot *vm, const struct java_frame *frame, 
         return;
     }
     VECTOR(struct managed_value) values = {0};
+    for (size_t i = 0; i < described->value_count; i++) {
+        VECTOR_PUSH(&values, described->values[i]);
+    }
     VECTOR_PUSH(&values, word_slot(arena, "method", method->address));
     if (!method->is_native) {
         uint64_t pointer = method->code + frame->index;
@@ -82,13 +86,10 @@ void hotspot_describe_slots(struct hotspot *vm, const struct java_frame *frame, 
         }
         VECTOR_PUSH(&values, word_slot(arena, arena_printf(arena, "local[%u]", i), word));
     }
-    uint64_t newest = hotspot_pointer_slot(vm, frame->fp, vm->slots->monitors);
-    uint64_t monitor = hotspot_slot_address(frame->fp, vm->slots->monitors) - MONITOR_SIZE;
-    for (unsigned i = 0; i < MONITOR_LIMIT && monitor >= newest; i++, monitor -= MONITOR_SIZE) {
-        uint64_t object = hotspot_word(vm, monitor + MONITOR_OBJECT);
-        if (object) {
-            VECTOR_PUSH(&values, word_slot(arena, arena_printf(arena, "monitor[%u]", i), object));
-        }
+    uint64_t monitors[FRAME_MONITOR_LIMIT];
+    size_t monitor_count = hotspot_monitors(vm, frame, NULL, monitors);
+    for (size_t i = 0; i < monitor_count; i++) {
+        VECTOR_PUSH(&values, word_slot(arena, arena_printf(arena, "monitor[%zu]", i), monitors[i]));
     }
     VECTOR_PUSH(&values, word_slot(arena, "saved_sp",
                                    hotspot_pointer_slot(vm, frame->fp, vm->slots->sender_sp)));

@@ -6,6 +6,6 @@
 /* Finding them takes long, so a capture asks after the pause, if `vm->has_interpreted`. */
 struct bytes hotspot_opcode_names(struct hotspot *vm);
 
-/* Sets the values of `described`, allocating in `arena`. */
+/* Adds to the values of `described`, allocating in `arena`. */
 void hotspot_describe_slots(struct hotspot *vm, const struct java_frame *frame, struct arena *arena,
                             struct managed_frame *described);

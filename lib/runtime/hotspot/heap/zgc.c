@@ -1,3 +1,7 @@
+/*
+ * What the tables leave out is from gc/z in JDK 11, 17, 21 and 25: zGlobals.hpp (granules),
+ * zAddress.hpp (colours), zForwardingEntry.hpp, zHash.inline.hpp and zGeneration.hpp.
+ */
 #include "runtime/hotspot/heap/zgc.h"
 
 enum { GRANULE_SHIFT = 21, PROBE_LIMIT = KIB };
@@ -46,7 +50,7 @@ static uint64_t variable(struct hotspot *vm, const struct zgc_layout *layout, ui
 
 static uint64_t heap_of(struct hotspot *vm, const struct zgc_layout *layout)
 {
-    return hotspot_word(vm, vm->layout.heap.collector) + layout->heap;
+    return vm->globals.collector + layout->heap;
 }
 
 /* What a table with an entry for each granule of the heap holds for `offset`. */
@@ -186,12 +190,18 @@ uint64_t hotspot_zgc_resolve(struct hotspot *vm, uint64_t pointer)
     return moved == address && stale & 1U << OLD ? forward_in(vm, OLD, address) : moved;
 }
 
-bool hotspot_zgc_leads_to(struct hotspot *vm, uint64_t reference, uint64_t object)
+struct zgc_places hotspot_zgc_places(struct hotspot *vm, uint64_t reference)
 {
-    if (!vm->globals.generational_zgc) {
-        return resolve_single_generation(vm, reference) == object;
+    if (!vm->globals.zgc || reference == 0) {
+        return (struct zgc_places){reference, reference};
     }
-    /* It has no colour to say whether it is stale. */
-    return reference == object || forward_in(vm, YOUNG, reference) == object ||
-           forward_in(vm, OLD, reference) == object;
+    /* A collection colours the frames that are on the heap (zContinuation.inline.hpp). */
+    if (!vm->globals.generational_zgc || reference < 1U << COLOUR_BITS ||
+        reference / 2 > variable(vm, &vm->layout.zgc, vm->layout.zgc.offset_mask)) {
+        uint64_t address = hotspot_zgc_resolve(vm, reference);
+        return (struct zgc_places){address, address};
+    }
+    uint64_t moved = forward_in(vm, YOUNG, reference);
+    return (struct zgc_places){reference,
+                               moved != reference ? moved : forward_in(vm, OLD, reference)};
 }

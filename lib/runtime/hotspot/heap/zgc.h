@@ -9,5 +9,11 @@
 /* Where the object is now. */
 uint64_t hotspot_zgc_resolve(struct hotspot *vm, uint64_t pointer);
 
-/* Whether a reference that a thread holds outside the heap leads to `object`. */
-bool hotspot_zgc_leads_to(struct hotspot *vm, uint64_t reference, uint64_t object);
+/* Generational ZGC keeps no colour in frames, so there a reference may mean either of two places.
+ */
+struct zgc_places {
+    uint64_t if_current, if_stale;
+};
+
+/* For a reference in a frame. With any other collector, both are `reference`. */
+struct zgc_places hotspot_zgc_places(struct hotspot *vm, uint64_t reference);

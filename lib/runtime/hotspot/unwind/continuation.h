@@ -1,16 +1,25 @@
 /*
- * A virtual thread that has parked gets its frames back a few at a time. The rest stay on the heap,
- * in a chain of chunks that belongs to its continuation.
+ * A virtual thread that parks has its frames copied to the heap, into a chain of chunks that
+ * belongs to its continuation. When it runs again it gets them back a few at a time.
  */
 #pragma once
 
+#include "runtime/hotspot/heap/objects.h"
 #include "runtime/hotspot/unwind/frame.h"
 
 typedef void java_frame_visitor(void *context, const struct java_frame *frame);
 
-/* The innermost continuation that the JavaThread runs, or zero. */
-uint64_t hotspot_continuation_of(struct hotspot *vm, uint64_t thread);
+struct java_chunk {
+    struct java_stack stack;
+    uint64_t sp, bottom; /* its frames lie between these */
+    bool compressed;
+};
 
-/* Visits the frames on the heap, innermost first. False if some cannot be read. */
-bool hotspot_continuation_walk(struct hotspot *vm, uint64_t continuation, java_frame_visitor *visit,
-                               void *context);
+/* The innermost continuation that the JavaThread runs, or null. */
+struct java_object hotspot_continuation_of(struct hotspot *vm, uint64_t thread);
+
+bool hotspot_chunk_read(struct hotspot *vm, struct java_object object, struct java_chunk *chunk);
+/* These visit the frames that have a method, innermost first. False if some cannot be read. */
+bool hotspot_chunk_walk(const struct java_chunk *chunk, java_frame_visitor *visit, void *context);
+bool hotspot_continuation_walk(struct hotspot *vm, struct java_object continuation,
+                               java_frame_visitor *visit, void *context);

@@ -36,6 +36,12 @@ struct java_frame {
     struct java_method *method;
     uint32_t index; /* of an interpreted frame's bytecode */
     bool approximate;
+
+    /* For reading its values. */
+    bool interrupted;  /* it is not in a call, so a compiled frame's values may be anywhere */
+    bool has_fp;       /* a compiled frame may keep a value in that register */
+    uint64_t saved_fp; /* on the heap: where the register lies, for `fp` is not read */
+    bool compressed;   /* on the heap: a collection has compressed its references in place */
 };
 
 /* Where frames lie: a thread's stack, or a chunk of a virtual thread's. */

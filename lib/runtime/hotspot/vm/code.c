@@ -20,7 +20,10 @@ bool hotspot_in_code_cache(const struct hotspot *vm, uint64_t address)
     return heap_of(vm, address) != NULL;
 }
 
-/* Each byte of the segment map says how far to go back towards the first segment of its block. */
+/*
+ * memory/heap.cpp, JDK 8 to 25. Each byte of the segment map says how far to go back towards the
+ * first segment of its block.
+ */
 static uint64_t find_blob_start(struct hotspot *vm, const struct code_heap *heap, uint64_t pc)
 {
     enum { FREE = 0xff, HOP_LIMIT = 64 * KIB };
@@ -41,6 +44,7 @@ static uint64_t find_blob_start(struct hotspot *vm, const struct code_heap *heap
     return 0;
 }
 
+/* The names are those of code/codeBlob.cpp, nmethod.cpp and runtime/stubRoutines.cpp. */
 static enum blob_kind kind_of_name(const char *name)
 {
     static const struct {
@@ -104,6 +108,9 @@ static void read_debug_layout(const struct hotspot_layout *layout, struct probe 
                 : offset_from(probe, blob, start, layout->blob.data_offset) +
                       probe_unsigned(probe, start + layout->nmethod.metadata_offset, 2);
     }
+    uint64_t objects = layout->nmethod.oops_offset;
+    blob->objects =
+        offset_from(probe, blob, start, layout_has(objects) ? objects : layout->blob.data_offset);
     blob->position_count =
         (uint32_t)(positions_end - blob->positions) / max_u64(layout->position.size, 1);
 }
@@ -192,7 +199,21 @@ static uint32_t find_position(struct hotspot *vm, const struct blob *blob, uint6
     return found ? probe_u32(&probe, position + layout->position.scope) : 0;
 }
 
-/* A scope starts with its caller's offset, its method's number from 1, and its index plus 1. */
+/* Streams from before these were read lack them. */
+static void read_value_offsets(struct hotspot *vm, uint64_t address, struct java_scope *scope)
+{
+    struct probe probe = hotspot_probe(vm);
+    uint32_t locals = hotspot_unsigned5(vm, &probe, &address);
+    hotspot_unsigned5(vm, &probe, &address); /* the operand stack */
+    uint32_t monitors = hotspot_unsigned5(vm, &probe, &address);
+    scope->locals = probe.failed ? 0 : locals;
+    scope->monitors = probe.failed ? 0 : monitors;
+}
+
+/*
+ * code/scopeDesc.cpp, JDK 8 to 25. A scope starts with its caller's offset, its method's number
+ * from 1, and its index plus 1.
+ */
 static size_t read_chain(struct hotspot *vm, const struct blob *blob, uint32_t offset,
                          struct java_scope *chain)
 {
@@ -209,8 +230,9 @@ static size_t read_chain(struct hotspot *vm, const struct blob *blob, uint32_t o
             return 0;
         }
         /* Index -1 is the method's entry, where a synchronized one takes its lock. */
-        chain[count++] =
-            (struct java_scope){method, index_plus_one ? (int32_t)index_plus_one - 1 : 0};
+        chain[count] =
+            (struct java_scope){method, .index = index_plus_one ? (int32_t)index_plus_one - 1 : 0};
+        read_value_offsets(vm, address, &chain[count++]);
     }
     return offset == 0 && count > 0 && chain[count - 1].method == blob->method ? count : 0;
 }
@@ -222,12 +244,12 @@ const struct scopes *hotspot_scopes(struct hotspot *vm, const struct blob *blob,
         struct java_scope chain[INLINE_DEPTH_LIMIT];
         struct scopes scopes = {0};
         if (pc < blob->frame_complete) {
-            chain[scopes.count++] = (struct java_scope){blob->method, 0};
+            chain[scopes.count++] = (struct java_scope){blob->method, .index = 0};
         } else {
             scopes.count = read_chain(vm, blob, find_position(vm, blob, pc, &scopes.exact), chain);
         }
         if (scopes.count == 0) {
-            chain[scopes.count++] = (struct java_scope){blob->method, OFFSET_UNKNOWN};
+            chain[scopes.count++] = (struct java_scope){blob->method, .index = OFFSET_UNKNOWN};
             scopes.exact = false;
         }
         scopes.items = arena_copy(&vm->arena, chain, scopes.count * sizeof(*chain));

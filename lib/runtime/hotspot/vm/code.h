@@ -27,12 +27,15 @@ struct blob {
     /* For compiled methods. */
     uint64_t stubs_start, deopt_handlers[2], original_pc_offset;
     uint64_t positions, position_count, scopes, metadata;
+    uint64_t objects; /* the references that the code holds as constants */
 };
 
 /* One method of an inline chain. */
 struct java_scope {
     struct java_method *method;
     int32_t index; /* of the bytecode, or OFFSET_UNKNOWN */
+    /* Where its locals and its monitors are described, from the blob's `scopes`; or zero. */
+    uint32_t locals, monitors;
 };
 
 struct scopes {

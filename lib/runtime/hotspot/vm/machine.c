@@ -1,3 +1,8 @@
+/*
+ * From cpu/x86 and cpu/aarch64 in JDK 8 to 25: frame_ARCH.hpp (slots), vmreg_ARCH.inline.hpp
+ * (register numbers), stubGenerator_ARCH.cpp (the call stub), macroAssembler_ARCH.cpp and ARCH.ad
+ * (prologues and epilogues), and sharedRuntime_ARCH.cpp (adapters and native wrappers).
+ */
 #include "runtime/hotspot/vm/machine.h"
 
 enum { RAX = 0, RDX = 1, RCX = 2, RBX = 3, RDI = 5, R11 = 11, R12, R13, R14, R15 };
@@ -94,6 +99,7 @@ static const struct hotspot_machine machines[] = {
         .slots_of_8 = {-1, -2, -3, .locals = -6, .bytecode_pointer = -7, .monitors = -8},
         .slots = {-1, -2, -3, .locals = -7, .bytecode_pointer = -8, .monitors = -9},
         .bytecode_register = R13,
+        .fp_location = 2 * 5,
         .call_wrapper = -6,
         .entry_saves = {{RBX, -7}, {R12, -8}, {R13, -9}, {R14, -10}, {R15, -11}},
         .exception_pc_register = RDX,
@@ -109,6 +115,7 @@ static const struct hotspot_machine machines[] = {
         .slots_of_8 = {-1, -2, -3, .locals = -6, .bytecode_pointer = -7, .monitors = -8},
         .slots = {-1, -2, -3, .locals = -8, .bytecode_pointer = -9, .monitors = -10},
         .bytecode_register = 22,
+        .fp_location = 2 * 29,
         .call_wrapper = -8,
         .entry_saves = {{19, -9},
                         {20, -10},

@@ -25,6 +25,7 @@ struct hotspot_machine {
     struct interpreter_slots slots_of_8, slots;
     uint8_t exception_pc_register; /* where an exception was thrown, while a stub delivers it */
     uint8_t bytecode_register;
+    uint8_t fp_location; /* the VM's number for the frame pointer, which counts half words */
 
     /* In the entry frame: the JavaCallWrapper, and the native caller's registers. */
     int8_t call_wrapper;

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 
-enum { ACCESS_NATIVE = 0x100, HAS_LINE_TABLE = 1, HEADER_LIMIT = KIB };
+/* The Java Virtual Machine Specification, section 4.6. */
+enum { ACCESS_STATIC = 0x8, ACCESS_SYNCHRONIZED = 0x20, ACCESS_NATIVE = 0x100 };
+enum { HEADER_LIMIT = KIB };
 
 struct line_start {
     uint32_t index, line;
@@ -86,18 +88,26 @@ static const char *append_type(struct buffer *text, const char *descriptor)
     return last + 1;
 }
 
+const char *hotspot_internal_name(struct hotspot *vm, uint64_t class)
+{
+    return hotspot_symbol(vm, hotspot_word(vm, class + vm->layout.class.name));
+}
+
+const char *hotspot_type_name(struct hotspot *vm, struct arena *arena, const char *descriptor)
+{
+    vm->text.count = 0;
+    return append_type(&vm->text, descriptor) ? arena_string(arena, buffer_string(&vm->text))
+                                              : NULL;
+}
+
 const char *hotspot_class_name(struct hotspot *vm, struct arena *arena, uint64_t class)
 {
-    const char *name = hotspot_symbol(vm, hotspot_word(vm, class + vm->layout.class.name));
-    if (!name) {
-        return NULL;
+    const char *name = hotspot_internal_name(vm, class);
+    if (!name || name[0] == '[') {
+        return name ? hotspot_type_name(vm, arena, name) : NULL;
     }
     vm->text.count = 0;
-    if (name[0] != '[') {
-        append_class_name(&vm->text, name, strlen(name));
-    } else if (!append_type(&vm->text, name)) {
-        return NULL;
-    }
+    append_class_name(&vm->text, name, strlen(name));
     return arena_string(arena, buffer_string(&vm->text));
 }
 
@@ -135,8 +145,10 @@ static bool read_method(struct hotspot *vm, struct java_method *method)
     method->code_size = (uint32_t)probe_unsigned(&probe, method->body + layout->body.code_size, 2);
     method->max_locals =
         (uint32_t)probe_unsigned(&probe, method->body + layout->body.max_locals, 2);
-    method->is_native =
-        probe_unsigned(&probe, method->address + layout->method.access_flags, 2) & ACCESS_NATIVE;
+    uint64_t access = probe_unsigned(&probe, method->address + layout->method.access_flags, 2);
+    method->is_native = access & ACCESS_NATIVE;
+    method->is_static = access & ACCESS_STATIC;
+    method->is_synchronized = access & ACCESS_SYNCHRONIZED;
     return !probe.failed;
 }
 
@@ -153,8 +165,8 @@ struct java_method *hotspot_method(struct hotspot *vm, uint64_t address)
     return *cached;
 }
 
-static const char *symbol_by_index_at(struct hotspot *vm, const struct java_method *method,
-                                      uint64_t address)
+const char *hotspot_symbol_at(struct hotspot *vm, const struct java_method *method,
+                              uint64_t address)
 {
     return hotspot_pool_symbol(vm, method->pool, (uint32_t)peek_unsigned(vm->memory, address, 2));
 }
@@ -166,22 +178,26 @@ bool hotspot_method_name(struct hotspot *vm, struct arena *arena, struct java_me
     }
     const struct hotspot_layout *layout = &vm->layout;
     const char *class = hotspot_class_name(vm, &vm->arena, method->holder);
-    const char *name = symbol_by_index_at(vm, method, method->body + layout->body.name);
-    const char *descriptor = symbol_by_index_at(vm, method, method->body + layout->body.signature);
+    const char *name = hotspot_symbol_at(vm, method, method->body + layout->body.name);
+    const char *descriptor = hotspot_symbol_at(vm, method, method->body + layout->body.signature);
     if (!class || !name || !descriptor || descriptor[0] != '(') {
         return false;
     }
-    const char *file = symbol_by_index_at(vm, method,
-                                          layout_has(layout->pool.source_file)
-                                              ? method->pool + layout->pool.source_file
-                                              : method->holder + layout->class.source_file);
+    const char *file = hotspot_symbol_at(vm, method,
+                                         layout_has(layout->pool.source_file)
+                                             ? method->pool + layout->pool.source_file
+                                             : method->holder + layout->class.source_file);
+    method->descriptor = descriptor;
     method->function = arena_printf(arena, "%s.%s", class, name);
     method->signature = format_signature(vm, arena, descriptor);
     method->file = file ? arena_string(arena, file) : NULL;
     return true;
 }
 
-/* The table follows the bytecodes: steps of index and line, packed in one byte when small. */
+/*
+ * CompressedLineNumberReadStream in oops/method.cpp, JDK 8 to 25. The table follows the bytecodes:
+ * steps of index and line, packed in one byte when small.
+ */
 static void read_lines(struct hotspot *vm, struct java_method *method)
 {
     enum { END = 0, WIDE = 0xff, LINE_BITS = 3, LINE_MASK = 7, COUNT_LIMIT = 64 * KIB };
@@ -189,7 +205,7 @@ static void read_lines(struct hotspot *vm, struct java_method *method)
     VECTOR(struct line_start) lines = {0};
     struct line_start start = {0};
     uint64_t address = method->code + method->code_size;
-    bool present = probe_unsigned(&probe, method->body + vm->layout.body.flags, 1) & HAS_LINE_TABLE;
+    bool present = probe_unsigned(&probe, method->body + vm->layout.body.flags, 1) & BODY_HAS_LINES;
     while (present && lines.count < COUNT_LIMIT) {
         uint32_t step = (uint32_t)probe_unsigned(&probe, address++, 1);
         if (step == END) {

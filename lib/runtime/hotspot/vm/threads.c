@@ -64,7 +64,7 @@ static bool is_current(struct hotspot *vm, const struct java_thread *listed)
             now.stack_end == listed->stack_end);
 }
 
-static void refresh_list(struct hotspot *vm)
+void hotspot_threads_refresh(struct hotspot *vm)
 {
     if (vm->threads_are_fresh) {
         return;
@@ -104,7 +104,7 @@ bool hotspot_thread_find(struct hotspot *vm, const struct thread *thread, struct
         *found = *match;
         return true;
     }
-    refresh_list(vm);
+    hotspot_threads_refresh(vm);
     match = match_by_stack(vm, thread);
     match = match ? match : match_by_id(vm, thread);
     if (match) {
@@ -121,7 +121,7 @@ const struct java_thread *hotspot_thread_search(struct hotspot *vm, thread_test 
     if (likely && is_current(vm, likely) && test(vm, likely, key)) {
         return likely;
     }
-    refresh_list(vm);
+    hotspot_threads_refresh(vm);
     for (uint32_t i = 0; i < vm->threads.count; i++) {
         if (test(vm, &vm->threads.items[i], key)) {
             *hint = i;
@@ -129,6 +129,18 @@ const struct java_thread *hotspot_thread_search(struct hotspot *vm, thread_test 
         }
     }
     return NULL;
+}
+
+static bool has_address(UNUSED struct hotspot *vm, const struct java_thread *thread,
+                        uint64_t address)
+{
+    return address == thread->address ||
+           (address >= thread->stack_start && address < thread->stack_end);
+}
+
+const struct java_thread *hotspot_thread_at(struct hotspot *vm, uint64_t address)
+{
+    return hotspot_thread_search(vm, has_address, address);
 }
 
 int64_t hotspot_thread_tid(struct hotspot *vm, const struct java_thread *thread)

@@ -12,5 +12,9 @@ typedef bool thread_test(struct hotspot *vm, const struct java_thread *thread, u
 /* The thread that passes the test, or NULL. Valid until the next call of either function. */
 const struct java_thread *hotspot_thread_search(struct hotspot *vm, thread_test *test,
                                                 uint64_t key);
+/* The same for the thread whose JavaThread is at `address`, or whose stack holds it. */
+const struct java_thread *hotspot_thread_at(struct hotspot *vm, uint64_t address);
+/* Makes `vm->threads` current. */
+void hotspot_threads_refresh(struct hotspot *vm);
 /* The thread's id in the snapshot, or zero if it is not there. */
 int64_t hotspot_thread_tid(struct hotspot *vm, const struct java_thread *thread);

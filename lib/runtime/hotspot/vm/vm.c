@@ -51,6 +51,11 @@ static void load_heap(struct hotspot *vm, struct probe *probe)
     globals->compressed_classes = flag_is_on(probe, layout->flag.compressed_classes);
     globals->compact_headers = flag_is_on(probe, layout->flag.compact_headers) &&
                                layout->heap.mark_class_shift <= SHIFT_MASK;
+    /* Streams from before these were read lack them. */
+    struct probe optional = hotspot_probe(vm);
+    globals->collector = probe_word(&optional, layout->heap.collector);
+    globals->shenandoah = flag_is_on(&optional, layout->flag.shenandoah);
+    globals->monitor_table = flag_is_on(&optional, layout->flag.monitor_table);
     globals->jvmci = flag_is_on(probe, layout->flag.jvmci);
     globals->zgc = flag_is_on(probe, layout->flag.zgc);
     globals->generational_zgc =
@@ -78,6 +83,17 @@ void hotspot_load_globals(struct hotspot *vm)
     }
 }
 
+void hotspot_init_copy(struct hotspot *copy, const struct hotspot *vm, struct memory *memory)
+{
+    *copy = (struct hotspot){.target = vm->target,
+                             .memory = memory,
+                             .module = vm->module,
+                             .layout = vm->layout,
+                             .machine = vm->machine,
+                             .slots = vm->slots,
+                             .globals = vm->globals};
+}
+
 static void for_each_cache(struct hotspot *vm, void (*action)(struct map *))
 {
     struct map *caches[] = {&vm->blobs,   &vm->blob_of_pc, &vm->methods,
@@ -100,6 +116,7 @@ void hotspot_deinit(struct hotspot *vm)
     arena_deinit(&vm->arena);
     buffer_deinit(&vm->text);
     VECTOR_DEINIT(&vm->threads);
+    VECTOR_DEINIT(&vm->paused);
 }
 
 uint32_t hotspot_unsigned5(const struct hotspot *vm, struct probe *probe, uint64_t *address)

@@ -20,9 +20,11 @@ struct hotspot_globals {
     struct extent interpreter;
     uint64_t call_stub_return;
 
+    uint64_t collector; /* the CollectedHeap */
     uint64_t oop_base, class_base;
     unsigned oop_shift, class_shift;
     bool compressed_oops, compressed_classes, compact_headers, zgc, generational_zgc, jvmci;
+    bool shenandoah, monitor_table;
 };
 
 struct java_thread {
@@ -30,6 +32,18 @@ struct java_thread {
     uint64_t address; /* of the JavaThread */
     int64_t os_id;    /* as the VM saw it */
     int64_t tid;      /* the snapshot's, or zero until it has been looked for */
+};
+
+/* A thread as it was during the pause. Its strings last as long as the snapshot's results. */
+struct paused_thread {
+    uint64_t address; /* of the JavaThread */
+    int64_t tid;
+    struct {
+        uint64_t id; /* zero if it carries no virtual thread */
+        const char *name, *state;
+    } mounted;
+    struct wait_info wait;
+    uint64_t monitor; /* the ObjectMonitor in that wait, if there is one */
 };
 
 struct hotspot {
@@ -41,6 +55,9 @@ struct hotspot {
     const struct interpreter_slots *slots;
     struct hotspot_globals globals;
     bool has_interpreted; /* a capture has seen such a frame, so the interpreter is complete */
+    bool met_collection;  /* a capture has read a thread while a collector had stopped it */
+    /* What a capture saw of each thread, for listing the virtual threads after the pause. */
+    VECTOR(struct paused_thread) paused;
 
     /* Sorted by stack. Kept while the VM runs: an entry is checked before it is used. */
     VECTOR(struct java_thread) threads;
@@ -55,6 +72,8 @@ struct hotspot {
 
 /* Reads `globals` if the VM had not started when they were last read. */
 void hotspot_load_globals(struct hotspot *vm);
+/* Another reader of the same VM, through other memory and with caches of its own. */
+void hotspot_init_copy(struct hotspot *copy, const struct hotspot *vm, struct memory *memory);
 /* The VM has run. */
 void hotspot_forget(struct hotspot *vm);
 void hotspot_deinit(struct hotspot *vm);
@@ -70,5 +89,5 @@ static inline uint64_t hotspot_word(const struct hotspot *vm, uint64_t address)
     return peek_unsigned(vm->memory, address, WORD);
 }
 
-/* Reads the next number of a stream in HotSpot's UNSIGNED5 encoding, and steps past it. */
+/* Reads the next number in the encoding of utilities/unsigned5.hpp, and steps past it. */
 uint32_t hotspot_unsigned5(const struct hotspot *vm, struct probe *probe, uint64_t *address);
