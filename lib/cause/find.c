@@ -96,6 +96,21 @@ static void explain_signal(struct crash *crash)
     }
 }
 
+static void ask_runtimes(struct crash *crash, struct runtime_set *runtimes)
+{
+    struct cause *cause = crash->cause;
+    const struct cause before = *cause;
+    runtime_set_explain(runtimes, crash->thread, cause);
+    /* The signals that a dying runtime sends its own threads are no part of the cause. */
+    if (before.sender_pid && cause->kind != before.kind) {
+        cause->sender_pid = 0;
+        cause->sender = NULL;
+        if (cause->signal == before.signal) {
+            cause->signal = crash->target.snapshot->signal;
+        }
+    }
+}
+
 static const char *bounded_message(struct arena *arena, const char *message)
 {
     size_t length = strnlen(message, CAUSE_MESSAGE_LIMIT + 1);
@@ -133,6 +148,6 @@ void cause_find(struct target *target, struct runtime_set *runtimes)
         crash.stack = walk_with_registers(&crash, runtimes, &frames);
         explain_signal(&crash);
     }
-    runtime_set_explain(runtimes, crash.thread, cause);
+    ask_runtimes(&crash, runtimes);
     cause->message = cause->message ? bounded_message(crash.arena, cause->message) : NULL;
 }
