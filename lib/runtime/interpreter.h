@@ -14,7 +14,8 @@
 /* The code of the C function that runs frames. */
 struct interpreter_loop {
     struct extent body;
-    struct extent cold; /* the rare paths, which GCC moves away; a stripped file has no name for it */
+    struct extent
+        cold; /* the rare paths, which GCC moves away; a stripped file has no name for it */
 };
 
 /* The function that starts at `address`, by the unwind tables. Empty if they do not cover it. */
@@ -52,7 +53,8 @@ struct interpreter_string {
     bool is_unicode; /* each character is a code point; otherwise a byte, copied as it is */
 };
 
-/* As a C string in `arena`, or NULL. A longer one is cut and ends with "...". NUL becomes U+FFFD. */
+/* As a C string in `arena`, or NULL. A longer one is cut and ends with "...". NUL becomes U+FFFD.
+ */
 const char *interpreter_name(struct memory *memory, struct interpreter_string string,
                              struct arena *arena);
 /* Appends it in single quotes with C's escapes, then "..." if it was cut. False if unreadable. */

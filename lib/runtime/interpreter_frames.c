@@ -77,9 +77,9 @@ static void find_loop(struct target *target, const struct module *module, void *
 struct interpreter_loop interpreter_loop_at(struct target *target, const struct module *module,
                                             uint64_t address)
 {
-    struct cursor fact =
-        cursor_over(target_fact_at(target, module, "interpreter-loop", address, find_loop, &address),
-                    LITTLE_ENDIAN_64);
+    struct cursor fact = cursor_over(
+        target_fact_at(target, module, "interpreter-loop", address, find_loop, &address),
+        LITTLE_ENDIAN_64);
     struct interpreter_loop loop;
     loop.body.address = cursor_u64(&fact);
     loop.body.size = cursor_u64(&fact);

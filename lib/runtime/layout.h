@@ -37,10 +37,18 @@ struct layout_field {
     bool required;
 };
 
-#define LAYOUT_REQUIRED(member, names) {member, names, NULL, true}
-#define LAYOUT_OPTIONAL(member, names) {member, names, NULL, false}
+#define LAYOUT_REQUIRED(member, names)                                                             \
+    {                                                                                              \
+        member, names, NULL, true                                                                  \
+    }
+#define LAYOUT_OPTIONAL(member, names)                                                             \
+    {                                                                                              \
+        member, names, NULL, false                                                                 \
+    }
 #define LAYOUT_BUILT_IN(member, names, ...)                                                        \
-    {member, names, (const struct layout_value[]){__VA_ARGS__, {0, 0}}, false}
+    {                                                                                              \
+        member, names, (const struct layout_value[]){__VA_ARGS__, {0, 0}}, false                   \
+    }
 
 /* What is known of the target. */
 struct layout_source {

@@ -101,6 +101,7 @@ struct managed_frame {
 struct managed_thread {
     const char *name, *state; /* in the runtime's words */
     const char *holds;        /* a runtime-wide lock that it holds: "gil" */
+    const char *holds_title;  /* the same in a sentence: "the GIL" */
     const char *end;          /* an END_ word when managed frames are missing from the stack */
     struct wait_info wait;
     struct managed_frame *frames; /* innermost first */

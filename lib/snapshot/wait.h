@@ -40,9 +40,10 @@ struct wait_process {
 enum { WAIT_PROCESS_LIMIT = 16 };
 
 struct wait_info {
-    const char *kind; /* "monitor", "lock", "mutex", "gil"...; NULL when it is not waiting */
-    const char *type; /* the class of a lock; "tcp", "flock"... */
-    const char *name; /* the symbol of a global lock */
+    const char *kind;  /* "monitor", "lock", "mutex", "gil"...; NULL when it is not waiting */
+    const char *title; /* the kind in a sentence, where that differs: "the GIL" */
+    const char *type;  /* the class of a lock; "tcp", "flock"... */
+    const char *name;  /* the symbol of a global lock */
     uint64_t address;
 
     int64_t owner;          /* a thread id, or zero */

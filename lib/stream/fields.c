@@ -105,6 +105,7 @@ const struct field thread_fields[] = {
 #define OWNER struct wait_info
 const struct field wait_fields[] = {
     FIELD("kind", STRING, kind),
+    FIELD("title", STRING, title),
     FIELD("type", STRING, type),
     FIELD("name", STRING, name),
     FIELD("address", U64, address),
@@ -203,8 +204,10 @@ const struct field managed_thread_fields[] = {
     FIELD("name", STRING, name),
     FIELD("state", STRING, state),
     FIELD("holds", STRING, holds),
+    FIELD("holds_title", STRING, holds_title),
     FIELD("end", STRING, end),
     FIELD("wait_kind", STRING, wait.kind),
+    FIELD("wait_title", STRING, wait.title),
     FIELD("wait_type", STRING, wait.type),
     FIELD("wait_address", U64, wait.address),
     FIELD("wait_owner", I64, wait.owner),

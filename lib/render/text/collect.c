@@ -126,8 +126,8 @@ static void write_status(struct pen pen, const struct thread *thread)
     pen_name(pen, state || thread->syscall ? ", " : "  ", thread->managed.state);
     if (thread->managed.holds) {
         pen_begin(pen, STYLE_WARNING);
-        pen_name(pen, "  holds ",
-                 strcmp(thread->managed.holds, "gil") == 0 ? "the GIL" : thread->managed.holds);
+        const char *title = thread->managed.holds_title;
+        pen_name(pen, "  holds ", title ? title : thread->managed.holds);
         pen_end(pen);
     }
 }

@@ -110,7 +110,7 @@ static void write_lock(struct pen pen, const struct snapshot *snapshot,
     }
     bool initializes = is_word(wait->kind, "class-init") || is_word(wait->kind, "static-init") ||
                        is_word(wait->kind, "once");
-    const char *kind = is_word(wait->kind, "gil")            ? "the GIL"
+    const char *kind = wait->title                           ? wait->title
                        : is_word(wait->kind, "notification") ? "a notification on"
                        : initializes                         ? "the initialization of"
                                                              : wait->kind;

@@ -34,8 +34,8 @@ static bool imports_wcstok(struct object *object)
 }
 
 /*
- * Whether the executable holds an interpreter and exports none of it. Every process is asked, so the
- * tests go from the cheapest to the search of the symbol table.
+ * Whether the executable holds an interpreter and exports none of it. Every process is asked, so
+ * the tests go from the cheapest to the search of the symbol table.
  */
 static bool hides_interpreter(struct target *target, const struct module *module)
 {
@@ -65,7 +65,8 @@ static bool is_running(struct target *target, const struct module *module)
            peek_word(target->unrecorded, build.runtime + build.layout.runtime.interpreters) != 0;
 }
 
-/* Whether an extension module is loaded that neither the executable nor a libpython accounts for. */
+/* Whether an extension module is loaded that neither the executable nor a libpython accounts for.
+ */
 static bool must_ask_every_module(struct target *target)
 {
     if (!target_is_capturing(target)) {
@@ -120,7 +121,7 @@ static uint64_t find_version(struct target *target, const struct module *module,
         char symbol[sizeof("PyConfig_InitPythonConfig")];
         unsigned version;
     } additions[] = {
-        {"_PyTypeAlias_Type", 0x30c}, {"PyExc_BaseExceptionGroup", 0x30b}, {"PyIter_Send", 0x30a},
+        {"_PyTypeAlias_Type", 0x30c}, {"PyExc_BaseExceptionGroup", 0x30b},  {"PyIter_Send", 0x30a},
         {"PyCMethod_New", 0x309},     {"PyConfig_InitPythonConfig", 0x308},
     };
     uint64_t address = find_symbol(target, module, "Py_Version");

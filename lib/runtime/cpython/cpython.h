@@ -14,6 +14,7 @@ struct cpython {
     struct cpython_build build;
     struct cpython_heap heap;
     struct cpython_states states;
+    char states_topic[sizeof("cpython.states:") + 16]; /* of the facts, with the module's address */
     struct cpython_codes codes;
     struct map threads_by_ident; /* filled when first needed, and emptied when the target runs */
     bool knows_idents;

@@ -3,7 +3,11 @@
 enum { LOG2_SIZE_LIMIT = 28, SCAN_LIMIT = 64 * KIB, PROBE_LIMIT = 256 };
 
 /* Objects/dictobject.c */
-enum { PERTURB_SHIFT = 5, ENTRY_WITH_HASH = 3 * CPYTHON_WORD, ENTRY_WITHOUT_HASH = 2 * CPYTHON_WORD };
+enum {
+    PERTURB_SHIFT = 5,
+    ENTRY_WITH_HASH = 3 * CPYTHON_WORD,
+    ENTRY_WITHOUT_HASH = 2 * CPYTHON_WORD
+};
 
 /* Up to 3.10 every entry has a hash, and an index is as wide as the table's size needs. */
 static void read_old_sizes(struct probe *probe, const struct cpython_layout *layout, uint64_t keys,
@@ -146,12 +150,13 @@ uint64_t cpython_attribute(struct cpython_heap heap, uint64_t object, const char
     if (!layout_has(layout->object.dict_before) ||
         !(cpython_type_flags_of(heap, object) & CPYTHON_TYPE_MANAGED_DICT)) {
         int64_t offset = (int64_t)cpython_word(heap, type + layout->type.dict_offset);
-        return cpython_dict_item(heap, offset > 0 ? cpython_word(heap, object + (uint64_t)offset) : 0,
-                                 name);
+        return cpython_dict_item(
+            heap, offset > 0 ? cpython_word(heap, object + (uint64_t)offset) : 0, name);
     }
     uint64_t values = find_bare_values(heap, object, type);
     if (!values) {
-        return cpython_dict_item(heap, cpython_word(heap, object - layout->object.dict_before), name);
+        return cpython_dict_item(heap, cpython_word(heap, object - layout->object.dict_before),
+                                 name);
     }
     struct cpython_table table;
     return read_table(heap, cpython_word(heap, type + layout->type.shared_keys), values, &table)

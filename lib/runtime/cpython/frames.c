@@ -95,8 +95,8 @@ uint64_t cpython_frames_anchor(struct cpython_heap heap, uint64_t state)
     return 0;
 }
 
-static bool add_frame(struct cpython_heap heap, struct cpython_codes *codes, struct python_link link,
-                      struct placement *placement)
+static bool add_frame(struct cpython_heap heap, struct cpython_codes *codes,
+                      struct python_link link, struct placement *placement)
 {
     struct cpython_code *code = cpython_code_at(codes, heap, cpython_frame_code(heap, link.frame),
                                                 placement->description->arena);

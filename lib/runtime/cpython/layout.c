@@ -108,7 +108,10 @@ static const struct layout_field fields[] = {
  * What is not published lies at a fixed distance from something that is: a free-threaded build has
  * a larger object header, and so other offsets.
  */
-#define AFTER(base, member, name, ...) {AT(base), ROW(member, name, __VA_ARGS__)}
+#define AFTER(base, member, name, ...)                                                             \
+    {                                                                                              \
+        AT(base), ROW(member, name, __VA_ARGS__)                                                   \
+    }
 #define BEFORE(distance) (UINT64_C(0) - (distance))
 
 static const struct {
@@ -169,7 +172,9 @@ static void fill_relative(struct cpython_layout *layout, struct error *error)
         const struct layout_field *field = &relative_fields[i].field;
         layout_fill(layout, field, 1, (struct layout_source){.version = layout->minor}, error);
         uint64_t *member = (void *)((char *)layout + field->member);
-        *member += layout_has(*member) ? *(uint64_t *)(void *)((char *)layout + relative_fields[i].base) : 0;
+        *member += layout_has(*member)
+                       ? *(uint64_t *)(void *)((char *)layout + relative_fields[i].base)
+                       : 0;
     }
 }
 
@@ -178,8 +183,10 @@ static void take_published_gil(struct cpython_layout *layout, struct layout_sour
 {
     uint64_t gil = layout_find(source, "interpreter_state.gil_runtime_state");
     if (layout_has(gil)) {
-        layout->gil.locked = layout_find(source, "interpreter_state.gil_runtime_state_locked") - gil;
-        layout->gil.holder = layout_find(source, "interpreter_state.gil_runtime_state_holder") - gil;
+        layout->gil.locked =
+            layout_find(source, "interpreter_state.gil_runtime_state_locked") - gil;
+        layout->gil.holder =
+            layout_find(source, "interpreter_state.gil_runtime_state_holder") - gil;
     }
 }
 

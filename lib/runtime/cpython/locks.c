@@ -1,47 +1,16 @@
 #include "runtime/cpython/locks.h"
 
 #include "runtime/cpython/frames.h"
+#include "runtime/cpython/threads.h"
 #include "runtime/cpython/variables.h"
 #include "runtime/native.h"
 
 #define LOCK_GIL "gil"
+#define GIL_TITLE "the GIL"
 #define RLOCK_TYPE "_thread.RLock"
 
 enum { FUTEX_ADDRESS = 0, FUTEX_TIMEOUT = 3 };
 enum { VALUE_STACK_LIMIT = 64 };
-
-/* The thread whose threading.get_ident() this is: its pthread_t. */
-static const struct thread *thread_of_ident(struct cpython *python, uint64_t ident)
-{
-    struct snapshot *snapshot = python->target->snapshot;
-    struct cpython_heap heap = python->heap;
-    bool has_ids = layout_has(heap.layout->thread.native_id);
-    if (!python->knows_idents) {
-        python->knows_idents = true;
-        cpython_states_list(&python->states, heap);
-        for (size_t i = 0; has_ids && i < python->states.all.count; i++) {
-            const struct cpython_state *state = &python->states.all.items[i];
-            *map_slot(&python->threads_by_ident,
-                      cpython_word(heap, state->address + heap.layout->thread.ident)) =
-                snapshot_find_thread_by_own_id(snapshot, (int64_t)state->id);
-        }
-        for (size_t i = 0; !has_ids && i < snapshot->threads.count; i++) {
-            struct thread *thread = &snapshot->threads.items[i];
-            *map_slot(&python->threads_by_ident,
-                      cpython_states_id_of(&python->states, heap, snapshot, thread)) = thread;
-        }
-    }
-    return ident ? map_get(&python->threads_by_ident, ident) : NULL;
-}
-
-static const struct thread *thread_of_state(struct cpython *python, uint64_t state)
-{
-    const struct cpython_layout *layout = python->heap.layout;
-    uint64_t id = cpython_word(python->heap, state + cpython_state_id_offset(layout));
-    return layout_has(layout->thread.native_id)
-               ? snapshot_find_thread_by_own_id(python->target->snapshot, (int64_t)id)
-               : thread_of_ident(python, id);
-}
 
 static void describe_gil(struct cpython *python, const struct cpython_state *state,
                          const struct thread *thread, struct managed_thread *managed)
@@ -56,12 +25,17 @@ static void describe_gil(struct cpython *python, const struct cpython_state *sta
     }
     uint64_t holder = cpython_word(heap, gil + layout->gil.holder);
     if (!native_waits_on_condition(thread, gil + layout->gil.condition)) {
-        managed->holds = holder == state->address ? LOCK_GIL : managed->holds;
+        if (holder == state->address) {
+            managed->holds = LOCK_GIL;
+            managed->holds_title = GIL_TITLE;
+        }
         return;
     }
-    const struct thread *owner = thread_of_state(python, holder);
-    managed->wait = (struct wait_info){
-        .kind = LOCK_GIL, .address = gil, .owner = owner && owner != thread ? owner->tid : 0};
+    int64_t owner = cpython_tid_of_state(python, holder);
+    managed->wait = (struct wait_info){.kind = LOCK_GIL,
+                                       .title = GIL_TITLE,
+                                       .address = gil,
+                                       .owner = owner != thread->tid ? owner : 0};
 }
 
 static bool is_rlock(struct cpython_heap heap, uint64_t object)
@@ -106,11 +80,11 @@ static void find_rlock(UNUSED struct target *target, UNUSED const struct module 
     const struct rlock_search *search = context;
     struct cpython_heap heap = cpython_unrecorded_heap(search->python);
     const struct cpython_layout *layout = heap.layout;
-    uint64_t lock =
-        layout_has(layout->rlock.parked_address)
-            ? cpython_word(heap, search->semaphore - layout->rlock.parked_address) - layout->rlock.lock
-            : search_value_stack(heap, cpython_innermost_frame(heap, search->state),
-                                 search->semaphore);
+    uint64_t lock = layout_has(layout->rlock.parked_address)
+                        ? cpython_word(heap, search->semaphore - layout->rlock.parked_address) -
+                              layout->rlock.lock
+                        : search_value_stack(heap, cpython_innermost_frame(heap, search->state),
+                                             search->semaphore);
     if (is_rlock(heap, lock)) {
         fact_append_u64(value, lock);
     }
@@ -127,12 +101,12 @@ static void describe_rlock(struct cpython *python, const struct cpython_state *s
     if (!lock) {
         return;
     }
-    const struct thread *owner =
-        thread_of_ident(python, cpython_word(python->heap, lock + python->heap.layout->rlock.owner));
+    int64_t owner = cpython_tid_of_ident(
+        python, cpython_word(python->heap, lock + python->heap.layout->rlock.owner));
     managed->wait = (struct wait_info){.kind = "lock",
                                        .type = "RLock",
                                        .address = lock,
-                                       .owner = owner && owner != thread ? owner->tid : 0,
+                                       .owner = owner != thread->tid ? owner : 0,
                                        .timed = thread->syscall_arguments[FUTEX_TIMEOUT] != 0};
 }
 

@@ -43,7 +43,8 @@ static inline uint64_t cpython_type_flags_of(struct cpython_heap heap, uint64_t 
     return type ? cpython_word(heap, type + heap.layout->type.flags) : 0;
 }
 
-/* The object in a frame's slot. From 3.14 on the low bits are tags, and a slot may hold no object. */
+/* The object in a frame's slot. From 3.14 on the low bits are tags, and a slot may hold no object.
+ */
 static inline uint64_t cpython_slot_object(uint64_t slot)
 {
     uint64_t tag = slot & CPYTHON_REFERENCE_TAG_BITS;

@@ -21,8 +21,9 @@ struct cpython_position cpython_position_of(struct cpython_heap heap, struct cpy
     uint64_t instruction = frame + heap.layout->frame.instruction;
     if (code && cpython_has_frame_objects(heap.layout)) {
         /* f_lasti counts bytes up to 3.9, and instructions in 3.10. */
-        position.offset = sign_extend(peek_unsigned(heap.memory, instruction, sizeof(int32_t)), 32) *
-                          (heap.layout->minor == 10 ? CPYTHON_CODE_UNIT : 1);
+        position.offset =
+            sign_extend(peek_unsigned(heap.memory, instruction, sizeof(int32_t)), 32) *
+            (heap.layout->minor == 10 ? CPYTHON_CODE_UNIT : 1);
     } else if (code) {
         position.offset =
             (int64_t)(cpython_word(heap, instruction) - find_bytecode(heap, frame, code->address));
@@ -44,6 +45,7 @@ void cpython_position_describe(struct cpython_heap heap, struct cpython_position
         managed->site.bytecode_offset = (int32_t)position.offset;
     }
     if (description->options.variables) {
-        cpython_variables_describe(heap, position.frame, code->address, managed, description->arena);
+        cpython_variables_describe(heap, position.frame, code->address, managed,
+                                   description->arena);
     }
 }

@@ -9,7 +9,16 @@ struct published_word {
     uint8_t since; /* the minor version that added it */
 };
 
-#define GROUP(name, ...) {name ".", (const struct published_word[]){__VA_ARGS__, {"", 0}}}
+#define GROUP(name, ...)                                                                           \
+    {                                                                                              \
+        name ".", (const struct published_word[])                                                  \
+        {                                                                                          \
+            __VA_ARGS__,                                                                           \
+            {                                                                                      \
+                "", 0                                                                              \
+            }                                                                                      \
+        }                                                                                          \
+    }
 
 /*
  * Include/internal/pycore_runtime.h in 3.13, and pycore_debug_offsets.h in 3.14 and 3.15. More
@@ -20,13 +29,27 @@ static const struct {
     const struct published_word *words;
 } groups[] = {
     GROUP("runtime_state", {"size", 13}, {"finalizing", 13}, {"interpreters_head", 13}),
-    GROUP("interpreter_state", {"size", 13}, {"id", 13}, {"next", 13}, {"threads_head", 13}, {"threads_main", 14}, {"gc", 13}, {"imports_modules", 13}, {"sysdict", 13}, {"builtins", 13}, {"ceval_gil", 13}, {"gil_runtime_state", 13}, {"gil_runtime_state_enabled", 13}, {"gil_runtime_state_locked", 13}, {"gil_runtime_state_holder", 13}, {"code_object_generation", 14}, {"tlbc_generation", 14}),
-    GROUP("thread_state", {"size", 13}, {"prev", 13}, {"next", 13}, {"interp", 13}, {"current_frame", 13}, {"base_frame", 15}, {"last_profiled_frame", 15}, {"last_profiled_frame_seq", 15}, {"thread_id", 13}, {"native_thread_id", 13}, {"datastack_chunk", 13}, {"status", 13}, {"holds_gil", 15}, {"gil_requested", 15}, {"current_exception", 15}, {"exc_state", 15}),
+    GROUP("interpreter_state", {"size", 13}, {"id", 13}, {"next", 13}, {"threads_head", 13},
+          {"threads_main", 14}, {"gc", 13}, {"imports_modules", 13}, {"sysdict", 13},
+          {"builtins", 13}, {"ceval_gil", 13}, {"gil_runtime_state", 13},
+          {"gil_runtime_state_enabled", 13}, {"gil_runtime_state_locked", 13},
+          {"gil_runtime_state_holder", 13}, {"code_object_generation", 14},
+          {"tlbc_generation", 14}),
+    GROUP("thread_state", {"size", 13}, {"prev", 13}, {"next", 13}, {"interp", 13},
+          {"current_frame", 13}, {"base_frame", 15}, {"last_profiled_frame", 15},
+          {"last_profiled_frame_seq", 15}, {"thread_id", 13}, {"native_thread_id", 13},
+          {"datastack_chunk", 13}, {"status", 13}, {"holds_gil", 15}, {"gil_requested", 15},
+          {"current_exception", 15}, {"exc_state", 15}),
     GROUP("err_stackitem", {"exc_value", 15}),
-    GROUP("interpreter_frame", {"size", 13}, {"previous", 13}, {"executable", 13}, {"instr_ptr", 13}, {"localsplus", 13}, {"owner", 13}, {"stackpointer", 14}, {"tlbc_index", 14}),
-    GROUP("code_object", {"size", 13}, {"filename", 13}, {"name", 13}, {"qualname", 13}, {"linetable", 13}, {"firstlineno", 13}, {"argcount", 13}, {"localsplusnames", 13}, {"localspluskinds", 13}, {"co_code_adaptive", 13}, {"co_tlbc", 14}),
+    GROUP("interpreter_frame", {"size", 13}, {"previous", 13}, {"executable", 13},
+          {"instr_ptr", 13}, {"localsplus", 13}, {"owner", 13}, {"stackpointer", 14},
+          {"tlbc_index", 14}),
+    GROUP("code_object", {"size", 13}, {"filename", 13}, {"name", 13}, {"qualname", 13},
+          {"linetable", 13}, {"firstlineno", 13}, {"argcount", 13}, {"localsplusnames", 13},
+          {"localspluskinds", 13}, {"co_code_adaptive", 13}, {"co_tlbc", 14}),
     GROUP("pyobject", {"size", 13}, {"ob_type", 13}),
-    GROUP("type_object", {"size", 13}, {"tp_name", 13}, {"tp_repr", 13}, {"tp_flags", 13}, {"tp_basicsize", 15}, {"tp_dictoffset", 15}),
+    GROUP("type_object", {"size", 13}, {"tp_name", 13}, {"tp_repr", 13}, {"tp_flags", 13},
+          {"tp_basicsize", 15}, {"tp_dictoffset", 15}),
     GROUP("heap_type_object", {"size", 15}, {"ht_cached_keys", 15}),
     GROUP("tuple_object", {"size", 13}, {"ob_item", 13}, {"ob_size", 13}),
     GROUP("list_object", {"size", 13}, {"ob_item", 13}, {"ob_size", 13}),
@@ -35,7 +58,8 @@ static const struct {
     GROUP("float_object", {"size", 13}, {"ob_fval", 13}),
     GROUP("long_object", {"size", 13}, {"lv_tag", 13}, {"ob_digit", 13}),
     GROUP("bytes_object", {"size", 13}, {"ob_size", 13}, {"ob_sval", 13}),
-    GROUP("unicode_object", {"size", 13}, {"state", 13}, {"length", 13}, {"asciiobject_size", 13}, {"compactunicodeobject_size", 15}),
+    GROUP("unicode_object", {"size", 13}, {"state", 13}, {"length", 13}, {"asciiobject_size", 13},
+          {"compactunicodeobject_size", 15}),
 };
 
 bool cpython_published_init(struct cpython_published *published, unsigned minor,
@@ -50,7 +74,8 @@ bool cpython_published_init(struct cpython_published *published, unsigned minor,
     uint64_t version = cursor_u64(&cursor);
     published->free_threaded = cursor_u64(&cursor) != 0;
     published->words = cursor_bytes(&cursor, cursor_left(&cursor));
-    return runtime.size == CPYTHON_PUBLISHED_SIZE && bytes_equal(cookie, bytes_of_string(CPYTHON_COOKIE)) &&
+    return runtime.size == CPYTHON_PUBLISHED_SIZE &&
+           bytes_equal(cookie, bytes_of_string(CPYTHON_COOKIE)) &&
            (uint8_t)(version >> 16) == minor;
 }
 

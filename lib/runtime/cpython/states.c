@@ -101,7 +101,6 @@ static struct cpython_state_range find_range(const struct cpython_states *states
 static bool is_still_listed(struct cpython_heap heap, const struct cpython_state *state)
 {
     const struct cpython_layout *layout = heap.layout;
-    cpython_touch(heap, state->address, cpython_state_id_offset(layout));
     uint64_t previous = cpython_word(heap, state->address + layout->thread.previous);
     uint64_t linked = previous ? cpython_word(heap, previous + layout->thread.next)
                                : first_state(heap, state->interpreter);
@@ -116,7 +115,8 @@ static bool is_on_no_stack(const struct snapshot *snapshot, const struct thread 
     const struct mapping *mapping = mappings_find(&snapshot->mappings, pthread);
     for (size_t i = 0; mapping && i < snapshot->threads.count; i++) {
         const struct thread *other = &snapshot->threads.items[i];
-        if (other != thread && other->stack_top > mapping->start && other->stack_top <= mapping->end) {
+        if (other != thread && other->stack_top > mapping->start &&
+            other->stack_top <= mapping->end) {
             return false;
         }
     }
@@ -135,7 +135,8 @@ uint64_t cpython_states_id_of(const struct cpython_states *states, struct cpytho
         return (uint64_t)thread_own_id(thread);
     }
     if (thread->thread_pointer) {
-        size_t end = count_at_or_below(all, states->all.count, sizeof(*all), thread->thread_pointer);
+        size_t end =
+            count_at_or_below(all, states->all.count, sizeof(*all), thread->thread_pointer);
         bool found = end > 0 && thread->thread_pointer - all[end - 1].id < PTHREAD_SIZE_LIMIT;
         return found ? all[end - 1].id : 0;
     }
@@ -149,10 +150,15 @@ uint64_t cpython_states_id_of(const struct cpython_states *states, struct cpytho
 }
 
 struct cpython_state_range cpython_states_of(struct cpython_states *states,
-                                             struct cpython_heap heap, const struct snapshot *snapshot, const struct thread *thread)
+                                             struct cpython_heap heap,
+                                             const struct snapshot *snapshot,
+                                             const struct thread *thread)
 {
-    struct cpython_state_range range = find_range(states, cpython_states_id_of(states, heap, snapshot, thread));
-    /* Checked even when the list is fresh, so that a replay, where it may not be, has the bytes. */
+    struct cpython_state_range range =
+        find_range(states, cpython_states_id_of(states, heap, snapshot, thread));
+    if (states->fresh) {
+        return range;
+    }
     bool current = !states->broken && hash_heads(heap, states->runtime) == states->heads;
     for (size_t i = 0; i < range.count; i++) {
         current &= is_still_listed(heap, &range.items[i]);

@@ -11,7 +11,8 @@
 enum { CPYTHON_INTERPRETER_LIMIT = 4096 };
 
 struct cpython_state {
-    /* The kernel's id in the process's own pid namespace; up to 3.10, which lacks it, the pthread_t. */
+    /* The kernel's id in the process's own pid namespace; up to 3.10, which lacks it, the
+     * pthread_t. */
     uint64_t id;
     uint64_t address, interpreter;
 };

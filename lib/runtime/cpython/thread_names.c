@@ -78,12 +78,14 @@ static void list_greenlets(struct cpython_heap heap, uint64_t threading, uint64_
     cpython_table_of(heap, active, &table);
     for (uint64_t i = 0; i < min_u64(table.count, GREENLET_LIMIT); i++) {
         uint64_t object = cpython_table_value(heap, &table, i);
-        uint64_t id = cpython_type_derives_from(heap, cpython_type_of(heap, object), "_DummyThread")
-                          ? cpython_natural_number(heap, cpython_attribute(heap, object, "_native_id"))
-                          : 0;
+        uint64_t id =
+            cpython_type_derives_from(heap, cpython_type_of(heap, object), "_DummyThread")
+                ? cpython_natural_number(heap, cpython_attribute(heap, object, "_native_id"))
+                : 0;
         if (object && (id || object == main_thread)) {
             fact_append_u64(pairs, object == main_thread ? 0 : id);
-            fact_append_u64(pairs, cpython_natural_number(heap, cpython_table_key(heap, &table, i)));
+            fact_append_u64(pairs,
+                            cpython_natural_number(heap, cpython_table_key(heap, &table, i)));
         }
     }
 }
@@ -134,7 +136,8 @@ const char *cpython_thread_name(struct cpython *python, const struct cpython_sta
     uint64_t object = cpython_dict_item_of_integer(heap, table, ident);
     if (!object) {
         bool is_main = thread->tid == python->target->snapshot->pid;
-        ident = second_of_pair(python, GREENLETS_FACT, is_main ? 0 : (uint64_t)thread_own_id(thread));
+        ident =
+            second_of_pair(python, GREENLETS_FACT, is_main ? 0 : (uint64_t)thread_own_id(thread));
         object = ident ? cpython_dict_item_of_integer(heap, table, ident) : 0;
     }
     return cpython_string(heap, cpython_attribute(heap, object, "_name"), arena);

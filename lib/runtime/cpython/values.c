@@ -118,7 +118,8 @@ struct item_list {
     uint64_t total, written;
 };
 
-static struct item_list open_items(struct value_writer *writer, char bracket, uint64_t count_address)
+static struct item_list open_items(struct value_writer *writer, char bracket,
+                                   uint64_t count_address)
 {
     struct probe probe = {writer->heap.memory, false};
     struct item_list items = {.total = probe_word(&probe, count_address)};
@@ -218,10 +219,17 @@ static void write_value(struct value_writer *writer, uint64_t object)
         const char *name;
         void (*write)(struct value_writer *writer, uint64_t object);
     } types[] = {
-        {"NoneType", write_none}, {"bool", write_bool},     {"int", write_int},
-        {"float", write_float},   {"str", write_str},       {"bytes", write_bytes},
-        {"tuple", write_sequence}, {"list", write_sequence}, {"dict", write_dict},
-        {"set", write_set},       {"frozenset", write_frozenset},
+        {"NoneType", write_none},
+        {"bool", write_bool},
+        {"int", write_int},
+        {"float", write_float},
+        {"str", write_str},
+        {"bytes", write_bytes},
+        {"tuple", write_sequence},
+        {"list", write_sequence},
+        {"dict", write_dict},
+        {"set", write_set},
+        {"frozenset", write_frozenset},
     };
     struct cpython_heap heap = writer->heap;
     const char *name = cpython_type_name(heap, cpython_type_of(heap, object), writer->arena);

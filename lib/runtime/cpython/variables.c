@@ -36,7 +36,8 @@ uint64_t cpython_variable_count(struct cpython_heap heap, uint64_t code)
     return count_names(&names);
 }
 
-static uint64_t name_at(struct cpython_heap heap, const struct variable_names *names, uint64_t index)
+static uint64_t name_at(struct cpython_heap heap, const struct variable_names *names,
+                        uint64_t index)
 {
     size_t part = 0;
     while (part + 1 < COUNT_OF(names->parts) && index >= names->parts[part].count) {
@@ -70,7 +71,8 @@ static uint64_t object_in(struct cpython_heap heap, const struct variable_names 
                : object;
 }
 
-/* Up to 3.10 an argument that is kept in a cell has two slots of one name, and the first is empty. */
+/* Up to 3.10 an argument that is kept in a cell has two slots of one name, and the first is empty.
+ */
 static uint64_t slot_of_argument(struct cpython_heap heap, const struct variable_names *names,
                                  uint64_t index)
 {
