@@ -193,7 +193,7 @@ check_exceptions() {
 @test "cause: a Rust panic has its message and place, and a stack overflow its frame" {
     require rustc
     allow_cores
-    for compiler in $(type -aP rustc | sort -u); do
+    for compiler in $(type -aP rustc | xargs stat -Lc "%i %n" | sort -uk1,1 | cut -d " " -f 2); do
         "$compiler" -C panic=abort -C strip=symbols -O "$SOURCES/panics.rs" -o panics
         for how in literal index unwrap formatted thread; do
             crash ./panics "$how"
@@ -217,7 +217,7 @@ check_exceptions() {
     allow_cores
     crash /usr/bin/python3 -c 'import ctypes; ctypes.pythonapi.Py_FatalError(b"out of " + b"luck")'
     assert_cause kind=fatal-error 'message=out of luck'
-    crash /usr/bin/python3 -X faulthandler -c 'import faulthandler; faulthandler._fatal_error_c_thread()'
+    crash /usr/bin/python3 -X faulthandler -c 'import ctypes; ctypes.pythonapi.PyEval_RestoreThread(None)'
     assert_cause kind=fatal-error "message=$(sed -n 's/^Fatal Python error: //p' err)"
     crash /usr/bin/python3 -X faulthandler -c 'import ctypes; ctypes.string_at(24)'
     assert_cause kind=null-pointer address=0x18
@@ -276,6 +276,13 @@ guest_crash() {
     assert_cause kind=read-only signal=SIGSEGV "address=$(<out)"
     guest_crash ./faults assert
     assert_cause kind=assertion "message=$(head -n 1 err)"
+
+    require aarch64-linux-gnu-g++
+    aarch64-linux-gnu-g++ -O0 -w -pthread "$SOURCES/throws.cc" -o throws
+    for how in plain literal long rethrow pointer; do
+        guest_crash ./throws "$how"
+        assert_cause kind=exception "message=$(sed -n 's/.*what():  //p' err)"
+    done
 }
 
 @test "cause: a saved stream keeps it without the heap or the program, and --drop-memory drops the message" {

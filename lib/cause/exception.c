@@ -113,12 +113,37 @@ static bool search_dynamic_tls(struct crash *crash, struct typed_object *thrown)
     return false;
 }
 
+/*
+ * Some dumps have no thread pointer. A function that throws keeps the header, or the
+ * _Unwind_Exception, in a register that it has saved for its caller.
+ */
+static bool search_thrower(struct crash *crash, struct typed_object *thrown)
+{
+    size_t frame = crash_find_frame(
+        crash,
+        (const char *const[]){"__cxa_throw", "__cxa_rethrow",
+                              "_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE", NULL});
+    for (unsigned slot = 0; frame + 1 < crash->stack.count && slot < REGISTER_LIMIT; slot++) {
+        uint64_t value = registers_get(crash->stack.frames[frame].registers, slot);
+        if (value == registers_get(crash->stack.frames[frame + 1].registers, slot)) {
+            continue;
+        }
+        for (size_t i = 0; i < COUNT_OF(exception_layouts); i++) {
+            uint64_t header = value - exception_layouts[i].unwind_header;
+            if (read_exception(crash, value, thrown) || read_exception(crash, header, thrown)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static bool find_exception(struct crash *crash, struct typed_object *thrown)
 {
     uint64_t pointer = crash->thread->thread_pointer;
     const struct mapping *mapping = mappings_find(&crash->target.snapshot->mappings, pointer);
     if (!mapping) {
-        return false;
+        return search_thrower(crash, thrown);
     }
     /* Variables lie below the thread pointer where it points at itself, and otherwise above. */
     bool grows_down = follow(crash, pointer) == pointer;

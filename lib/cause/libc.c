@@ -49,8 +49,12 @@ static char *search_data(struct crash *crash, const struct module *module)
 
 static char *find_message(struct crash *crash)
 {
-    /* The C library is what raised the signal. */
-    const struct module *module = snapshot_find_module(crash->target.snapshot, crash->cause->pc);
+    /* The C library is what raised the signal, on i386 by way of the vDSO. */
+    const struct snapshot *snapshot = crash->target.snapshot;
+    const struct module *module = snapshot_find_module(snapshot, crash->stack.frames[0].pc);
+    if (module && (module->flags & MODULE_IN_MEMORY) && crash->stack.count > 1) {
+        module = snapshot_find_module(snapshot, crash->stack.frames[1].pc);
+    }
     if (!module) {
         return NULL;
     }
