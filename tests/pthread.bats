@@ -69,11 +69,12 @@ assert_every_kind() {
     done
 }
 
-@test "pthread: an owner that has ended, or may be in another process, is no listed thread" {
+@test "pthread: an owner that has ended is no listed thread, and one that shares memory is found" {
     start_waits absent
     run owners < <(btsnap -p "$PID")
     assert_line --regexp '^orphaned thread [0-9]+, which is not in the snapshot$'
-    assert_line "mapped thread $PID of a process that shares it"
+    assert_equal "$(btsnap -p "$PID" | to_json | jq -c '.threads[] | select(.name == "mapped").waits_for
+        | [.owner, .owner_pid]')" "[$PID,$PID]"
 }
 
 @test "pthread: a cycle of mutexes is a deadlock" {

@@ -119,6 +119,22 @@ const struct thread *snapshot_crashed_thread(const struct snapshot *snapshot)
     return NULL;
 }
 
+void snapshot_set_command_line(struct snapshot *snapshot, struct bytes arguments)
+{
+    /* A process that sets its title pads it. */
+    size_t size = min_u64(arguments.size, 64 * KIB);
+    while (size > 0 && (arguments.data[size - 1] == '\0' || arguments.data[size - 1] == ' ')) {
+        size--;
+    }
+    char *text = size > 0 ? arena_text(&snapshot->arena, arguments.data, size) : NULL;
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] == '\0') {
+            text[i] = ' ';
+        }
+    }
+    snapshot->command_line = text;
+}
+
 bool thread_set_linux_registers(struct thread *thread, const struct arch *arch, struct bytes block)
 {
     const struct linux_registers *layout = &arch->linux_registers;

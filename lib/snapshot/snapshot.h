@@ -180,6 +180,9 @@ static inline const struct thread *snapshot_find_owner(const struct snapshot *sn
     return is_here ? snapshot_find_thread(snapshot, wait->owner) : NULL;
 }
 
+/* Sets `command_line`, from arguments that each end with a zero byte. */
+void snapshot_set_command_line(struct snapshot *snapshot, struct bytes arguments);
+
 /* Fills in registers, thread pointer and system call from Linux's block. False if it is short. */
 bool thread_set_linux_registers(struct thread *thread, const struct arch *arch, struct bytes block);
 

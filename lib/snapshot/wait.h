@@ -27,6 +27,7 @@ struct wait_descriptor {
     const char *local, *peer;           /* "10.0.0.7:5432" */
     uint64_t receive_queue, send_queue; /* bytes; for a listening socket, connections and backlog */
     bool has_queues;
+    bool inbound;        /* a connection that the process accepted */
     uint64_t count;      /* of the descriptors in a poll */
     const char *summary; /* of those */
 };

@@ -126,6 +126,7 @@ const struct field wait_descriptor_fields[] = {
     FIELD("path", STRING, path),
     FIELD("local", STRING, local),
     FIELD("peer", STRING, peer),
+    FIELD("inbound", BOOL, inbound),
     FIELD("has_queues", BOOL, has_queues),
     FIELD("receive_queue", U64, receive_queue),
     FIELD("send_queue", U64, send_queue),

@@ -2,6 +2,7 @@
 
 #include "capture/linux/sample/sampler.h"
 #include "capture/linux/take.h"
+#include "capture/linux/waits/waits.h"
 #include "capture/sources.h"
 
 #include <signal.h>
@@ -23,6 +24,7 @@ static bool capture_each(struct run *run, const struct pid_list *pids, size_t na
                          struct error *error)
 {
     bool failed = false;
+    waits_begin_capture(run, pids);
     for (size_t index = 0; index < pids->count; index++) {
         struct error failure;
         enum live_result result = live_capture(run, pids->items[index], NULL, NULL, &failure);
@@ -38,6 +40,7 @@ static bool capture_each(struct run *run, const struct pid_list *pids, size_t na
             break;
         }
     }
+    waits_end_capture(run);
     return !failed;
 }
 

@@ -2,6 +2,7 @@
 
 #include "capture/linux/stop/choice.h"
 #include "capture/linux/stop/transfer.h"
+#include "capture/linux/waits/waits.h"
 
 enum {
     LEAST_THREADS_FOR_HELPER = 32,
@@ -29,6 +30,7 @@ static void read_files(const struct process *process, struct live_thread *thread
         return;
     }
     transfer_note(thread, process->arch);
+    waits_note_thread(process, thread);
     if (choice_leaves_out(process, thread)) {
         thread->phase = THREAD_SKIPPED;
     } else if (!thread->surveyed && process->own_pid_namespace) {

@@ -3,6 +3,7 @@
 #include "capture/linux/pause.h"
 #include "capture/linux/stop/transfer.h"
 #include "capture/linux/survey.h"
+#include "capture/linux/waits/waits.h"
 #include "capture/maps.h"
 
 /* A snapshot starts again if the program, or its set of libraries, changes under it. */
@@ -157,6 +158,7 @@ static enum live_result open_subject(struct run *run, struct subject *subject, s
 
 static enum live_result write_snapshot(struct process *process, struct error *error)
 {
+    waits_find(process);
     bool unwanted = process->threads.count == 0; /* -t names none of its threads */
     return unwanted || capture_write(&process->capture, error) ? LIVE_DONE : LIVE_WRITE_FAILED;
 }

@@ -97,9 +97,11 @@ static bool is_worth_a_line(const struct snapshot *snapshot, const struct wait_i
     if (has_kind(wait, WAIT_CHILD)) {
         return wait->process_count == 1;
     }
-    if (has_kind(wait, WAIT_SOCKET) && operation && strcmp(operation, "read") == 0) {
-        return !wait->type || strcmp(wait->type, "tcp") == 0 ||
-               (wait->owner_pid && wait->owner_pid != snapshot->pid);
+    if (has_kind(wait, WAIT_POLL) ||
+        (has_kind(wait, WAIT_SOCKET) && operation && strcmp(operation, "read") == 0)) {
+        const struct wait_descriptor *socket = wait->descriptor;
+        return socket && !socket->inbound &&
+               (socket->peer || (wait->owner_pid && wait->owner_pid != snapshot->pid));
     }
     if (operation && strcmp(operation, "read") == 0) {
         return has_kind(wait, WAIT_PIPE) && wait->process_count > 0 &&

@@ -11,6 +11,7 @@ static void write_descriptor(struct json_writer *json, const struct wait_descrip
     json_string(json, "path", descriptor->path);
     json_string(json, "local", descriptor->local);
     json_string(json, "peer", descriptor->peer);
+    json_flag(json, "inbound", descriptor->inbound);
     if (descriptor->has_queues) {
         json_unsigned(json, "receive_queue", descriptor->receive_queue);
         json_unsigned(json, "send_queue", descriptor->send_queue);

@@ -73,7 +73,7 @@ static void write_socket(struct pen pen, const struct snapshot *snapshot,
         pen_name(pen, " ", wait->type);
         buffer_append_string(pen.out, " socket");
     }
-    pen_name(pen, is_local_end ? " at " : "", address);
+    pen_name(pen, is_local_end ? " at " : descriptor->inbound ? "its client " : "", address);
     write_processes(pen, snapshot, ", open in ", wait);
 }
 
@@ -149,6 +149,8 @@ void wait_phrase_write_object(struct pen pen, const struct snapshot *snapshot,
         write_processes(pen, snapshot, "the end of ", wait);
     } else if (is_word(wait->kind, WAIT_POLL) && descriptor->summary) {
         pen_name(pen, "", descriptor->summary);
+    } else if (is_word(wait->kind, WAIT_POLL) && descriptor->count == 0) {
+        buffer_append_string(pen.out, "an epoll set");
     } else if (is_word(wait->kind, WAIT_POLL)) {
         buffer_printf(pen.out, "%" PRIu64 " descriptor%s", descriptor->count,
                       plural((double)descriptor->count));

@@ -1,121 +1,10 @@
-/*
- * The owner of the glibc mutex that a thread is blocked on. Any word can be a futex, and its
- * neighbours can look like anything, so an owner is given only when three things agree: the system
- * call, the struct around the word, and the functions on the stack.
- */
+#include "runtime/pthread/pthread.h"
+
 #include "base/text.h"
 #include "runtime/native.h"
-#include "runtime/runtime.h"
 
-/* From the kernel's interface, which is the same on every architecture. */
-enum { FUTEX_ADDRESS, FUTEX_OPERATION, FUTEX_EXPECTED };
-enum { FUTEX_WAIT = 0, FUTEX_LOCK_PI = 6, FUTEX_WAIT_BITSET = 9, FUTEX_LOCK_PI2 = 13 };
-enum { FUTEX_COMMAND_MASK = 0x7f, FUTEX_PRIVATE = 0x80, FUTEX_TID_MASK = 0x3fffffff };
-#define FUTEX_WAITERS UINT32_C(0x80000000)
-
-/* From glibc's pthread_mutex_t, whose layout is fixed by its static initializers. */
-enum { LOCK_CONTENDED = 2, MUTEX_FIELD_COUNT = 5 };
-enum {
-    KIND_TYPE_MASK = 3,
-    KIND_RECURSIVE = 1,
-    KIND_ROBUST = 16,
-    KIND_INHERITS_PRIORITY = 32,
-    KIND_SHARED = 128,
-    KIND_ELISION_MASK = 256 | 512,
-    KIND_KNOWN_BITS =
-        KIND_TYPE_MASK | KIND_ROBUST | KIND_INHERITS_PRIORITY | KIND_SHARED | KIND_ELISION_MASK,
-};
-
-enum { THREAD_ID_LIMIT = 4 * 1024 * 1024, LIBRARY_DEPTH_LIMIT = 6 };
-
-enum protocol { PROTOCOL_NONE, PROTOCOL_PLAIN, PROTOCOL_ROBUST, PROTOCOL_PRIORITY };
-
-struct futex_wait {
-    enum protocol protocol;
-    uint64_t address;
-    unsigned command;
-    bool is_private;
-};
-
-struct mutex {
-    uint32_t lock, count, owner, users, kind;
-};
-
-static struct futex_wait read_wait(const struct thread *thread)
-{
-    if (!native_is_in_futex(thread)) {
-        return (struct futex_wait){0};
-    }
-    uint32_t operation = (uint32_t)thread->syscall_arguments[FUTEX_OPERATION];
-    uint32_t expected = (uint32_t)thread->syscall_arguments[FUTEX_EXPECTED];
-    struct futex_wait wait = {.address = thread->syscall_arguments[FUTEX_ADDRESS],
-                              .command = operation & FUTEX_COMMAND_MASK,
-                              .is_private = operation & FUTEX_PRIVATE};
-    bool waits = wait.command == FUTEX_WAIT || wait.command == FUTEX_WAIT_BITSET;
-    if (wait.command == FUTEX_LOCK_PI || wait.command == FUTEX_LOCK_PI2) {
-        wait.protocol = PROTOCOL_PRIORITY;
-    } else if (waits && expected == LOCK_CONTENDED) {
-        wait.protocol = PROTOCOL_PLAIN;
-    } else if (waits && (expected & FUTEX_WAITERS)) {
-        wait.protocol = PROTOCOL_ROBUST;
-    }
-    return wait;
-}
-
-static bool read_mutex(struct memory *memory, uint64_t address, struct mutex *mutex)
-{
-    uint32_t raw[MUTEX_FIELD_COUNT];
-    struct cursor cursor = memory_cursor(memory, address, raw, sizeof(raw));
-    mutex->lock = cursor_u32(&cursor);
-    mutex->count = cursor_u32(&cursor);
-    mutex->owner = cursor_u32(&cursor);
-    uint32_t fourth = cursor_u32(&cursor);
-    uint32_t fifth = cursor_u32(&cursor);
-    bool wide = memory->encoding.word_size == sizeof(uint64_t);
-    mutex->users = wide ? fourth : fifth;
-    mutex->kind = wide ? fifth : fourth;
-    return !cursor.failed;
-}
-
-/* Whether this is a locked mutex, of the kind that would be waited for in this way. */
-static bool is_held(const struct mutex *mutex, struct futex_wait wait)
-{
-    if ((mutex->kind & ~(uint32_t)KIND_KNOWN_BITS) || mutex->owner == 0 ||
-        mutex->owner > THREAD_ID_LIMIT || mutex->users == 0 ||
-        wait.is_private == ((mutex->kind & KIND_SHARED) != 0)) {
-        return false;
-    }
-    if (mutex->kind & (KIND_INHERITS_PRIORITY | KIND_ROBUST)) {
-        bool inherits = mutex->kind & KIND_INHERITS_PRIORITY;
-        return wait.protocol == (inherits ? PROTOCOL_PRIORITY : PROTOCOL_ROBUST) &&
-               (mutex->lock & FUTEX_TID_MASK) == mutex->owner;
-    }
-    /* An unlock wakes one waiter, and a newcomer that gets in first leaves the word at 1. */
-    bool recursive = (mutex->kind & KIND_TYPE_MASK) == KIND_RECURSIVE;
-    return wait.protocol == PROTOCOL_PLAIN && mutex->lock > 0 && mutex->lock <= LOCK_CONTENDED &&
-           recursive == (mutex->count > 0);
-}
-
-/* What a function on the stack says of the futex. Internal aliases add underscores and prefixes. */
-static enum verdict judge_function(const char *name, struct futex_wait wait)
-{
-    static const char *const others[] = {"lock_wait_private", "pthread_barrier", "pthread_rwlock",
-                                         "pthread_once",      "_join",           "sem_"};
-    if (strstr(name, "pthread_mutex_")) {
-        return VERDICT_YES;
-    }
-    if (strstr(name, "pthread_cond_")) {
-        /* It waits for the signal with a bit set, and then for the mutex without. */
-        return wait.protocol == PROTOCOL_PLAIN && wait.command != FUTEX_WAIT ? VERDICT_NO
-                                                                             : VERDICT_YES;
-    }
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        if (strstr(name, others[i])) {
-            return VERDICT_NO;
-        }
-    }
-    return strcmp(name, "syscall") == 0 ? VERDICT_NO : VERDICT_UNKNOWN;
-}
+/* A thread's descriptor lies beside its thread pointer, at the top of its stack. */
+enum { DESCRIPTOR_DISTANCE = 8 * KIB };
 
 static bool is_c_library(const struct module *module)
 {
@@ -124,99 +13,131 @@ static bool is_c_library(const struct module *module)
            text_starts_with(name, "libpthread");
 }
 
-static bool is_in_mutex_code(struct target *target, const struct stack *stack,
-                             struct futex_wait wait)
+struct library_frames pthread_library_frames(const struct futex_waiter *waiter)
 {
+    const struct stack *stack = &waiter->thread->stack;
     const struct module *library = NULL;
-    for (size_t i = 0; i < min_u64(stack->count, LIBRARY_DEPTH_LIMIT); i++) {
+    struct library_frames frames = {0};
+    for (size_t i = 0; i < min_u64(stack->count, COUNT_OF(frames.names)); i++) {
         uint64_t address = frame_lookup_address(&stack->frames[i]);
-        const struct module *module = snapshot_find_module(target->snapshot, address);
+        const struct module *module = snapshot_find_module(waiter->target->snapshot, address);
         if (!library && module && (module->flags & MODULE_IN_MEMORY)) {
-            continue; /* i386 makes its system calls from the vDSO */
+            frames.first++; /* i386 makes its system calls from the vDSO */
+            continue;
         }
         if (!module || (library && module != library)) {
             break;
         }
         library = module;
         struct function function;
-        if (target_function_at(target, module, address, &function) && function.name) {
-            enum verdict verdict = judge_function(function.name, wait);
-            if (verdict != VERDICT_UNKNOWN) {
-                return verdict == VERDICT_YES;
-            }
+        frames.names[frames.count++] =
+            target_function_at(waiter->target, module, address, &function) ? function.name : NULL;
+    }
+    frames.is_c_library = library && is_c_library(library);
+    return frames;
+}
+
+const char *library_frames_find(const struct library_frames *frames, const char *part)
+{
+    for (size_t i = 0; i < frames->count; i++) {
+        if (frames->names[i] && strstr(frames->names[i], part)) {
+            return frames->names[i];
         }
     }
-    /* The rarer kinds of mutex jump to functions that glibc does not export. */
-    return library && is_c_library(library);
+    return NULL;
 }
 
-/* A core does not say which mappings are shared, but each of those has a file. */
-static void find_privacy(struct target *target, UNUSED const struct module *module, void *context,
-                         struct buffer *value)
+static bool is_near(uint64_t address, uint64_t place)
 {
-    uint64_t address = *(const uint64_t *)context;
-    const struct mapping *mapping = mappings_find(&target->snapshot->mappings, address);
-    if (mapping && !(mapping->flags & MAPPING_SHARED) &&
-        (!mapping->path || mapping->path[0] == '[' ||
-         snapshot_find_module(target->snapshot, address))) {
-        buffer_append_char(value, 1);
+    return place != 0 && address - place + DESCRIPTOR_DISTANCE < 2 * DESCRIPTOR_DISTANCE;
+}
+
+/* pthread_join waits for the kernel to clear the id in the other thread's descriptor. */
+struct wait_info pthread_describe_join(const struct futex_waiter *waiter)
+{
+    struct futex_wait futex = waiter->futex;
+    if (futex.is_private || !futex_waits_for_change(futex) || futex.expected == 0 ||
+        futex.expected > THREAD_ID_LIMIT ||
+        probe_u32(&(struct probe){.memory = waiter->target->memory}, futex.address) !=
+            futex.expected) {
+        return (struct wait_info){0};
+    }
+    struct library_frames frames = pthread_library_frames(waiter);
+    bool is_named = library_frames_find(&frames, "pthread_join") ||
+                    library_frames_find(&frames, "pthread_clockjoin");
+    bool is_raw = frames.names[0] && strcmp(frames.names[0], "syscall") == 0;
+    if (is_raw || !(is_named || frames.is_c_library)) {
+        return (struct wait_info){0};
+    }
+    const struct thread *other =
+        snapshot_find_thread_by_own_id(waiter->target->snapshot, futex.expected);
+    bool is_join = other && (is_named || is_near(futex.address, other->thread_pointer) ||
+                             is_near(futex.address, other->stack_top));
+    return is_join ? (struct wait_info){.kind = WAIT_THREAD, .owner = other->tid}
+                   : (struct wait_info){0};
+}
+
+static void observe(void *opaque, const struct thread *thread)
+{
+    const struct pthread_state *state = opaque;
+    if (native_is_in_futex(thread)) {
+        pthread_observe_mutex(state->target, futex_wait_of(thread->syscall_arguments));
+        pthread_observe_rwlock(state->target, futex_wait_of(thread->syscall_arguments));
     }
 }
 
-static bool is_in_private_memory(struct target *target, uint64_t address)
+static void describe(void *opaque, const struct thread *thread, struct description *description)
 {
-    return target_fact_at(target, NULL, "pthread.private", address, find_privacy, &address).size >
-           0;
-}
-
-static void observe(void *state, const struct thread *thread)
-{
-    const struct target *target = state;
-    struct futex_wait wait = read_wait(thread);
-    struct mutex mutex;
-    if (wait.protocol != PROTOCOL_NONE) {
-        read_mutex(target->memory, wait.address, &mutex);
-    }
-}
-
-static void describe(void *state, const struct thread *thread, struct description *description)
-{
-    struct target *target = state;
-    struct futex_wait wait = read_wait(thread);
-    struct mutex mutex;
-    if (wait.protocol == PROTOCOL_NONE || description->thread->wait.kind ||
-        !read_mutex(target->memory, wait.address, &mutex) || !is_held(&mutex, wait) ||
-        !is_in_mutex_code(target, &thread->stack, wait)) {
+    static struct wait_info (*const describers[])(const struct futex_waiter *) = {
+        pthread_describe_mutex, pthread_describe_rwlock, pthread_describe_join,
+        pthread_describe_once,  pthread_describe_static,
+    };
+    struct pthread_state *state = opaque;
+    struct wait_info *wait = &description->thread->wait;
+    if (wait->kind || !native_is_in_futex(thread)) {
         return;
     }
-    struct wait_info *result = &description->thread->wait;
-    *result = (struct wait_info){.kind = "mutex", .address = wait.address};
-    if (!wait.is_private && !is_in_private_memory(target, wait.address)) {
-        /* The owner may be in another pid namespace, where its number means another thread. */
-        result->owner_name = arena_printf(
-            description->arena, "thread %" PRIu32 " of a process that shares it", mutex.owner);
-        return;
+    struct futex_waiter waiter = {state, state->target, thread,
+                                  futex_wait_of(thread->syscall_arguments), description->arena};
+    for (size_t i = 0; i < COUNT_OF(describers) && !wait->kind; i++) {
+        struct wait_info found = describers[i](&waiter);
+        *wait = found.kind ? found : *wait;
     }
-    const struct thread *owner = snapshot_find_thread_by_own_id(target->snapshot, mutex.owner);
-    if (!owner) {
-        result->owner_name = arena_printf(
-            description->arena, "thread %" PRIu32 ", which is not in the snapshot", mutex.owner);
-    } else if (owner != thread || (target->snapshot->simultaneous && !target->snapshot->delta &&
-                                   wait.protocol != PROTOCOL_PRIORITY)) {
-        /* Otherwise it has just been given the mutex, and is not waiting for itself. */
-        result->owner = owner->tid;
+    if (wait->kind) {
+        wait->timed = waiter.futex.timed;
+        wait->name = pthread_name_of(&waiter, wait->address);
     }
+}
+
+static void finish(void *state)
+{
+    pthread_find_names(state);
 }
 
 static void *detect(struct target *target, UNUSED const struct module **module)
 {
     const char *os = target->snapshot->os;
-    return os && strcmp(os, "linux") == 0 ? target : NULL;
+    if (!os || strcmp(os, "linux") != 0) {
+        return NULL;
+    }
+    struct pthread_state *state = allocate_zeroed(1, sizeof(*state));
+    state->target = target;
+    return state;
+}
+
+static void release(void *opaque)
+{
+    struct pthread_state *state = opaque;
+    VECTOR_DEINIT(&state->unnamed);
+    map_deinit(&state->initializers);
+    free(state);
 }
 
 const struct runtime runtime_pthread = {
     .name = "pthread",
     .detect = detect,
+    .release = release,
+    .finish = finish,
     .observe = observe,
     .describe = describe,
 };

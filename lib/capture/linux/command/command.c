@@ -2,6 +2,7 @@
 #include "capture/linux/command/tree.h"
 #include "capture/linux/command/watch.h"
 #include "capture/linux/sample/sampler.h"
+#include "capture/linux/waits/waits.h"
 #include "capture/sources.h"
 
 #include <unistd.h>
@@ -54,9 +55,11 @@ static void capture_and_end_tree(struct command *command)
     run_report(command->run, &command->progress);
     struct pid_list pids = {0};
     tree_list(&command->tree, &pids);
+    waits_begin_capture(command->run, &pids);
     for (size_t i = 0; i < pids.count; i++) {
         capture_process(command, pids.items[i], "timeout", NULL);
     }
+    waits_end_capture(command->run);
     VECTOR_DEINIT(&pids);
     size_t survivors = tree_end(&command->tree, &command->child);
     if (survivors > 0) {

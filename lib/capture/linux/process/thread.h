@@ -38,6 +38,13 @@ struct thread_schedule {
     uint64_t run_time; /* as of the scheduler's last tick */
 };
 
+/* What /proc said of a thread before anything was stopped. */
+struct first_look {
+    struct proc_call call;
+    struct thread_schedule schedule;
+    char wchan[PROC_NAME_SIZE];
+};
+
 /* The directory that a process's threads share, and how many more files they may keep open. */
 struct thread_folder {
     int directory;
@@ -51,6 +58,7 @@ struct live_thread {
 
     struct proc_stat stat;
     struct proc_call call;
+    struct first_look first_look;
     uint64_t switches; /* the count when it was last read without a stop; zero after a stop */
 
     enum thread_phase phase;

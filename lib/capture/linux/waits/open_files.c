@@ -1,0 +1,131 @@
+#include "capture/linux/waits/open_files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+bool file_identity_read(int directory, const char *link, struct file_identity *identity)
+{
+    struct statx status;
+    if (statx(directory, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO | STATX_SIZE | STATX_UID,
+              &status) != 0) {
+        return false;
+    }
+    *identity = (struct file_identity){
+        .inode = status.stx_ino,
+        .device = makedev(status.stx_dev_major, status.stx_dev_minor),
+        .size = status.stx_size,
+        .mode = status.stx_mode,
+        .owner = status.stx_uid,
+    };
+    return true;
+}
+
+static void list_process(struct open_files *files, int proc, pid_t pid)
+{
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "%d/fd", pid);
+    AUTO_CLOSE int directory = openat(proc, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    size_t before = files->files.count;
+    _Alignas(struct dirent64) char entries[16 * KIB];
+    for (ssize_t size; (size = getdents64(directory, entries, sizeof(entries))) > 0;) {
+        for (ssize_t offset = 0; offset < size;) {
+            const struct dirent64 *entry = (const void *)(entries + offset);
+            struct file_identity file;
+            if (entry->d_name[0] != '.' && file_identity_read(directory, entry->d_name, &file)) {
+                int fd = (int)strtol(entry->d_name, NULL, 10);
+                VECTOR_PUSH(&files->files,
+                            (struct open_file){file.inode, file.device, .pid = pid, .fd = fd});
+            }
+            offset += entry->d_reclen;
+        }
+    }
+    if (files->files.count == before) {
+        VECTOR_PUSH(&files->unseen, pid);
+    }
+}
+
+static void list_all(struct open_files *files)
+{
+    AUTO_CLOSE int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct pid_list pids = {0};
+    proc_list(proc, &pids);
+    VECTOR_RESERVE(&files->files, 0);
+    for (size_t index = 0; index < pids.count; index++) {
+        list_process(files, proc, pids.items[index]);
+    }
+    VECTOR_SORT_BY_KEY(&files->files);
+    VECTOR_DEINIT(&pids);
+    files->listed = true;
+}
+
+struct open_file_span open_files_find(struct open_files *files, uint64_t inode)
+{
+    if (!files->listed) {
+        list_all(files);
+    }
+    struct open_file *items = files->files.items;
+    size_t end = count_at_or_below(items, files->files.count, sizeof(*items), inode);
+    size_t start = inode == 0 ? end : count_at_or_below(items, end, sizeof(*items), inode - 1);
+    return (struct open_file_span){items + start, end - start};
+}
+
+bool open_file_allows(struct open_file *file, mode_t access)
+{
+    if (file->access == 0) {
+        char path[PROC_PATH_SIZE];
+        struct stat link;
+        snprintf(path, sizeof(path), "/proc/%d/fd/%d", file->pid, file->fd);
+        file->access = lstat(path, &link) == 0 ? link.st_mode : S_IFLNK;
+    }
+    return file->access & access;
+}
+
+const char *open_file_info(struct open_files *files, struct open_file *file)
+{
+    if (!file->info) {
+        char name[PROC_PATH_SIZE];
+        CLEANUP(buffer_deinit) struct buffer text = {0};
+        snprintf(name, sizeof(name), "fdinfo/%d", file->fd);
+        file->info = proc_read(file->pid, name, &text)
+                         ? arena_string(&files->arena, buffer_string(&text))
+                         : "";
+    }
+    return file->info;
+}
+
+static void find_ancestors_of_hidden(struct open_files *files)
+{
+    for (size_t index = 0; index < files->unseen.count; index++) {
+        struct proc_stat stat;
+        bool goes_on = proc_read_stat(files->unseen.items[index], &stat) && !stat.kernel_thread &&
+                       !(proc_state_is_dead(stat.state) && stat.thread_count <= 1);
+        while (goes_on && stat.parent > 0) {
+            void **slot = map_slot(&files->ancestors_of_hidden, (uint64_t)stat.parent);
+            goes_on = !*slot && proc_read_stat(stat.parent, &stat);
+            *slot = files;
+        }
+    }
+    files->unseen.count = 0;
+}
+
+bool open_files_may_hide(struct open_files *files, struct open_file_span holders)
+{
+    find_ancestors_of_hidden(files);
+    for (size_t index = 0; index < holders.count; index++) {
+        if (map_get(&files->ancestors_of_hidden, (uint64_t)holders.items[index].pid)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void open_files_deinit(struct open_files *files)
+{
+    VECTOR_DEINIT(&files->files);
+    VECTOR_DEINIT(&files->unseen);
+    map_deinit(&files->ancestors_of_hidden);
+    arena_deinit(&files->arena);
+}
