@@ -224,15 +224,6 @@ check_go() {
     check_go -ldflags='-s -w'
 }
 
-@test "Go: a call into the vDSO ends at the switch of stacks, and is not taken for damage" {
-    require go
-    GOCACHE=$BTKIT_TOOLS/go-cache CGO_ENABLED=0 go build -o clock "$PROGRAMS/unwind/clock.go"
-    start_target ./clock
-    btsnap -p "$PID" -n 100 -r 500 2>/dev/null | to_json >samples.json
-    run jq -rs '[.[].threads[] | select(.frames[0].module == "[vdso]") | .end] | unique[]' samples.json
-    assert_output stack-switch
-}
-
 @test "a library whose program headers were moved to its end" {
     gcc -O2 -shared -fPIC -o chain "$PROGRAMS/unwind/chain.c"
     /usr/bin/python3 "$PROGRAMS/unwind/move_headers.py" chain

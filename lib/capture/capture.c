@@ -28,6 +28,7 @@ void capture_init(struct capture *capture, struct run *run, const struct arch *a
         .memory = &capture->recorder.memory,
         .notices = &run->notices,
         .unrecorded = &capture->recorder.unrecorded,
+        .lists_tasks = snapshot_options_want_tasks(run->options),
         .finder = run->finder,
         .open_module = finder_open_module,
         .open_debug = finder_open_debug,
@@ -54,8 +55,7 @@ void capture_deinit(struct capture *capture)
 
 static bool lists_tasks(const struct capture *capture)
 {
-    return snapshot_options_want_tasks(capture->run->options) &&
-           runtime_set_has_tasks(&capture->runtimes);
+    return capture->target.lists_tasks && runtime_set_has_tasks(&capture->runtimes);
 }
 
 static bool may_write_delta(const struct capture *capture)
@@ -166,7 +166,8 @@ static void keep_frames_elsewhere(struct capture *capture, const struct thread *
         const struct frame *frame = &stack->frames[i];
         bool in_copy = frame->sp >= stack->frames[0].sp && frame->sp < thread->stack_top;
         uint64_t size = frame[1].sp - frame->sp;
-        if (!in_copy && size <= FRAME_SIZE_LIMIT && !(frame->flags & FRAME_SIGNAL) &&
+        if (!in_copy && size <= FRAME_SIZE_LIMIT &&
+            !(frame->flags & (FRAME_SIGNAL | FRAME_SWITCHES_STACK)) &&
             !(frame[1].flags & FRAME_AFTER_GAP)) {
             uint8_t *copy = arena_allocate(&capture->scratch, size);
             size = memory_read_prefix(capture->target.unrecorded, frame->sp, copy, size);

@@ -35,7 +35,7 @@ static bool has_guard(const struct mappings *mappings, const struct mapping *map
     return below && is_inaccessible(below) && below->end - below->start <= GUARD_SIZE_LIMIT;
 }
 
-/* The heaps of malloc's arenas and of Go grow into a large reserve. */
+/* The heap of one of malloc's arenas grows into a large reserve. */
 static bool precedes_reserve(const struct mappings *mappings, const struct mapping *mapping)
 {
     const struct mapping *above = mappings_find(mappings, mapping->end);
@@ -59,8 +59,9 @@ static uint64_t top_of_stack(const struct capture *capture, const struct thread 
                        thread->thread_pointer <= mapping->end;
     uint64_t top = below_block ? thread->thread_pointer : mapping->end;
     bool small = top - sp <= UNCONFIRMED_SIZE_LIMIT;
-    bool confirmed =
-        below_block ? guarded || (small && !precedes_reserve(mappings, mapping)) : guarded && small;
+    bool may_be_heap =
+        precedes_reserve(mappings, mapping) || runtime_set_has_stacks_in_heap(&capture->runtimes);
+    bool confirmed = below_block ? guarded || (small && !may_be_heap) : guarded && small;
     return confirmed ? top : 0;
 }
 

@@ -58,8 +58,6 @@ const char *elf_file_string(const struct elf_file *file, size_t index, uint64_t 
 void elf_symbols_each(struct object *object, symbol_visitor *visit, void *context);
 /* The stubs that call into other modules, as NAME@plt. False if the visitor ended it. */
 bool elf_plt_each(struct elf_file *file, symbol_visitor *visit, void *context);
-/* The functions of a Go program that has no symbol table. Likewise. */
-bool elf_go_each(struct elf_file *file, symbol_visitor *visit, void *context);
 /* The function that `entry` only jumps to, if it is such an entry point of a vDSO. */
 bool elf_vdso_body(struct elf_file *file, const struct object_symbol *entry,
                    struct object_symbol *body);

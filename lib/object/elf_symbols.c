@@ -1,4 +1,4 @@
-/* An ELF file's symbols: .symtab, .dynsym, MiniDebugInfo, the PLT and Go's own table. */
+/* An ELF file's symbols: .symtab, .dynsym, MiniDebugInfo and the PLT. */
 #include "object/elf_file.h"
 
 #include "object/inflate.h"
@@ -92,8 +92,7 @@ void elf_symbols_each(struct object *object, symbol_visitor *visit, void *contex
             return;
         }
     }
-    if (elf_plt_each(file, visit, context) && elf_go_each(file, visit, context) &&
-        open_mini_debug_info(file)) {
+    if (elf_plt_each(file, visit, context) && open_mini_debug_info(file)) {
         elf_symbols_each(file->mini_debug_info, visit, context);
     }
 }

@@ -68,7 +68,9 @@ static const char *qualified_name(const char *function)
 static bool is_go(const struct managed_site *source)
 {
     return source->file && source->function &&
-           (text_ends_with(source->file, ".go") || text_starts_with(source->function, "runtime."));
+           (text_ends_with(source->file, ".go") || text_ends_with(source->file, "_amd64.s") ||
+            text_ends_with(source->file, "_arm64.s") ||
+            text_starts_with(source->function, "runtime."));
 }
 
 /* Any other package's path starts with its module's name. */
@@ -103,7 +105,8 @@ static bool is_native_platform(const struct site_content *site)
 {
     const struct managed_site *source = &site->source;
     if (is_go(source)) {
-        return is_go_standard_library(source->function);
+        /* Some of the runtime's assembly has no package. */
+        return !strchr(source->function, '.') || is_go_standard_library(source->function);
     }
     if (source->module && !(site->flags & SITE_PROGRAM) &&
         (matches(platform_libraries, MATCH_START, text_base_name(source->module)) ||

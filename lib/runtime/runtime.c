@@ -57,6 +57,9 @@ void runtime_set_init(struct runtime_set *set, struct target *target, struct unw
     *set = (struct runtime_set){.target = target};
     for (const struct runtime *const *each = runtimes; *each; each++) {
         const struct runtime *runtime = *each;
+        if (unwinder && runtime->known_functions) {
+            unwinder_add_known_functions(unwinder, runtime->known_functions);
+        }
         if (!target_is_capturing(target) && !was_detected(target->snapshot, runtime)) {
             continue;
         }
@@ -123,6 +126,16 @@ bool runtime_set_has_tasks(const struct runtime_set *set)
 {
     for (size_t i = 0; i < set->instances.count; i++) {
         if (set->instances.items[i].runtime->list_tasks) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool runtime_set_has_stacks_in_heap(const struct runtime_set *set)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        if (set->instances.items[i].runtime->has_stacks_in_heap) {
             return true;
         }
     }

@@ -41,6 +41,10 @@ struct runtime {
     const char *name;
     /* Its `describe` names frames, so a stack is not whole without btruntime. */
     bool has_managed_frames;
+    /* So a mapping with a thread's sp and thread pointer in it may hold the application's data. */
+    bool has_stacks_in_heap;
+    /* Optional. The unwinder goes by these names even where the runtime is not detected. */
+    const struct known_function *known_functions;
     /*
      * Optional. Whether walking or describing this thread reads what the thread may change, other
      * than the copy of its stack, so that it must still be stopped.
@@ -109,6 +113,7 @@ void runtime_set_deinit(struct runtime_set *set);
 bool runtime_set_unwinds(const struct runtime_set *set);
 bool runtime_set_needs_pause(const struct runtime_set *set, const struct thread *thread);
 bool runtime_set_has_tasks(const struct runtime_set *set);
+bool runtime_set_has_stacks_in_heap(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);
 void runtime_set_observe(struct runtime_set *set, const struct thread *thread);
 bool runtime_set_await_collection(struct runtime_set *set, struct memory *target);

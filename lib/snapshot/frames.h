@@ -13,6 +13,7 @@ enum frame_flag {
     FRAME_BAD_PC = 1 << 2,            /* pc is not in executable memory */
     FRAME_BAD_FRAME_POINTER = 1 << 3, /* the chain broke here */
     FRAME_AFTER_GAP = 1 << 4,         /* frames are missing between the previous one and this */
+    FRAME_SWITCHES_STACK = 1 << 5,    /* its runtime says that its caller is on another stack */
 };
 
 enum { CFA_UNKNOWN = REGISTER_NONE, CFA_EXPRESSION = 0xfe };

@@ -159,10 +159,21 @@ static void add_request(struct symbol_stage *state, const struct module *module,
     struct symbol_files files = symbol_files_find(state->session.options.finder, snapshot, module);
     struct symbolizer *symbolizer = session_symbolizer(&state->session, snapshot, module, files);
     uint64_t bias = bias_of(snapshot, module, files.loaded);
+    /* Go's own tables say what its DWARF does, in the words of its tracebacks, and far sooner. */
+    size_t left = 0;
     for (size_t i = 0; i < count; i++) {
-        addresses[i] -= bias;
+        struct symbol go = symbolizer_lookup_go(symbolizer, addresses[i] - bias);
+        if (go.count > 0) {
+            go.function_start += bias;
+            add_symbol(state, module, addresses[i], go);
+        } else {
+            addresses[left++] = addresses[i] - bias;
+        }
     }
-    VECTOR_PUSH(&state->requests, (struct symbol_request){symbolizer, addresses, count});
+    if (left == 0 && !state->exporter.directory) {
+        return;
+    }
+    VECTOR_PUSH(&state->requests, (struct symbol_request){symbolizer, addresses, left});
     VECTOR_PUSH(&state->modules, (struct named_module){module, files, bias});
 }
 

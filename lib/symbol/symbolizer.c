@@ -1,5 +1,6 @@
 #include "symbol/symbolizer.h"
 
+#include "runtime/go/file.h"
 #include "symbol/dwarf/session.h"
 #include "symbol/tables/cache.h"
 #include "symbol/tables/module_dwarf.h"
@@ -34,6 +35,7 @@ struct unit_listing {
 struct symbolizer {
     const struct symbolizer_options *options;
     struct module_dwarf dwarf;
+    struct go_file *go; /* NULL for any other language */
     struct cache cache;
     struct arena arena;
 
@@ -339,6 +341,7 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options,
 {
     struct symbolizer *symbolizer = allocate_zeroed(1, sizeof(*symbolizer));
     symbolizer->options = options;
+    symbolizer->go = files.loaded ? go_file_open(files.loaded) : NULL;
     symbolizer->has_dwarf = files.debug && object_has_dwarf(files.debug);
     symbolizer->dwarf = (struct module_dwarf){
         .files = files,
@@ -376,6 +379,7 @@ void symbolizer_start_saving(struct symbolizer *symbolizer)
 void symbolizer_free(struct symbolizer *symbolizer)
 {
     module_dwarf_deinit(&symbolizer->dwarf);
+    go_file_close(symbolizer->go);
     cache_close(&symbolizer->cache);
     arena_deinit(&symbolizer->arena);
     free(symbolizer);
@@ -387,11 +391,33 @@ static const struct unit_table *prepared_unit_at(struct symbolizer *symbolizer, 
     return unit ? &unit->table : NULL;
 }
 
+struct symbol symbolizer_lookup_go(struct symbolizer *symbolizer, uint64_t address)
+{
+    return symbolizer->go ? go_file_lookup(symbolizer->go, address) : (struct symbol){0};
+}
+
+static void answer_from_symbol(struct answer *answer, struct symbol symbol)
+{
+    answer->locations.count = 0;
+    answer->function_start = symbol.function_start;
+    answer->described = NULL;
+    for (size_t i = 0; i < symbol.count; i++) {
+        const struct source_frame *frame = &symbol.frames[i];
+        VECTOR_PUSH(&answer->locations,
+                    (struct source_location){frame->function, frame->file, frame->line, 0, 0});
+    }
+}
+
 void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t address, struct answer *answer)
 {
     uint32_t page = boundaries_find(&symbolizer->symbols.boundaries, address);
     answer_from_tables(answer, symbol_page(symbolizer, page), prepared_unit_at(symbolizer, address),
                        address);
+    struct symbol go =
+        symbolizer->has_dwarf ? (struct symbol){0} : symbolizer_lookup_go(symbolizer, address);
+    if (go.count > 0) {
+        answer_from_symbol(answer, go);
+    }
 }
 
 const char *symbolizer_split_file(struct symbolizer *symbolizer, uint64_t address, uint64_t *id)

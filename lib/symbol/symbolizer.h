@@ -40,6 +40,8 @@ bool symbolizer_save(struct symbolizer *symbolizer, bool *has_grown, struct erro
 /* When nothing more will be prepared: begins that beside the caller, who must still call it. */
 void symbolizer_start_saving(struct symbolizer *symbolizer);
 
+/* By the tables of a Go program, which need no preparing. No frames for other code. */
+struct symbol symbolizer_lookup_go(struct symbolizer *symbolizer, uint64_t address);
 void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t address, struct answer *answer);
 
 /* The .dwo file that was read for an address, or NULL. */

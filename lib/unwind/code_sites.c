@@ -5,42 +5,33 @@
 /* How far past an entry point its start-up code may reach, where nothing gives its size. */
 enum { ENTRY_CODE_SIZE = 64 };
 
-static const struct {
-    const char *name;
-    enum function_role role;
-} known_functions[] = {
-    {"_start", ROLE_ROOT},
-    {"_dl_start_user", ROLE_ROOT},
-    {"__start_context", ROLE_ROOT},
-    {"__startcontext", ROLE_ROOT},
-    {"runtime.goexit", ROLE_ROOT},
-    {"runtime.rt0_go", ROLE_ROOT},
-    /* These move to the top of the scheduler's stack, and never return. */
-    {"runtime.mcall", ROLE_ROOT},
-    {"runtime.morestack", ROLE_ROOT},
-    {"runtime.clone", ROLE_ROOT},
-    {"runtime.systemstack", ROLE_SWITCHES_STACK},
-    {"runtime.asmcgocall", ROLE_SWITCHES_STACK},
-    {"runtime.cgocallback", ROLE_SWITCHES_STACK},
-    /* These call the vDSO on the scheduler's stack, which their tables do not show. */
-    {"time.now", ROLE_SWITCHES_STACK},
-    {"runtime.walltime", ROLE_SWITCHES_STACK},
-    {"runtime.nanotime1", ROLE_SWITCHES_STACK},
-    {"runtime.asyncPreempt", ROLE_INJECTED},
-    {"runtime.sigpanic", ROLE_INJECTED},
+static const struct known_function native_functions[] = {
+    {"_start", ROLE_ROOT, NULL},
+    {"_dl_start_user", ROLE_ROOT, NULL},
+    {"__start_context", ROLE_ROOT, NULL},
+    {"__startcontext", ROLE_ROOT, NULL},
+    {0},
 };
 
-static enum function_role role_by_name(const char *name)
+static enum function_role role_in(const struct known_function *known, const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(known_functions); i++) {
-        if (text_starts_with(name, known_functions[i].name)) {
-            const char *suffix = name + strlen(known_functions[i].name);
-            if (suffix[0] == '\0' || strcmp(suffix, ".abi0") == 0) {
-                return known_functions[i].role;
-            }
+    for (; known->name; known++) {
+        if (text_starts_with(name, known->name) &&
+            (name[strlen(known->name)] == '\0' ||
+             text_equal(name + strlen(known->name), known->suffix))) {
+            return known->role;
         }
     }
     return ROLE_ORDINARY;
+}
+
+static enum function_role role_by_name(const struct code_sites *sites, const char *name)
+{
+    enum function_role role = role_in(native_functions, name);
+    for (size_t i = 0; i < sites->known.count && role == ROLE_ORDINARY; i++) {
+        role = role_in(sites->known.items[i], name);
+    }
+    return role;
 }
 
 void code_sites_deinit(struct code_sites *sites)
@@ -48,6 +39,7 @@ void code_sites_deinit(struct code_sites *sites)
     cfi_lookup_deinit(&sites->lookup);
     map_deinit(&sites->by_pc[0]);
     map_deinit(&sites->by_pc[1]);
+    VECTOR_DEINIT(&sites->known);
     arena_deinit(&sites->arena);
 }
 
@@ -148,7 +140,7 @@ void code_sites_resolve_slowly(struct code_sites *sites, struct code_site *site,
     struct function function;
     bool ordinary = site->status == CFI_FOUND && !program.from_debug_frame;
     if (!ordinary && target_function_at(target, module, address, &function)) {
-        site->role = role_by_name(function.name);
+        site->role = role_by_name(sites, function.name);
         if (!site->function_start) {
             site->function_start = function.start;
             site->function_end = function.end;

@@ -2,14 +2,7 @@
 #pragma once
 
 #include "unwind/cfi_lookup.h"
-
-/* Functions that unwind tables cannot describe, or often do not. */
-enum function_role {
-    ROLE_ORDINARY,
-    ROLE_ROOT,           /* nothing called it */
-    ROLE_SWITCHES_STACK, /* its caller is on a stack that the tables do not lead to */
-    ROLE_INJECTED,       /* a signal handler made it look called: its caller was interrupted */
-};
+#include "unwind/unwinder.h"
 
 struct code_site {
     uint64_t pc;
@@ -33,6 +26,7 @@ enum { RECENT_SITE_COUNT = 1024 };
 struct code_sites {
     struct cfi_lookup lookup;
     struct map by_pc[2]; /* return addresses, and interrupted ones */
+    VECTOR(const struct known_function *) known;
     struct arena arena;
     struct code_site *recent[RECENT_SITE_COUNT];
 };

@@ -71,6 +71,11 @@ void unwinder_add_hooks(struct unwinder *unwinder, const char *via,
     }
 }
 
+void unwinder_add_known_functions(struct unwinder *unwinder, const struct known_function *list)
+{
+    VECTOR_PUSH(&unwinder->sites.known, list);
+}
+
 /* Makes the last step's caller the frame at hand. */
 static void enter_caller(struct walk *walk)
 {

@@ -43,6 +43,20 @@ struct unwind_hooks {
     bool (*is_code)(void *state, uint64_t address);
 };
 
+/* Functions that unwind tables cannot describe, or often do not. */
+enum function_role {
+    ROLE_ORDINARY,
+    ROLE_ROOT,           /* nothing called it */
+    ROLE_SWITCHES_STACK, /* its caller is on a stack that the tables do not lead to */
+    ROLE_INJECTED,       /* a signal handler made it look called: its caller was interrupted */
+};
+
+struct known_function {
+    const char *name; /* NULL ends a list */
+    enum function_role role;
+    const char *suffix; /* one that its symbol may have, or NULL */
+};
+
 struct unwinder;
 
 /* Caches what it reads, so it serves one full snapshot and its deltas, and no more. */
@@ -52,6 +66,8 @@ void unwinder_prepare(struct unwinder *unwinder);
 void unwinder_free(struct unwinder *unwinder);
 void unwinder_add_hooks(struct unwinder *unwinder, const char *via,
                         const struct unwind_hooks *hooks, void *state);
+
+void unwinder_add_known_functions(struct unwinder *unwinder, const struct known_function *list);
 
 /* The frames are allocated in `arena`. */
 struct stack unwinder_walk(struct unwinder *unwinder, const struct thread *thread,

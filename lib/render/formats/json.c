@@ -105,8 +105,9 @@ static void append_physical(struct render *render, const struct arch *arch,
                             const struct frame *frame)
 {
     /* In the order of the bits of enum frame_flag. */
-    static const char *const flag_names[] = {"\"interrupted\"", "\"signal\"", "\"bad-pc\"",
-                                             "\"bad-frame-pointer\"", "\"after-gap\""};
+    static const char *const flag_names[] = {"\"interrupted\"", "\"signal\"",
+                                             "\"bad-pc\"",      "\"bad-frame-pointer\"",
+                                             "\"after-gap\"",   "\"stack-switch\""};
     struct buffer *out = &render->out;
     if (arch || frame->sp) {
         append_address(out, ",\"sp\":\"0x", frame->sp);

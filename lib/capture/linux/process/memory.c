@@ -11,6 +11,7 @@ enum {
     MAPS_TIME_SHARE_IN_NEED = 20,
     READER_ATTEMPTS = 4,
     STACKS_PER_READ = 64,
+    PIECES_PER_READ = 256,
 };
 
 bool process_choose_reader(struct process *process)
@@ -107,6 +108,32 @@ enum memory_status process_read_memory(struct memory *memory, uint64_t address, 
         return MEMORY_OK;
     }
     return errno == EFAULT ? MEMORY_UNMAPPED : MEMORY_NOT_CAPTURED;
+}
+
+size_t process_read_pieces(struct memory *memory, const struct memory_piece *pieces, size_t count)
+{
+    struct process *process = CONTAINER_OF(memory, struct process, memory);
+    const struct mappings *mappings = &process->capture.snapshot.mappings;
+    for (size_t next = 0;;) {
+        struct iovec local[PIECES_PER_READ];
+        struct iovec remote[PIECES_PER_READ];
+        size_t batch = 0;
+        for (const struct memory_piece *piece = pieces + next;
+             batch < min_u64(count - next, PIECES_PER_READ) &&
+             !touches_device(mappings, piece->address, piece->size);
+             piece++) {
+            local[batch] = (struct iovec){piece->buffer, piece->size};
+            remote[batch++] = remote_piece(piece->address, piece->size);
+        }
+        size_t done = batch > 0 ? read_pieces(process, local, remote, batch) : 0;
+        size_t end = next + batch;
+        for (; next < end && done >= pieces[next].size; next++) {
+            done -= pieces[next].size;
+        }
+        if (next < end || batch < PIECES_PER_READ) {
+            return next;
+        }
+    }
 }
 
 /* For the files that describe the address space. */

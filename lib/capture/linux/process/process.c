@@ -118,8 +118,9 @@ struct process *process_open(struct run *run, pid_t id, enum live_result *result
         }
         sleep_nanoseconds(NANOSECONDS_PER_MILLISECOND);
     }
-    process->memory =
-        (struct memory){.read = process_read_memory, .encoding = process->arch->encoding};
+    process->memory = (struct memory){.read = process_read_memory,
+                                      .read_pieces = process_read_pieces,
+                                      .encoding = process->arch->encoding};
     capture_init(&process->capture, run, process->arch, &process->memory);
     return process;
 }

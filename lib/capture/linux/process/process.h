@@ -58,6 +58,7 @@ bool process_is_same_program(struct process *process);
 /* Makes a living thread the `reader`. False if there is none. */
 bool process_choose_reader(struct process *process);
 /* The `read` of its `memory`. */
+size_t process_read_pieces(struct memory *memory, const struct memory_piece *pieces, size_t count);
 enum memory_status process_read_memory(struct memory *memory, uint64_t address, void *buffer,
                                        size_t size);
 /* Reads as much as it can from the start, with no check for devices, and returns the size. */
