@@ -9,7 +9,7 @@
 /* From 3.10 on, _PyRuntime has a section to itself. */
 #define RUNTIME_SECTION ".PyRuntime"
 
-enum { SEGMENT_LIMIT = 16, MEMBER_LIMIT = 32, MEMBER_NAME_LIMIT = 64 };
+enum { SEGMENT_LIMIT = 16 };
 /* CPython's static types and method tables alone take more than this. */
 enum { LEAST_DATA_SIZE = 128 * KIB, IMPORTS_SIZE_LIMIT = 64 * KIB };
 
@@ -157,17 +157,11 @@ static const char *find_misplaced_member(struct cpython_heap heap, uint64_t code
         {"co_flags", layout->code.flags},
         {"co_stacksize", layout->code.stack_size},
     };
-    CLEANUP(arena_deinit) struct arena names = {0};
-    uint64_t member = cpython_word(heap, code_type + layout->type.members);
-    for (unsigned count = 0; member && count < MEMBER_LIMIT; count++) {
-        const char *name = peek_string(heap.memory, &names, member, MEMBER_NAME_LIMIT);
-        for (size_t i = 0; name && i < COUNT_OF(expected); i++) {
-            if (strcmp(name, expected[i].name) == 0 &&
-                cpython_word(heap, member + CPYTHON_MEMBER_OFFSET) != expected[i].offset) {
-                return expected[i].name;
-            }
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        uint64_t offset = cpython_member_offset(heap, code_type, expected[i].name);
+        if (layout_has(offset) && offset != expected[i].offset) {
+            return expected[i].name;
         }
-        member = name ? member + CPYTHON_MEMBER_SIZE : 0;
     }
     return NULL;
 }

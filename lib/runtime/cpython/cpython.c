@@ -1,5 +1,6 @@
 #include "runtime/cpython/cpython.h"
 
+#include "runtime/cpython/asyncio/asyncio.h"
 #include "runtime/cpython/frames.h"
 #include "runtime/cpython/locks.h"
 #include "runtime/cpython/thread_names.h"
@@ -82,4 +83,5 @@ const struct runtime runtime_cpython = {
     .release = release,
     .refresh = refresh,
     .describe = describe,
+    .list_tasks = asyncio_list_tasks,
 };

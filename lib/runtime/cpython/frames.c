@@ -104,9 +104,8 @@ static bool add_frame(struct cpython_heap heap, struct cpython_codes *codes,
         return false;
     }
     struct cpython_position position = cpython_position_of(heap, code, link.frame);
-    if (link.owner != CPYTHON_OWNED_BY_GENERATOR && position.offset >= -CPYTHON_CODE_UNIT &&
-        position.offset < (int64_t)code->first_traceable) {
-        return true; /* not started, or a trampoline: Python hides it too */
+    if (link.owner != CPYTHON_OWNED_BY_GENERATOR && cpython_position_is_hidden(position)) {
+        return true;
     }
     cpython_position_describe(heap, position, placement->description,
                               placement_add(placement, KIND_PYTHON));

@@ -38,6 +38,13 @@ static inline uint64_t cpython_frame_code(struct cpython_heap heap, uint64_t fra
 
 struct cpython_position cpython_position_of(struct cpython_heap heap, struct cpython_code *code,
                                             uint64_t frame);
+/* Whether a frame that no generator owns has yet to start, or is a trampoline: Python hides it. */
+static inline bool cpython_position_is_hidden(struct cpython_position position)
+{
+    return position.offset >= -CPYTHON_CODE_UNIT &&
+           position.offset < (int64_t)position.code->first_traceable;
+}
+
 /* Fills in a frame that was just added to the description. */
 void cpython_position_describe(struct cpython_heap heap, struct cpython_position position,
                                const struct description *description,

@@ -147,6 +147,11 @@ static const struct {
     AFTER(object.size, inner.builtin_self, "PyCFunctionObject.m_self", {8, 8}),
     AFTER(object.size, inner.method_self, "PyMethodObject.im_self", {8, 8}),
 
+    /* Include/cpython/funcobject.h */
+    AFTER(object.size, function.name, "PyFunctionObject.func_qualname", {11, 24}),
+    AFTER(object.size, function.code, "PyFunctionObject.func_code", {11, 32}),
+    AFTER(object.size, function.closure, "PyFunctionObject.func_closure", {11, 56}),
+
     /* Include/cpython/genobject.h and Objects/genobject.c */
     AFTER(object.size, generator.state, "PyGenObject.gi_frame_state", {11, 59}, {12, 51}),
     AFTER(object.size, generator.frame, "PyGenObject.gi_iframe", {11, 64}, {12, 56}),
@@ -158,7 +163,6 @@ static const struct {
 
     /* Modules/_asynciomodule.c */
     AFTER(object.size, task.first_callback, "FutureObj.fut_callback0", {11, 8}),
-    AFTER(object.size, task.callbacks, "FutureObj.fut_callbacks", {11, 24}),
     AFTER(object.size, task.state, "FutureObj.fut_state", {11, 72}, {13, 80}, {14, 88}),
     AFTER(object.size, task.awaited, "TaskObj.task_fut_waiter", {11, 112}, {13, 96}, {14, 104}),
     AFTER(task.awaited, task.coroutine, "TaskObj.task_coro", {11, 8}),

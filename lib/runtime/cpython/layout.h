@@ -107,6 +107,9 @@ struct cpython_layout {
         uint64_t module_dict, cell, weak_reference, builtin_self, method_self, generator;
     } inner;
     struct {
+        uint64_t name, code, closure;
+    } function;
+    struct {
         uint64_t state, frame;
         uint64_t created, awaiting, running; /* values of the state, as a byte */
     } generator;
@@ -115,7 +118,7 @@ struct cpython_layout {
         uint64_t parked_address; /* a distance below the semaphore that a thread is parked on */
     } rlock;
     struct {
-        uint64_t first_callback, callbacks, state, awaited, coroutine, name, node;
+        uint64_t first_callback, state, awaited, coroutine, name, node;
     } task;
 };
 

@@ -1,6 +1,6 @@
 #include "runtime/cpython/objects.h"
 
-enum { BYTES_SIZE_LIMIT = 16 * MIB, TYPE_NAME_LIMIT = 1024, BASE_LIMIT = 32 };
+enum { BYTES_SIZE_LIMIT = 16 * MIB, TYPE_NAME_LIMIT = 1024, BASE_LIMIT = 32, MEMBER_LIMIT = 32 };
 
 /* The bits of a string's state, from its kind up (Include/cpython/unicodeobject.h). */
 enum { STATE_KIND_MASK = 7, STATE_COMPACT = 1 << 3, STATE_ASCII = 1 << 4 };
@@ -26,6 +26,19 @@ bool cpython_type_derives_from(struct cpython_heap heap, uint64_t type, const ch
         type = cpython_word(heap, type + heap.layout->type.base);
     }
     return false;
+}
+
+uint64_t cpython_member_offset(struct cpython_heap heap, uint64_t type, const char *name)
+{
+    uint64_t member = cpython_word(heap, type + heap.layout->type.members);
+    for (unsigned count = 0; member && count < MEMBER_LIMIT; count++) {
+        uint64_t text = cpython_word(heap, member);
+        if (text && memory_equals(heap.memory, text, name, strlen(name) + 1)) {
+            return cpython_word(heap, member + CPYTHON_MEMBER_OFFSET);
+        }
+        member = text ? member + CPYTHON_MEMBER_SIZE : 0;
+    }
+    return LAYOUT_ABSENT;
 }
 
 bool cpython_characters(struct cpython_heap heap, uint64_t object,

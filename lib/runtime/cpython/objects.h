@@ -57,6 +57,9 @@ bool cpython_type_is_named(struct cpython_heap heap, uint64_t type, const char *
 /* Whether it, or a type that it takes its layout from, has that name. */
 bool cpython_type_derives_from(struct cpython_heap heap, uint64_t type, const char *name);
 
+/* Where the type's own table of members places this one in an instance; or LAYOUT_ABSENT. */
+uint64_t cpython_member_offset(struct cpython_heap heap, uint64_t type, const char *name);
+
 /* False if the object is no str. */
 bool cpython_characters(struct cpython_heap heap, uint64_t object,
                         struct interpreter_string *string);

@@ -142,6 +142,9 @@ static void check_frames(void)
     MEMBER(code.variable_names, PyCodeObject, co_localsplusnames);
     MEMBER(code.variable_kinds, PyCodeObject, co_localspluskinds);
     SAME(CPYTHON_VARIABLE_IN_CELL, CO_FAST_CELL | CO_FAST_FREE);
+    MEMBER(function.name, PyFunctionObject, func_qualname);
+    MEMBER(function.code, PyFunctionObject, func_code);
+    MEMBER(function.closure, PyFunctionObject, func_closure);
     MEMBER(generator.state, PyCoroObject, cr_frame_state);
     MEMBER(generator.frame, PyCoroObject, cr_iframe);
     SAME(layout.generator.created, (uint8_t)FRAME_CREATED);
