@@ -70,7 +70,7 @@ check_tasks() {
     for version in debian 3.13 3.15; do
         use_python "$version"
         check_tasks deadlocks
-        run -3 to_text --fail-on deadlock <tasks.bt
+        run -3 to_text --all --fail-on deadlock <tasks.bt
         assert_equal "$(grep -c '^Deadlock' <<<"$output")" 5
     done
 }

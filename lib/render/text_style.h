@@ -57,7 +57,11 @@ static inline void pen_quoted(struct pen pen, const char *name)
 
 static inline void pen_identity(struct pen pen, int64_t id, const char *name)
 {
-    buffer_append_signed(pen.out, id);
+    if (id > UINT32_MAX * INT64_C(256)) {
+        buffer_printf(pen.out, "0x%" PRIx64, id); /* a task that is known by its address */
+    } else {
+        buffer_append_signed(pen.out, id);
+    }
     pen_quoted(pen, name);
 }
 

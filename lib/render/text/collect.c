@@ -292,8 +292,7 @@ static uint32_t find_task_look(struct collector *collector, const struct task *t
     struct text_look look = {.body = find_body(collector, options),
                              .is_task = true,
                              .is_internal = task->flags & TASK_INTERNAL};
-    look.noun = keep_word(
-        collector, task->kind && strcmp(task->kind, "asyncio") == 0 ? "asyncio task" : task->kind);
+    look.noun = keep_word(collector, wait_phrase_noun(task->kind));
     pen_name(collector->pen, "  ", task->state);
     pen_name(collector->pen, task->state ? ", " : "  ", task->wait_reason);
     look.status = keep_text(collector);

@@ -36,9 +36,14 @@ const struct wait_verb *wait_phrase_verb(const struct wait_info *wait)
                                                      : &verb_waits;
 }
 
+const char *wait_phrase_noun(const char *kind)
+{
+    return kind && strcmp(kind, "asyncio") == 0 ? "asyncio task" : kind;
+}
+
 void wait_phrase_write_identity(struct pen pen, const char *noun, int64_t id, const char *name)
 {
-    pen_name(pen, "", noun);
+    pen_name(pen, "", wait_phrase_noun(noun));
     buffer_append_char(pen.out, ' ');
     pen_identity(pen, id, name);
 }

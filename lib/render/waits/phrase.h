@@ -19,3 +19,5 @@ void wait_phrase_write_object(struct pen pen, const struct snapshot *snapshot,
 
 /* `thread 7 "main"`. The name may be NULL. */
 void wait_phrase_write_identity(struct pen pen, const char *noun, int64_t id, const char *name);
+/* What a sentence calls a task of this kind. */
+const char *wait_phrase_noun(const char *kind);

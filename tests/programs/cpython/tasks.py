@@ -215,4 +215,6 @@ def run():
     loop.run_until_complete(main())
 
 
-threading.Thread(target=run, name="loop").start()
+thread = threading.Thread(target=run, name="loop")
+thread.start()
+thread.join()
