@@ -248,6 +248,48 @@ signatures() {
     done
 }
 
+@test "cause: a Go panic is caught at its exit, and another exit with its status is not" {
+    require go
+    GOCACHE=$BTKIT_TOOLS/go-cache go build -o panics "$SOURCES/panics.go"
+    for traceback in single crash; do
+        for how in index goroutine; do
+            GOTRACEBACK=$traceback crash ./panics "$how"
+            assert_cause kind=panic "message=$(sed -n 's/^panic: //p' err)" sender_pid=null
+            mv crash.bt "$traceback-$how.bt"
+        done
+    done
+    assert_equal "$(signatures single-*.bt)" $'panic in main.refuse\npanic in main.lookUp < main.main'
+    run -2 btsnap -o crash.bt -- ./panics index
+    assert_output --partial 'panics (pid'
+    run -2 btsnap -o usage.bt -- ./panics usage
+    assert_output ""
+    assert [ ! -e usage.bt ]
+}
+
+# assert_cancelled: the job in PID ends by SIGTERM, and its processes were captured first.
+assert_cancelled() {
+    local status=0
+    wait "$PID" || status=$?
+    stop_target "$PID"
+    assert_equal "$status" 143
+    run -0 jq -sc 'map([.reason, .command, any(.threads[0].frames[]; .function == "main")]) | last' \
+        <(to_json <job.bt)
+    assert_output '["terminated","faults",true]'
+    rm job.bt
+}
+
+@test "cause: a command that is told to end is captured first" {
+    for mode in --on-crash --timeout=600; do
+        start_target btsnap -o job.bt "$mode" -- "$FAULTS" wait
+        kill -TERM "$PID"
+        assert_cancelled
+    done
+    # A signal to the whole group reaches the command at the same moment.
+    start_target setsid btsnap -o job.bt -- sh -c "'$FAULTS' wait; true"
+    kill -TERM -- "-$PID"
+    assert_cancelled
+}
+
 @test "cause: on i386" {
     use_architecture i386
     allow_cores

@@ -255,6 +255,10 @@ bool capture_write(struct capture *capture, struct error *error)
         }
     }
     cause_find(&capture->target, &capture->runtimes);
+    /* It was caught in an exit that turns out to be no crash. */
+    if (snapshot_crashed_thread(snapshot) && !snapshot->cause.kind) {
+        return true;
+    }
     runtime_set_finish(&capture->runtimes);
     if (lists_tasks(capture)) {
         runtime_set_list_tasks(&capture->runtimes, capture->recorder.source,

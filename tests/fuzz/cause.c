@@ -1,7 +1,7 @@
 /* The input is eight bytes of choices, then memory that serves as stack, code and data alike. */
+#include "render/cause.h"
 #include "cause/find.h"
 #include "fuzz.h"
-#include "render/cause.h"
 #include "unit/check.h"
 
 enum { BASE = 0x10000, MEMORY_SIZE = 8 * KIB, STACK = BASE + 0x100, CODE = BASE + 0x1000 };

@@ -7,8 +7,9 @@
 
 /* A thread that the calling thread traces, and holds in the delivery stop of a fatal signal. */
 struct live_crash {
-    pid_t tid;
-    const char *signal; /* "SIGSEGV" */
+    pid_t tid; /* zero to capture a process that is watched, but has not crashed */
+    const char
+        *signal; /* "SIGSEGV"; NULL at an exit, which is kept only if a runtime explains it */
     bool has_fault_address;
     uint64_t fault_address;
     struct signal_origin origin;

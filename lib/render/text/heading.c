@@ -29,6 +29,7 @@ static struct text_process describe_process(struct text_report *report, bool col
         .pid = snapshot->pid,
         .parent_pid = snapshot->parent_pid,
         .has_runtime = snapshot_has_managed_frames(snapshot) || snapshot->tasks.count > 0,
+        .was_told_to_end = text_equal(snapshot->reason, "terminated"),
         .timed_out = snapshot->reason && strcmp(snapshot->reason, "timeout") == 0,
     };
     process.command = text_report_printable(report, snapshot->command);
@@ -160,15 +161,17 @@ static void write_tree(struct pen pen, const struct text_report *report, bool al
 
 static void write_alarms(struct pen pen, const struct text_report *report)
 {
-    bool timed_out = false;
+    const char *ending = NULL;
     for (size_t index = 0; index < report->processes.count; index++) {
         const struct text_process *process = &report->processes.items[index];
-        timed_out |= process->timed_out;
+        ending = process->timed_out         ? "Timed out"
+                 : process->was_told_to_end ? "Told to end"
+                                            : ending;
         buffer_append_string(pen.out, process->alarm ? process->alarm : "");
     }
-    if (timed_out) {
+    if (ending) {
         pen_begin(pen, STYLE_ALARM);
-        buffer_append_string(pen.out, "Timed out");
+        buffer_append_string(pen.out, ending);
         pen_end_line(pen);
     }
 }

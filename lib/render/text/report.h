@@ -31,7 +31,7 @@ struct text_process {
     const char *details; /* its architecture, source and time */
     const char *alarm;   /* whole lines, on its crash; or NULL */
     size_t thread_count;
-    bool has_runtime, timed_out;
+    bool has_runtime, timed_out, was_told_to_end;
 };
 
 /* One stack's lines. */

@@ -148,6 +148,9 @@ void child_relay_signals(struct child *child, uint64_t nanoseconds)
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT) {
         child->stop_wanted = number != SIGCONT;
     }
+    if (child->told_to_end && child_signal_asks_to_end(number)) {
+        child->told_to_end(child->context, number);
+    }
     if (has_missed_command(&info)) {
         kill(child->pid, number);
     }

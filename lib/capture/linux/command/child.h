@@ -25,7 +25,15 @@ struct child {
     int status; /* to exit with, once it has ended */
     bool stopped, stop_wanted;
     sigset_t relayed;
+    /* Optional: called for each signal that tells btsnap to end, before it is passed on. */
+    void (*told_to_end)(void *context, int number);
+    void *context;
 };
+
+static inline bool child_signal_asks_to_end(int number)
+{
+    return number == SIGTERM || number == SIGINT || number == SIGHUP;
+}
 
 /* Forks, but holds the command back until child_release. */
 bool child_start(struct child *child, const struct run *run, struct error *error);

@@ -14,6 +14,7 @@ struct command {
     struct child child;
     struct tree tree;
     uint64_t deadline;
+    uint64_t endings_seen;   /* a bit for each signal that has told btsnap to end */
     bool captured;           /* a crash or a hang */
     bool failed;             /* something that should be in the output is not */
     struct notices progress; /* shown at once */
@@ -32,7 +33,7 @@ static void capture_process(struct command *command, pid_t pid, const char *reas
 {
     struct error error;
     enum live_result result = live_capture(command->run, pid, reason, crash, &error);
-    command->captured |= result == LIVE_DONE;
+    command->captured |= result == LIVE_DONE && command->run->snapshots_written > 0;
     if (result != LIVE_DONE && result != LIVE_GONE) {
         report_failure(command, &error);
     }
@@ -43,8 +44,41 @@ static void capture_crash(void *context, pid_t pid, const struct live_crash *cra
     struct command *command = context;
     struct proc_stat stat = {0};
     proc_read_stat(pid, &stat);
-    notices_add(&command->crashes, "%s (pid %d) crashed with %s", stat.name, pid, crash->signal);
+    uint64_t written = command->run->snapshots_written;
     capture_process(command, pid, "crash", crash);
+    if (crash->signal) {
+        notices_add(&command->crashes, "%s (pid %d) crashed with %s", stat.name, pid,
+                    crash->signal);
+    } else if (command->run->snapshots_written > written) {
+        notices_add(&command->crashes, "%s (pid %d) panicked", stat.name, pid);
+    }
+}
+
+static bool is_watched(const struct command *command, pid_t pid)
+{
+    CLEANUP(buffer_deinit) struct buffer status = {0};
+    return command->run->options->on_crash && proc_read(pid, "status", &status) &&
+           proc_status_number(buffer_string(&status), "TracerPid", 10) == (uint64_t)gettid();
+}
+
+/* Once for each signal: the command may survive it, and is still watched then. */
+static void capture_before_end(void *context, int number)
+{
+    struct command *command = context;
+    if (command->endings_seen & (UINT64_C(1) << number)) {
+        return;
+    }
+    command->endings_seen |= UINT64_C(1) << number;
+    notices_add(&command->crashes, "%s was told to end: %s", command->run->options->command[0],
+                strsignal(number));
+    struct pid_list pids = {0};
+    tree_list(&command->tree, &pids);
+    for (size_t i = 0; i < pids.count; i++) {
+        static const struct live_crash no_thread;
+        capture_process(command, pids.items[i], "terminated",
+                        is_watched(command, pids.items[i]) ? &no_thread : NULL);
+    }
+    VECTOR_DEINIT(&pids);
 }
 
 static void capture_and_end_tree(struct command *command)
@@ -61,6 +95,7 @@ static void capture_and_end_tree(struct command *command)
     }
     waits_end_capture(command->run);
     VECTOR_DEINIT(&pids);
+    command->child.told_to_end = NULL;
     size_t survivors = tree_end(&command->tree, &command->child);
     if (survivors > 0) {
         notices_add(&command->progress, "%zu of its processes could not be ended", survivors);
@@ -86,6 +121,8 @@ static void supervise(struct command *command)
     const struct snapshot_options *options = command->run->options;
     struct child *child = &command->child;
     struct error error;
+    child->told_to_end = options->sampling ? NULL : capture_before_end;
+    child->context = command;
     if (options->on_crash) {
         struct watch_request request = {child, command->deadline, &command->run->notices,
                                         capture_crash, command};

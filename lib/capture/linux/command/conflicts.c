@@ -58,16 +58,19 @@ static void note_lost_privileges(struct conflicts *conflicts, const char *link)
     }
 }
 
-static bool program_conflicts(struct conflicts *conflicts, pid_t pid)
+static struct program_traits traits_of_program(struct conflicts *conflicts, pid_t pid)
 {
-    static bool answers[] = {false, true};
+    static struct program_traits answers[2][2] = {{{false, false}, {false, true}},
+                                                  {{true, false}, {true, true}}};
     char link[PROC_PATH_SIZE];
     snprintf(link, sizeof(link), "/proc/%d/exe", pid);
-    bool **answer = (bool **)map_slot(&conflicts->programs, object_stamp_of_path(link));
+    struct program_traits **answer =
+        (struct program_traits **)map_slot(&conflicts->programs, object_stamp_of_path(link));
     if (!*answer) {
         struct error ignored;
         struct object *object = object_open(link, NULL, &ignored);
-        *answer = &answers[object && uses_ptrace(object)];
+        *answer = &answers[object && uses_ptrace(object)]
+                          [object && object->format->has_section(object, ".go.buildinfo")];
         if (object) {
             object_close(object);
         }
@@ -91,9 +94,11 @@ static bool preloads_leak_checker(struct conflicts *conflicts, pid_t pid)
     return false;
 }
 
-bool conflicts_with_tracing(struct conflicts *conflicts, pid_t pid)
+struct program_traits conflicts_examine(struct conflicts *conflicts, pid_t pid)
 {
-    return program_conflicts(conflicts, pid) || preloads_leak_checker(conflicts, pid);
+    struct program_traits traits = traits_of_program(conflicts, pid);
+    traits.calls_ptrace = traits.calls_ptrace || preloads_leak_checker(conflicts, pid);
+    return traits;
 }
 
 void conflicts_deinit(struct conflicts *conflicts)

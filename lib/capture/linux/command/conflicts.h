@@ -12,6 +12,11 @@ struct conflicts {
     struct notices *notices;
 };
 
-/* For a process that has just called exec: whether it, or its leak check, will call ptrace. */
-bool conflicts_with_tracing(struct conflicts *conflicts, pid_t pid);
+struct program_traits {
+    bool calls_ptrace; /* itself, or in its leak check */
+    bool is_go;
+};
+
+/* For a process that has just called exec. */
+struct program_traits conflicts_examine(struct conflicts *conflicts, pid_t pid);
 void conflicts_deinit(struct conflicts *conflicts);

@@ -1,6 +1,7 @@
 #include "capture/linux/command/watch.h"
 
 #include "capture/linux/command/conflicts.h"
+#include "capture/linux/command/go_exit.h"
 #include "capture/linux/command/restarts.h"
 #include "capture/linux/stop/tracee.h"
 
@@ -36,7 +37,7 @@ static const struct fatal_signal fatal_signals[] = {
 struct watch {
     const struct watch_request *request;
     struct error *error;
-    bool succeeded;
+    bool succeeded, has_seen_go;
     pid_t tracer;
     struct conflicts conflicts;
     struct restarts restarts;
@@ -81,6 +82,44 @@ static void report_crash(struct watch *watch, pid_t tid, const struct fatal_sign
     watch->request->crashed(watch->request->context, pid, &crash);
 }
 
+static void inspect_exit(struct watch *watch, pid_t tid)
+{
+    if (!go_exit_may_be_panic(tid) || !proc_read(tid, "status", &watch->status)) {
+        return;
+    }
+    pid_t pid = (pid_t)proc_status_number(buffer_string(&watch->status), "Tgid", 10);
+    if (!find_crashed(watch, pid)) {
+        VECTOR_PUSH(&watch->crashed, pid);
+        watch->request->crashed(watch->request->context, pid,
+                                &(struct live_crash){.tid = go_exit_find_caller(tid)});
+    }
+}
+
+/* Returns whether to keep tracing it. */
+static bool inspect_program(struct watch *watch, pid_t pid)
+{
+    struct program_traits traits = conflicts_examine(&watch->conflicts, pid);
+    /* A Go program's children inherit its options. */
+    watch->has_seen_go |= traits.is_go;
+    if (watch->has_seen_go) {
+        tracee_request(PTRACE_SETOPTIONS, pid, 0,
+                       TRACE_OPTIONS | (traits.is_go ? PTRACE_O_TRACEEXIT : 0));
+    }
+    return !traits.calls_ptrace;
+}
+
+/* A signal to the whole process group must not end the command before btsnap has acted on its own.
+ */
+static void inspect_ending(struct watch *watch, int number)
+{
+    struct child *child = watch->request->child;
+    sigset_t pending;
+    if (child_signal_asks_to_end(number) && sigpending(&pending) == 0 &&
+        sigismember(&pending, number)) {
+        child->told_to_end(child->context, number);
+    }
+}
+
 static bool status_lists_signal(struct watch *watch, const char *key, int number)
 {
     return proc_status_number(buffer_string(&watch->status), key, 16) >> (number - 1) & 1;
@@ -122,10 +161,13 @@ static void handle_stop(struct watch *watch, pid_t tid, int status)
         /* A new thread's first stop, or the one that SIGCONT brings to every thread. */
         request = restarts_hide_interruption(&watch->restarts, tid);
     } else if (event == PTRACE_EVENT_EXEC) {
-        request = conflicts_with_tracing(&watch->conflicts, tid) ? PTRACE_DETACH : PTRACE_CONT;
+        request = inspect_program(watch, tid) ? PTRACE_CONT : PTRACE_DETACH;
+    } else if (event == PTRACE_EVENT_EXIT) {
+        inspect_exit(watch, tid);
     } else if (number == SYSCALL_STOP) {
         request = restarts_follow_call(&watch->restarts, tid);
     } else if (event == 0) {
+        inspect_ending(watch, number);
         request = inspect_signal(watch, tid, number);
         delivered = number;
     }
