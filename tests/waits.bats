@@ -105,8 +105,13 @@ static static-init settings()::value constructor'
 @test "waits: the same from a core" {
     allow_cores
     start_quiet "$BATS_FILE_TMPDIR/glibc" kinds
+    # A core has no thread names.
+    select='[.threads[] | select(.waits_for) | {tid, waits_for} | del(.waits_for.owner_name)] | sort'
+    btstack -f json "$PID" >live.json
+    assert_equal "$(glibc_waits <live.json)" "$GLIBC_WAITS"
+    wait_until is_quiet "$PID"
     dump_kernel_core "$PID"
-    assert_equal "$(btstack -f json "$CORE" | glibc_waits | sort)" "$(sort <<<"$GLIBC_WAITS")"
+    assert_equal "$(btstack -f json "$CORE" | jq "$select")" "$(jq "$select" live.json)"
 }
 
 @test "waits: a call that an earlier stop turned into restart_syscall keeps its name" {
@@ -176,11 +181,13 @@ assert_deadlock() {
 
 @test "deadlock: a command that times out" {
     printf '%s\n' 'exec 8>a 9>b; flock 8; flock a true; :' >script
-    run btstack -f json -o out.json --timeout 2 -- sh script
-    assert_equal "$status" 124
-    # A loaded machine may not have got as far as the second flock.
-    [[ $(jq -s '[.[].threads[].waits_for.kind] | sort == ["child", "file-lock"]' out.json) == false ]] ||
-        assert_equal "$(deadlocks <out.json | wc -l)" 2
+    # A loaded machine may need longer to get as far as the second flock.
+    for limit in 0.3 3 30; do
+        run -124 btstack -f json -o out.json --timeout "$limit" -- sh script
+        [[ -z $(deadlocks <out.json) ]] || break
+    done
+    cycle=$(jq -sc '[.[].pid] | sort' out.json)
+    assert_equal "$(deadlocks <out.json)" "$cycle"$'\n'"$cycle"
 }
 
 @test "deadlock: none if a timer, another thread or an outside process could end the wait" {
@@ -197,7 +204,7 @@ assert_deadlock() {
     assert_deadlock "$PID" "$(pgrep -P "$PID")"
 }
 
-# crossed_flocks OPTION...: two flock(1)s hold a lock each, while their children want the other.
+# start_crossed_flocks OPTION...: two flock(1)s hold a lock each, while their children want the other.
 start_crossed_flocks() {
     mkfifo one two
     start_target sh -c '

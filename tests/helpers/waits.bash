@@ -2,10 +2,14 @@
 
 # tree_of PID: it and its descendants.
 tree_of() {
-    local child
+    local child children list
     echo "$1"
-    for child in $(pgrep -P "$1"); do
-        tree_of "$child"
+    for list in /proc/"$1"/task/*/children; do
+        children=()
+        read -ra children 2>/dev/null <"$list" || true
+        for child in "${children[@]}"; do
+            tree_of "$child"
+        done
     done
 }
 

@@ -94,15 +94,19 @@ static bool is_in(const struct search *search, uint32_t node, uint32_t component
  */
 static uint32_t find_cycle(struct search *search, uint32_t start, bool needs_other)
 {
+    uint32_t own_process = search->graph->processes.items[search->nodes[start].process].node;
     uint32_t last = WAIT_NODE_NONE;
     search->queue.count = 0;
     VECTOR_PUSH(&search->queue, start);
     for (size_t index = 0; index < search->queue.count && last == WAIT_NODE_NONE; index++) {
         uint32_t from = search->queue.items[index];
         const struct wait_node *node = &search->nodes[from];
-        bool is_own = node->kind == WAIT_NODE_PROCESS && search->parent[from] == start + 1;
+        bool is_own = from == own_process && search->parent[from] == start + 1;
         for (size_t edge = 0; edge < node->edge_count; edge++) {
             uint32_t to = wait_graph_edges(search->graph, node)[edge];
+            if (needs_other && from == start && node->edge_count > 1 && to == own_process) {
+                continue;
+            }
             if (to == start) {
                 last = needs_other && is_own ? last : from;
             } else if (is_in(search, to, search->lowest[start]) && !search->parent[to] &&

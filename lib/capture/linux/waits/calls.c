@@ -129,17 +129,20 @@ static const struct call_entry {
 
 const char *wait_call_restarted(const struct wait_call *call)
 {
-    /* Only three kinds of call are restarted in this way. No clock's id is as large as an address.
-     */
+    /* Only three kinds of call are restarted in this way. */
     const char *wchan = call->wchan ? call->wchan : "";
-    bool has_clock = call->arguments[0] < MEMORY_PAGE_SIZE || (int32_t)call->arguments[1] == 0;
     if (strstr(wchan, "futex")) {
         return "futex";
     }
     if (strstr(wchan, "poll")) {
         return "poll";
     }
-    return !strstr(wchan, "sleep") ? NULL : has_clock ? "clock_nanosleep" : "nanosleep";
+    /* wchan passes over the scheduler's functions, which are all that a restarted sleep calls. */
+    if (!strstr(wchan, "sleep") && !strstr(wchan, "restart_syscall") && !strstr(wchan, "do_syscall")) {
+        return NULL;
+    }
+    bool has_clock = call->arguments[0] < MEMORY_PAGE_SIZE || strstr(wchan, "cpu");
+    return has_clock ? "clock_nanosleep" : "nanosleep";
 }
 
 bool wait_call_is_plain_sleep(const char *name)
