@@ -71,7 +71,7 @@ static void rank(struct wait_node *node)
     if (node->rank == WAIT_RANK_DEADLOCKED) {
         return;
     }
-    if (node->waiters > 0 && node->next == WAIT_NODE_NONE) {
+    if ((node->waiters > 0 || node->is_telling) && node->next == WAIT_NODE_NONE) {
         node->rank = WAIT_RANK_ROOT;
     } else if (node->waiters > 0 || node->is_blocked) {
         node->rank = WAIT_RANK_BLOCKED;
@@ -85,17 +85,19 @@ struct group {
     bool has_leaf;
 };
 
-/* By the number of threads and tasks that its line speaks of. */
+/* Lines with a telling wait come first; then those that speak of the most threads and tasks. */
 static uint64_t order_of(const struct wait_graph *graph, const struct group *group)
 {
+    enum { LINK_LIMIT = 8 };
     const struct wait_node *node = &graph->nodes.items[group->chain.node];
     uint64_t weight = group->weight;
-    enum { TELLING_LENGTH = 8 };
-    for (size_t step = 0; step < TELLING_LENGTH && node->next != WAIT_NODE_NONE; step++) {
+    bool is_telling = node->is_telling;
+    for (size_t step = 0; step < LINK_LIMIT && node->next != WAIT_NODE_NONE; step++) {
         node = &graph->nodes.items[node->next];
+        is_telling |= node->is_telling;
         weight++;
     }
-    return UINT64_MAX - weight;
+    return (is_telling ? UINT64_MAX / 2 : UINT64_MAX) - weight;
 }
 
 static void group_waiters(struct wait_graph *graph)

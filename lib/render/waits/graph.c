@@ -2,6 +2,7 @@
 #include "render/waits/graph.h"
 
 #include "render/calls.h"
+#include "render/waits/interest.h"
 
 static const struct wait_verb verb_is = {"is", "are"};
 static const struct wait_verb verb_waits_in = {"waits in", "wait in"};
@@ -87,31 +88,6 @@ static bool has_kind(const struct wait_info *wait, const char *kind)
     return strcmp(wait->kind, kind) == 0;
 }
 
-/* Healthy programs spend their lives in joins, polls, accepts and waits for a condition. */
-static bool is_worth_a_line(const struct snapshot *snapshot, const struct wait_info *wait)
-{
-    const char *operation = wait->descriptor ? wait->descriptor->operation : NULL;
-    if (has_kind(wait, WAIT_THREAD) || has_kind(wait, WAIT_TASK)) {
-        return false;
-    }
-    if (has_kind(wait, WAIT_CHILD)) {
-        return wait->process_count == 1;
-    }
-    if (has_kind(wait, WAIT_POLL) ||
-        (has_kind(wait, WAIT_SOCKET) && operation && strcmp(operation, "read") == 0)) {
-        const struct wait_descriptor *socket = wait->descriptor;
-        return socket && !socket->inbound &&
-               (socket->peer || (wait->owner_pid && wait->owner_pid != snapshot->pid));
-    }
-    if (operation && strcmp(operation, "read") == 0) {
-        return has_kind(wait, WAIT_PIPE) && wait->process_count > 0 &&
-               wait->owner_pid != snapshot->pid;
-    }
-    return operation ? strcmp(operation, "accept") != 0
-                     : wait->owner || wait->owner_task || wait->owner_name ||
-                           has_kind(wait, WAIT_FILE_LOCK) || has_kind(wait, "rwlock");
-}
-
 static void add_wait(const struct addition *addition, struct wait_node *node,
                      const struct wait_info *wait)
 {
@@ -132,7 +108,9 @@ static void add_wait(const struct addition *addition, struct wait_node *node,
     node->waits_for_child = has_kind(wait, WAIT_CHILD);
     node->joins = has_kind(wait, WAIT_THREAD);
     if (graph->keeps_text) {
-        node->is_blocked = is_worth_a_line(snapshot, wait);
+        enum wait_interest interest = wait_interest_of(snapshot, wait);
+        node->is_blocked = interest != WAIT_IDLE;
+        node->is_telling = interest == WAIT_TELLING;
         node->verb = wait_phrase_verb(wait);
         graph->scratch.count = 0;
         wait_phrase_write_object((struct pen){.out = &graph->scratch}, snapshot, wait);
@@ -233,8 +211,7 @@ static void number_tasks(struct addition *addition)
         const struct task *task = &snapshot->tasks.items[index];
         const struct wait_info *wait = task->thread ? NULL : task->wait;
         size_t awaited_count = task->details ? task->details->awaited_count : 0;
-        if (awaited_count > 0 ||
-            (wait && (wait->owner || wait->owner_task || is_worth_a_line(snapshot, wait)))) {
+        if (awaited_count > 0 || (wait && (wait->owner || wait->owner_task || wait->owner_name))) {
             mark_task(addition, task->id);
         }
         mark_task(addition, task->wait ? task->wait->owner_task : 0);

@@ -16,7 +16,7 @@
 /* In the order in which a reader wants to see threads. */
 enum wait_rank {
     WAIT_RANK_DEADLOCKED,
-    WAIT_RANK_ROOT,    /* others wait for it, and it waits for nobody in the capture */
+    WAIT_RANK_ROOT,    /* a chain of blocking ends at it */
     WAIT_RANK_BLOCKED, /* it waits for somebody: an owner, a peer, another process */
     WAIT_RANK_OTHER,
 };
@@ -40,8 +40,8 @@ struct wait_node {
     bool is_still : 1;    /* a thread's `still`, or a task's TASK_SIMULTANEOUS */
     bool is_running : 1;
     bool waits_for_child : 1, joins : 1;
-    bool is_blocked : 1; /* its wait is worth a line: not that of an idle pool, or a join */
-    bool names_next : 1; /* its phrase ends with the name of `next` */
+    bool is_blocked : 1, is_telling : 1; /* not WAIT_IDLE; WAIT_TELLING */
+    bool names_next : 1;                 /* its phrase ends with the name of `next` */
 };
 
 /* An edge to another process, which may not have arrived yet. */

@@ -138,7 +138,8 @@ const char *wait_call_restarted(const struct wait_call *call)
         return "poll";
     }
     /* wchan passes over the scheduler's functions, which are all that a restarted sleep calls. */
-    if (!strstr(wchan, "sleep") && !strstr(wchan, "restart_syscall") && !strstr(wchan, "do_syscall")) {
+    if (!strstr(wchan, "sleep") && !strstr(wchan, "restart_syscall") &&
+        !strstr(wchan, "do_syscall")) {
         return NULL;
     }
     bool has_clock = call->arguments[0] < MEMORY_PAGE_SIZE || strstr(wchan, "cpu");
