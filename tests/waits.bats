@@ -143,6 +143,14 @@ static static-init settings()::value constructor'
     run -1 grep -c sesame dropped.bt
 }
 
+@test "waits: a core's command line is kept only with --args" {
+    allow_cores
+    start_quiet bash -c 'echo ready; exec -a "title: sesame" sleep 1000 2000'
+    dump_kernel_core "$PID"
+    run -1 grep -c sesame < <(btsnap -c "$CORE")
+    assert_equal "$(btstack --args -f json "$CORE" | jq -r .command_line)" "title: sesame 1000 2000"
+}
+
 @test "waits: --drop-memory drops paths and peers, and keeps who waits for whom" {
     for scene in sockets polls locks; do
         start_scene "$scene"

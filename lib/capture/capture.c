@@ -275,6 +275,7 @@ bool capture_write(struct capture *capture, struct error *error)
                           snapshot->arch->encoding);
     }
 
+    snapshot->command_line = capture->run->options->arguments ? snapshot->command_line : NULL;
     snapshot->sequence = capture->snapshot_count++;
     struct run *run = capture->run;
     run->snapshots_written++;

@@ -56,6 +56,7 @@ static void read_process(struct snapshot *snapshot, struct cursor note)
         snapshot->pid = cursor_u32(&ids);
         snapshot->parent_pid = cursor_u32(&ids);
         snapshot->command = arena_text(&snapshot->arena, command.data, command.size);
+        snapshot_set_command_line(snapshot, cursor_bytes(&note, ARGUMENTS_SIZE));
     }
 }
 
