@@ -375,6 +375,7 @@ void runtime_set_list_tasks(struct runtime_set *set, struct memory *source,
     page_cache_init(&state.constants, source);
     struct task_reader reader = {.memory = {.read = read_noted, .encoding = source->encoding},
                                  .constants = &state.constants.memory,
+                                 .source = source,
                                  .target = set->target,
                                  .target_runs = strcmp(snapshot->source, "live") == 0,
                                  .state = &state};

@@ -47,6 +47,8 @@ struct task_reader {
     struct memory memory;
     /* For what never changes, such as code and names. Its pages are kept and never checked. */
     struct memory *constants;
+    /* The target itself, with no cache: for small pieces that are far apart, and for polling. */
+    struct memory *source;
     struct target *target; /* its threads have the stacks that they had during the pause */
     bool target_runs;      /* false for a core */
     struct task_reader_state *state;

@@ -16,6 +16,8 @@ enum task_flag {
     TASK_AWAITS_ANY = 1 << 1, /* it goes on when one of `awaited` ends, not when all have */
     /* All tasks with this flag were as listed at one instant, so a cycle of them is a deadlock. */
     TASK_SIMULTANEOUS = 1 << 2,
+    /* At that instant, the threads in its cycle were also waiting as they did during the pause. */
+    TASK_THREADS_CHECKED = 1 << 3,
 };
 
 /* Application data, kept only with --vars. */

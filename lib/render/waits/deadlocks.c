@@ -159,6 +159,7 @@ static void judge_component(struct search *search, const uint32_t *members, size
     uint32_t start = members[0];
     bool spans = false;
     bool in_kernel = false;
+    bool threads_checked = true;
     bool has_kind[WAIT_NODE_PROCESS + 1] = {false};
     bool moved[WAIT_NODE_PROCESS + 1] = {false};
     for (size_t index = 0; index < count; index++) {
@@ -171,6 +172,7 @@ static void judge_component(struct search *search, const uint32_t *members, size
         }
         spans |= node->process != search->nodes[members[0]].process;
         in_kernel |= node->in_kernel;
+        threads_checked &= node->kind != WAIT_NODE_TASK || node->threads_checked;
         has_kind[node->kind] = true;
         moved[node->kind] |= !node->is_still;
         /* A parent that waits for its child may only stand by. */
@@ -183,7 +185,8 @@ static void judge_component(struct search *search, const uint32_t *members, size
     if (moved[WAIT_NODE_TASK] || (spans ? moved[WAIT_NODE_THREAD] : in_kernel && !simultaneous)) {
         return;
     }
-    bool is_mixed = has_kind[WAIT_NODE_TASK] && has_kind[WAIT_NODE_THREAD];
+    bool is_mixed =
+        has_kind[WAIT_NODE_TASK] && has_kind[WAIT_NODE_THREAD] && (spans || !threads_checked);
     add_cycle(search, start, !is_mixed && (spans || simultaneous || has_kind[WAIT_NODE_TASK]));
 }
 

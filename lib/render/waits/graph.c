@@ -170,6 +170,7 @@ static void add_task(const struct addition *addition, const struct task *task)
         task->thread ? snapshot_find_thread(addition->snapshot, task->thread) : NULL;
     const struct wait_info *wait = task->wait || !thread ? task->wait : thread_wait(thread);
     node->is_still = task->flags & TASK_SIMULTANEOUS;
+    node->threads_checked = task->flags & TASK_THREADS_CHECKED;
     if (wait) {
         add_wait(addition, node, wait);
     } else {

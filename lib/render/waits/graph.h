@@ -34,10 +34,11 @@ struct wait_node {
     uint32_t next;    /* the node that its chain goes on to, or WAIT_NODE_NONE */
     uint32_t waiters; /* the threads and tasks whose chains lead here */
     uint8_t kind, rank;
-    bool can_proceed : 1; /* nothing proves that it depends on its edges alone */
-    bool needs_all : 1;   /* of its edges, where most nodes need any one */
-    bool in_kernel : 1;   /* its wait is the kernel's */
-    bool is_still : 1;    /* a thread's `still`, or a task's TASK_SIMULTANEOUS */
+    bool can_proceed : 1;     /* nothing proves that it depends on its edges alone */
+    bool needs_all : 1;       /* of its edges, where most nodes need any one */
+    bool in_kernel : 1;       /* its wait is the kernel's */
+    bool is_still : 1;        /* a thread's `still`, or a task's TASK_SIMULTANEOUS */
+    bool threads_checked : 1; /* a task's TASK_THREADS_CHECKED */
     bool is_running : 1;
     bool waits_for_child : 1, joins : 1;
     bool is_blocked : 1, is_telling : 1; /* not WAIT_IDLE; WAIT_TELLING */

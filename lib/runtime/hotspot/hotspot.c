@@ -5,6 +5,7 @@
 #include "runtime/hotspot/describe/slots.h"
 #include "runtime/hotspot/heap/collector.h"
 #include "runtime/hotspot/unwind/walk.h"
+#include "runtime/hotspot/virtual/list.h"
 #include "runtime/native.h"
 
 struct hotspot_state {
@@ -119,6 +120,11 @@ static void describe(void *state, const struct thread *thread, struct descriptio
     hotspot_describe(&((struct hotspot_state *)state)->vm, thread, description);
 }
 
+static void list_tasks(void *state, struct task_reader *reader)
+{
+    hotspot_list_virtual_threads(&((struct hotspot_state *)state)->vm, reader);
+}
+
 const struct runtime runtime_hotspot = {
     .name = "hotspot",
     .has_managed_frames = true,
@@ -134,4 +140,5 @@ const struct runtime runtime_hotspot = {
                .resume = resume,
                .is_code = is_code},
     .describe = describe,
+    .list_tasks = list_tasks,
 };

@@ -16,6 +16,9 @@ struct method_describer {
 
 /* Both take the frames in turn, so use a describer for only one of them. */
 void hotspot_describe_methods(struct method_describer *describer, const struct java_frame *frame);
-/* Appends to `key` all that decides what the other would add, variables aside. */
+/*
+ * Appends to `key` all that decides what the other would add, variables aside: a u64 for the
+ * position, and a `struct java_object` for each monitor that is held.
+ */
 void hotspot_identify_methods(struct method_describer *describer, const struct java_frame *frame,
                               struct buffer *key);

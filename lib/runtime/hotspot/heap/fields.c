@@ -208,3 +208,9 @@ const char *hotspot_name_of_class(struct hotspot *vm, struct arena *arena, struc
     }
     return class->name;
 }
+
+bool hotspot_is_initialized(const struct hotspot *vm, uint64_t class)
+{
+    return peek_unsigned(vm->memory, class + vm->layout.class.state, 1) ==
+           vm->layout.class.initialized;
+}

@@ -64,5 +64,7 @@ struct java_class *hotspot_class(struct hotspot *vm, uint64_t address);
 const char *hotspot_name_of_class(struct hotspot *vm, struct arena *arena,
                                   struct java_class *class);
 
+bool hotspot_is_initialized(const struct hotspot *vm, uint64_t class);
+
 /* The offset of a field that the class itself declares, or zero. A static one is in its mirror. */
 uint32_t hotspot_field_offset(struct hotspot *vm, uint64_t class, const char *name);
