@@ -5,11 +5,11 @@ BUILD_PACKAGES := gcc libc6-dev pkg-config lowdown
 # Linked.
 BUILD_PACKAGES += libmsgpack-dev libiberty-dev libxxhash-dev libyajl-dev libnanopb-dev
 # Loaded on demand, so only their headers are used here.
-BUILD_PACKAGES += libelf-dev libdwarf-dev libdeflate-dev libzstd-dev liblzma-dev libarchive-dev \
+BUILD_PACKAGES += libelf-dev libdwarf-dev libdeflate-dev libzstd-dev liblzma-dev zlib1g-dev libbz2-dev liblz4-dev \
 	libzydis-dev libdebuginfod-dev
 
 # Each gets a macro in sonames.h, such as SONAME_DWARF.
-LOADED_LIBRARIES := elf dwarf deflate zstd lzma archive Zydis debuginfod
+LOADED_LIBRARIES := elf dwarf deflate zstd lzma z bz2 lz4 Zydis debuginfod
 
 # msgpack-c 6 renamed its package and library.
 MSGPACK = $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)

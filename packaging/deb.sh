@@ -31,7 +31,7 @@ Maintainer: btkit maintainers
 Section: devel
 Priority: optional
 Installed-Size: $(du -sk "$tree/usr" | cut -f1)
-Depends: $linked, $(owners elf dwarf deflate zstd lzma archive Zydis)
+Depends: $linked, $(owners elf dwarf deflate zstd lzma z bz2 lz4 Zydis)
 Suggests: libc6-dbg, $(owners debuginfod)
 Description: show what every thread of a process is doing
  Five filters that snapshot a live process or a core, unwind its stacks, name

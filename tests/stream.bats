@@ -171,6 +171,46 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
     done
 }
 
+@test "each kind of compression, and none, may follow any other" {
+    local first second
+    btrender -f json <"$UNWOUND" >one.json
+    for first in cat zstd gzip xz lz4 bzip2; do
+        for second in cat zstd gzip xz lz4 bzip2; do
+            { "$first" <"$UNWOUND" && "$second" <"$UNWOUND" && "$first" <"$UNWOUND"; } >mixed
+            btrender -f json <mixed | cmp - <(cat one.json one.json one.json) || fail "$first, $second"
+        done
+    done
+    # In pieces smaller than a magic number, with the zeros that pad a tape's block.
+    { cat "$UNWOUND" && xz <"$UNWOUND" && head -c 512 /dev/zero && gzip <"$UNWOUND"; } |
+        dd bs=3 status=none | btrender -f json | cmp - <(cat one.json one.json one.json)
+    { gzip <"$UNWOUND" && echo garbage; } >trailed
+    run -1 btrender -f json trailed
+    assert_output --partial "cannot read trailed at byte $(stat -c %s "$UNWOUND")"
+}
+
+@test "a cut compressed stream gives every snapshot that its own tool recovers" {
+    for compress in zstd gzip xz lz4 bzip2; do
+        { for _ in 1 2 3; do "$compress" <"$UNWOUND"; done && "$compress" <"$UNWOUND" | head -c -40; } >cut
+        run -1 --separate-stderr btrender -f json cut
+        assert_equal "$compress ${#lines[@]}" "$compress 3"
+        assert_regex "$stderr" 'cannot decompress cut: it is cut short'
+    done
+    # One member, cut within its last snapshot.
+    for compress in gzip xz; do
+        cat "$UNWOUND" "$UNWOUND" "$UNWOUND" "$RAW" "$SAMPLES" | "$compress" | head -c -100 >cut
+        { "$compress" -dc <cut || true; } >recovered
+        cmp <(btunwind <recovered | btrender -f json) <(btunwind <cut | btrender -f json)
+        assert [ "$(btunwind <cut | btrender -f json | wc -l)" -ge 4 ]
+    done
+}
+
+@test "zstd's longest window is read" {
+    # From a pipe, zstd cannot shrink the window to fit its input.
+    btunwind <"$RAW" | zstd --long=31 --single-thread >long.zst
+    run -1 zstd -t long.zst
+    btrender -f json <long.zst | cmp - <(btunwind <"$RAW" | btrender -f json)
+}
+
 @test "no binary stream is written to a terminal" {
     for command in "btsnap -p $$" "btunwind $RAW" "btruntime $UNWOUND" "btsym $UNWOUND"; do
         run script --quiet --return --command "$command" /dev/null

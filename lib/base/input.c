@@ -1,125 +1,150 @@
 #include "base/input.h"
+#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/codecs.h"
 
-#include "base/library.h"
-#include "sonames.h"
-
-#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct {
-    LIBRARY_MEMBER(archive_read_new);
-    LIBRARY_MEMBER(archive_read_support_filter_by_code);
-    LIBRARY_MEMBER(archive_read_support_format_raw);
-    LIBRARY_MEMBER(archive_read_support_format_empty);
-    LIBRARY_MEMBER(archive_read_open);
-    LIBRARY_MEMBER(archive_read_next_header);
-    LIBRARY_MEMBER(archive_read_data);
-    LIBRARY_MEMBER(archive_error_string);
-    LIBRARY_MEMBER(archive_read_free);
-} libarchive;
+enum { BLOCK_SIZE = 128 * KIB };
 
-/* Only so that plain input need not load libarchive, which takes several milliseconds. */
-static const struct {
-    const char *magic;
-    int filter;
-} compressions[] = {
-    {"\x28\xb5\x2f\xfd", ARCHIVE_FILTER_ZSTD}, {"\x50\x2a\x4d\x18", ARCHIVE_FILTER_ZSTD},
-    {"\x1f\x8b", ARCHIVE_FILTER_GZIP},         {"\xfd\x37zXZ", ARCHIVE_FILTER_XZ},
-    {"\x04\x22\x4d\x18", ARCHIVE_FILTER_LZ4},  {"BZh", ARCHIVE_FILTER_BZIP2},
-};
-
+/* An input that has, or has had, a compressed member. */
 struct decompressor {
-    struct archive *archive;
-    int descriptor;
-    bool empty;
-    size_t unread; /* the peeked bytes at the start of `block` */
-    uint8_t block[128 * KIB];
+    struct codec *codec; /* NULL between members, and in plain bytes */
+    enum codec_status status;
+    bool in_plain_bytes;
+    struct buffer block; /* read from the descriptor */
+    size_t used;
 };
 
-static bool load_libarchive(struct error *error)
+static ssize_t read_descriptor(const struct input *input, void *buffer, size_t size,
+                               struct error *error)
 {
-    const struct library_function functions[] = {
-        LIBRARY_FUNCTION(libarchive, archive_read_new),
-        LIBRARY_FUNCTION(libarchive, archive_read_support_filter_by_code),
-        LIBRARY_FUNCTION(libarchive, archive_read_support_format_raw),
-        LIBRARY_FUNCTION(libarchive, archive_read_support_format_empty),
-        LIBRARY_FUNCTION(libarchive, archive_read_open),
-        LIBRARY_FUNCTION(libarchive, archive_read_next_header),
-        LIBRARY_FUNCTION(libarchive, archive_read_data),
-        LIBRARY_FUNCTION(libarchive, archive_error_string),
-        LIBRARY_FUNCTION(libarchive, archive_read_free),
-    };
-    return libarchive.archive_read_free ||
-           library_load(SONAME_ARCHIVE, functions, COUNT_OF(functions), error);
-}
-
-static la_ssize_t supply_block(UNUSED struct archive *archive, void *context, const void **block)
-{
-    struct decompressor *decompressor = context;
-    *block = decompressor->block;
-    size_t unread = decompressor->unread;
-    decompressor->unread = 0;
-    return unread > 0 ? (la_ssize_t)unread
-                      : TEMP_FAILURE_RETRY(read(decompressor->descriptor, decompressor->block,
-                                                sizeof(decompressor->block)));
-}
-
-static bool decompression_failed(const struct input *input, struct error *error)
-{
-    const char *reason = libarchive.archive_error_string(input->decompressor->archive);
-    return error_set(error, "cannot decompress %s: %s", input->name,
-                     reason ? reason : "it is cut short or damaged");
-}
-
-static bool start_decompressing(struct input *input, int filter, struct error *error)
-{
-    if (!load_libarchive(error)) {
-        return false;
-    }
-    struct decompressor *decompressor = allocate_zeroed(1, sizeof(*decompressor));
-    struct archive *archive = libarchive.archive_read_new();
-    if (!archive) {
-        out_of_memory();
-    }
-    decompressor->archive = archive;
-    decompressor->descriptor = input->descriptor;
-    decompressor->unread = input->head_size;
-    memcpy(decompressor->block, input->head, input->head_size);
-    input->decompressor = decompressor;
-    input->seekable = false;
-
-    libarchive.archive_read_support_filter_by_code(archive, filter);
-    libarchive.archive_read_support_format_raw(archive);
-    libarchive.archive_read_support_format_empty(archive);
-    if (libarchive.archive_read_open(archive, decompressor, NULL, supply_block, NULL) !=
-        ARCHIVE_OK) {
-        return decompression_failed(input, error);
-    }
-    struct archive_entry *entry;
-    int status = libarchive.archive_read_next_header(archive, &entry);
-    decompressor->empty = status == ARCHIVE_EOF;
-    return status >= ARCHIVE_OK || decompression_failed(input, error);
-}
-
-static ssize_t read_source(struct input *input, void *buffer, size_t size, struct error *error)
-{
-    struct decompressor *decompressor = input->decompressor;
-    if (decompressor) {
-        ssize_t result = decompressor->empty
-                             ? 0
-                             : libarchive.archive_read_data(decompressor->archive, buffer, size);
-        return result >= 0 || decompression_failed(input, error) ? result : -1;
-    }
-    ssize_t result = TEMP_FAILURE_RETRY(read(input->descriptor, buffer, size));
+    ssize_t result;
+    do {
+        result = read(input->descriptor, buffer, size);
+    } while (result < 0 && errno == EINTR);
     if (result < 0) {
         error_set_errno(error, "cannot read %s", input->name);
     }
     return result;
+}
+
+static struct bytes unused_bytes(const struct decompressor *decompressor)
+{
+    struct bytes block = buffer_bytes(&decompressor->block);
+    return (struct bytes){block.data + decompressor->used, block.size - decompressor->used};
+}
+
+/* The number of bytes added, 0 at the end, or -1. */
+static ssize_t read_block(struct input *input, struct error *error)
+{
+    struct decompressor *decompressor = input->decompressor;
+    struct buffer *block = &decompressor->block;
+    block->count -= decompressor->used;
+    memmove(block->items, block->items + decompressor->used, block->count);
+    decompressor->used = 0;
+    VECTOR_RESERVE(block, BLOCK_SIZE);
+    ssize_t size = read_descriptor(input, block->items + block->count, BLOCK_SIZE, error);
+    block->count += size > 0 ? (size_t)size : 0;
+    return size;
+}
+
+/* Decides what the next bytes are. Zeros may pad a member. */
+static bool start_member(struct input *input, struct error *error)
+{
+    struct decompressor *decompressor = input->decompressor;
+    for (ssize_t added = 1; added != 0;) {
+        while (unused_bytes(decompressor).size > 0 && *unused_bytes(decompressor).data == 0) {
+            decompressor->used++;
+        }
+        added = unused_bytes(decompressor).size < CODEC_MAGIC_LIMIT ? read_block(input, error) : 0;
+        if (added < 0) {
+            return false;
+        }
+    }
+    decompressor->status = CODEC_MORE;
+    decompressor->in_plain_bytes = !codec_recognize(unused_bytes(decompressor));
+    return decompressor->in_plain_bytes ||
+           (decompressor->codec = codec_open(unused_bytes(decompressor), error));
+}
+
+static ssize_t read_plain(struct input *input, void *buffer, size_t size, struct error *error)
+{
+    struct bytes unused = unused_bytes(input->decompressor);
+    if (unused.size == 0) {
+        return read_descriptor(input, buffer, size, error);
+    }
+    size = min_u64(size, unused.size);
+    memcpy(buffer, unused.data, size);
+    input->decompressor->used += size;
+    return (ssize_t)size;
+}
+
+/* What was decoded before a fault is returned first, and the fault by the next call. */
+static ssize_t read_members(struct input *input, void *buffer, size_t size, struct error *error)
+{
+    struct decompressor *decompressor = input->decompressor;
+    while (decompressor->status != CODEC_DAMAGED) {
+        if (!decompressor->codec && !decompressor->in_plain_bytes && !start_member(input, error)) {
+            return -1;
+        }
+        if (decompressor->in_plain_bytes) {
+            return read_plain(input, buffer, size, error);
+        }
+        struct codec_spans spans = {unused_bytes(decompressor), buffer, size};
+        decompressor->status = codec_step(decompressor->codec, &spans);
+        decompressor->used = decompressor->block.count - spans.input.size;
+        if (decompressor->status == CODEC_END) {
+            codec_close(decompressor->codec);
+            decompressor->codec = NULL;
+        }
+        if (spans.room < size) {
+            return (ssize_t)(size - spans.room);
+        }
+        bool starved = decompressor->status == CODEC_MORE && spans.input.size == 0;
+        ssize_t added = starved ? read_block(input, error) : 1;
+        if (added == 0) {
+            error_set(error, "cannot decompress %s: it is cut short", input->name);
+        }
+        if (added <= 0) {
+            return -1;
+        }
+    }
+    error_set(error, "cannot decompress %s: it is damaged", input->name);
+    return -1;
+}
+
+static ssize_t read_source(struct input *input, void *buffer, size_t size, struct error *error)
+{
+    return input->decompressor && size > 0 ? read_members(input, buffer, size, error)
+                                           : read_descriptor(input, buffer, size, error);
+}
+
+bool input_resume_compressed(struct input *input, struct bytes taken)
+{
+    struct decompressor *decompressor = input->decompressor;
+    if (decompressor && !decompressor->in_plain_bytes) {
+        return false;
+    }
+    struct buffer block = {0};
+    buffer_append(&block, taken.data, taken.size);
+    if (decompressor) {
+        struct bytes unused = unused_bytes(decompressor);
+        buffer_append(&block, unused.data, unused.size);
+        buffer_deinit(&decompressor->block);
+    } else {
+        decompressor = input->decompressor = allocate_zeroed(1, sizeof(*decompressor));
+    }
+    *decompressor = (struct decompressor){.block = block};
+    input->seekable = false;
+    struct error ignored;
+    while (decompressor->block.count < CODEC_MAGIC_LIMIT && read_block(input, &ignored) > 0) {
+    }
+    return codec_recognize(unused_bytes(decompressor));
 }
 
 static bool peek(struct input *input, struct error *error)
@@ -149,13 +174,8 @@ static bool start_reading(struct input *input, struct error *error)
     if (!peek(input, error)) {
         return false;
     }
-    for (size_t i = 0; i < COUNT_OF(compressions); i++) {
-        size_t length = strlen(compressions[i].magic);
-        if (input->head_size >= length && memcmp(input->head, compressions[i].magic, length) == 0) {
-            return start_decompressing(input, compressions[i].filter, error) && peek(input, error);
-        }
-    }
-    return true;
+    struct bytes head = {input->head, input->head_size};
+    return !codec_recognize(head) || !input_resume_compressed(input, head) || peek(input, error);
 }
 
 bool input_open(struct input *input, const char *path, struct error *error)
@@ -191,7 +211,8 @@ ssize_t input_read(struct input *input, void *buffer, size_t size, struct error 
 void input_close(struct input *input)
 {
     if (input->decompressor) {
-        libarchive.archive_read_free(input->decompressor->archive);
+        codec_close(input->decompressor->codec);
+        buffer_deinit(&input->decompressor->block);
         free(input->decompressor);
         input->decompressor = NULL;
     }

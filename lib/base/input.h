@@ -1,4 +1,7 @@
-/* A file or standard input, read in order. gzip, xz, zstd, lz4 and bzip2 are decompressed. */
+/*
+ * A file or standard input, read in order. gzip, xz, zstd, lz4 and bzip2 are decompressed, and may
+ * follow each other, as `cat` joins them.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -23,4 +26,9 @@ struct input {
 bool input_open(struct input *input, const char *path, struct error *error);
 /* The number of bytes read, 0 at the end, or -1. */
 ssize_t input_read(struct input *input, void *buffer, size_t size, struct error *error);
+/*
+ * Only a parser can tell where plain bytes end. At such a place it hands back all that it has
+ * `taken` and not used. True if a compressed member starts there; otherwise it must stop reading.
+ */
+bool input_resume_compressed(struct input *input, struct bytes taken);
 void input_close(struct input *input);

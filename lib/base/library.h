@@ -8,7 +8,7 @@ struct library_function {
     void *pointer; /* the address of the function pointer to fill */
 };
 
-/* For a struct whose members are named after the functions: `LIBRARY_MEMBER(archive_read_new);` */
+/* For a struct whose members are named after the functions: `LIBRARY_MEMBER(elf_memory);` */
 #define LIBRARY_MEMBER(function) __typeof__ (&(function))(function)
 #define LIBRARY_FUNCTION(table, function) ((struct library_function){#function, &(table).function})
 

@@ -215,7 +215,12 @@ static enum stream_status find_record(struct stream_reader *reader, size_t *size
             return STREAM_SNAPSHOT;
         }
         if (status == RECORD_INVALID) {
-            return fail_at(state, state->offset, scan.problem, error);
+            if (state->in_snapshot || !state->input ||
+                !input_resume_compressed(state->input, state->unread)) {
+                return fail_at(state, state->offset, scan.problem, error);
+            }
+            state->unread.size = 0;
+            scan = (struct record_scan){0};
         }
         ssize_t added = read_more(state, error);
         if (added <= 0) {
