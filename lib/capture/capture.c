@@ -1,6 +1,7 @@
 #include "capture/capture.h"
 
 #include "capture/fingerprints.h"
+#include "capture/signal_frames.h"
 #include "cause/find.h"
 #include "runtime/tasks.h"
 #include "target/symbol_hints.h"
@@ -211,6 +212,7 @@ void capture_walk(struct capture *capture, struct thread *thread)
         options.methods |= METHOD_SCAN;
         unwinder_walk(capture->unwinder, thread, options, &capture->scratch);
     }
+    signal_frames_erase_vectors(capture, thread);
 }
 
 void capture_keep_writable(struct capture *capture)

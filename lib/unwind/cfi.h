@@ -23,11 +23,19 @@ struct cfi_column {
     const uint8_t *expression;
 };
 
+/* Whether the function delivers exceptions through __builtin_eh_return: see exceptions.h. */
+enum cfi_delivery {
+    DELIVERY_NONE,
+    DELIVERY_SAVED,   /* it has saved the registers that it will overwrite */
+    DELIVERY_LEAVING, /* it has begun to reload them */
+};
+
 /* How to get from one address's frame to its caller. Only registers that change are listed. */
 struct cfi_rule {
     struct cfi_column cfa; /* CFI_IN_REGISTER or CFI_IS_EXPRESSION */
     uint8_t return_slot;
     bool signal_frame;
+    uint8_t delivery; /* enum cfi_delivery */
     uint8_t column_count;
     struct cfi_column columns[];
 };

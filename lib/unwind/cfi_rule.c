@@ -12,6 +12,7 @@ struct cfi_row {
     struct cfi_column cfa;
     /* The extra one takes the rules of registers that unwinding does not need. */
     struct cfi_column columns[REGISTER_LIMIT + 1];
+    uint64_t saved, restored; /* a bit for each column that has been so, on the way to this row */
 };
 
 struct interpreter {
@@ -26,7 +27,12 @@ struct interpreter {
 
 static size_t column_of(const struct interpreter *interpreter, uint64_t number)
 {
-    return min_u64(interpreter->arch->slot_of_dwarf(number), REGISTER_LIMIT);
+    uint8_t slot = interpreter->arch->slot_of_dwarf(number);
+    /* The return column need not be the number of any register. */
+    if (slot == REGISTER_NONE && number == interpreter->program->return_column) {
+        slot = interpreter->arch->link;
+    }
+    return min_u64(slot, REGISTER_LIMIT);
 }
 
 static size_t read_column(struct interpreter *interpreter)
@@ -88,6 +94,14 @@ static struct cfi_column read_register_rule(struct interpreter *interpreter, uin
     }
 }
 
+static void set_register_rule(struct interpreter *interpreter, uint8_t operation, size_t column)
+{
+    struct cfi_row *row = &interpreter->row;
+    row->columns[column] = read_register_rule(interpreter, operation, column);
+    row->saved |= row->columns[column].location == CFI_AT_OFFSET ? REGISTER_BIT(column) : 0;
+    row->restored |= operation == DW_CFA_restore_extended ? REGISTER_BIT(column) : 0;
+}
+
 static void define_cfa(struct interpreter *interpreter, uint8_t operation)
 {
     struct cfi_column *cfa = &interpreter->row.cfa;
@@ -112,7 +126,6 @@ static void execute_extended(struct interpreter *interpreter, uint8_t operation)
 {
     const struct cfi_program *program = interpreter->program;
     struct cursor *code = &interpreter->code;
-    size_t column;
     switch (operation) {
     case DW_CFA_nop:
     case DW_CFA_GNU_window_save: /* AArch64's negate_ra_state: signatures are always stripped */
@@ -156,8 +169,7 @@ static void execute_extended(struct interpreter *interpreter, uint8_t operation)
         define_cfa(interpreter, operation);
         break;
     default:
-        column = read_column(interpreter);
-        interpreter->row.columns[column] = read_register_rule(interpreter, operation, column);
+        set_register_rule(interpreter, operation, read_column(interpreter));
     }
 }
 
@@ -176,7 +188,7 @@ static bool run(struct interpreter *interpreter, struct bytes instructions, uint
             size_t column = column_of(interpreter, byte & OPERAND_MASK);
             uint8_t extended =
                 operation == DW_CFA_offset ? DW_CFA_offset_extended : DW_CFA_restore_extended;
-            interpreter->row.columns[column] = read_register_rule(interpreter, extended, column);
+            set_register_rule(interpreter, extended, column);
         } else {
             execute_extended(interpreter, byte);
         }
@@ -191,6 +203,21 @@ static struct cfi_column keep_column(struct cfi_column column, size_t slot, stru
         column.expression = arena_copy(arena, column.expression, column.expression_size);
     }
     return column;
+}
+
+/*
+ * Only such a function saves every callee-saved register and, of the scratch registers, just the
+ * exception's. ppc64le saves its TOC pointer too, which is numbered before them.
+ */
+static enum cfi_delivery delivery_of(const struct arch *arch, const struct cfi_row *row,
+                                     size_t return_slot)
+{
+    uint64_t first_data = arch->exception_data & -arch->exception_data;
+    uint64_t ignored = (first_data - 1) | REGISTER_BIT(return_slot) | REGISTER_BIT(REGISTER_LIMIT);
+    if ((row->saved & ~ignored) != (arch->callee_saved | arch->exception_data)) {
+        return DELIVERY_NONE;
+    }
+    return row->restored ? DELIVERY_LEAVING : DELIVERY_SAVED;
 }
 
 const struct cfi_rule *cfi_rule_at(const struct arch *arch, const struct cfi_program *program,
@@ -219,6 +246,7 @@ const struct cfi_rule *cfi_rule_at(const struct arch *arch, const struct cfi_pro
     rule->cfa = keep_column(row->cfa, arch->sp, arena);
     rule->return_slot = (uint8_t)return_slot;
     rule->signal_frame = program->signal_frame;
+    rule->delivery = (uint8_t)delivery_of(arch, row, return_slot);
     for (size_t slot = 0; slot < REGISTER_LIMIT; slot++) {
         if (row->columns[slot].location != CFI_SAME) {
             rule->columns[rule->column_count++] = keep_column(row->columns[slot], slot, arena);

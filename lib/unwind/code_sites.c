@@ -1,6 +1,7 @@
 #include "unwind/code_sites.h"
 
 #include "base/text.h"
+#include "unwind/fibers.h"
 
 /* How far past an entry point its start-up code may reach, where nothing gives its size. */
 enum { ENTRY_CODE_SIZE = 64 };
@@ -145,6 +146,9 @@ void code_sites_resolve_slowly(struct code_sites *sites, struct code_site *site,
             site->function_start = function.start;
             site->function_end = function.end;
         }
+    }
+    if (site->role == ROLE_ORDINARY) {
+        site->role = fibers_greenlet_role(target, site);
     }
     if (!ordinary && is_entry_code(site)) {
         site->role = ROLE_ROOT;

@@ -20,7 +20,7 @@ static const struct {
     const char *library, *function;
 } roots[] = {
     {"dyld", "start"},
-    {"dyld", "dyld_start"},
+    {"dyld", "_dyld_start"},
     {"libdyld.dylib", "start"},
     {"libsystem_pthread.dylib", "thread_start"},
     {"libsystem_pthread.dylib", "start_wqthread"},

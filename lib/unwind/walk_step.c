@@ -1,6 +1,8 @@
 /* One step: which method is asked when, and what it takes for its answer to be believed. */
 #include "arch/analysis/analysis.h"
 #include "unwind/compact.h"
+#include "unwind/exceptions.h"
+#include "unwind/fibers.h"
 #include "unwind/scan.h"
 #include "unwind/walk.h"
 
@@ -20,18 +22,18 @@ static inline struct step *fresh_step(struct walk *walk)
     return step;
 }
 
-/* A return address that follows no call is planted by the kernel or by makecontext, or is wrong. */
+/* A thread's own stack ends at its thread pointer or its arguments, and so within a page. */
+static bool may_be_on_fiber(const struct walk *walk)
+{
+    return walk->stack_top % MEMORY_PAGE_SIZE == 0;
+}
+
+/* A return address that follows no call is planted by the kernel or a fiber library, or is wrong.
+ */
 static bool is_planted(struct walk *walk)
 {
     const struct arch *arch = walk->step.arch;
     struct code_site *site = walk->caller_site;
-    if (arch->is_fiber_root && arch->is_fiber_root(walk->step.memory, site->pc)) {
-        walk->step.caller_interrupted = true;
-        walk->caller_site = code_sites_find(&walk->unwinder->sites, site->pc, true);
-        walk->caller_site->resolved = true;
-        walk->caller_site->role = ROLE_ROOT;
-        return true;
-    }
     struct registers ignored = {0};
     struct step trial = walk->step;
     trial.callee = walk->step.caller;
@@ -41,7 +43,19 @@ static bool is_planted(struct walk *walk)
         return true;
     }
     code_sites_resolve(&walk->unwinder->sites, site, 0);
-    return site->role == ROLE_ROOT || (site->rule && site->rule->signal_frame);
+    if (site->rule && site->rule->signal_frame) {
+        return true;
+    }
+    if ((arch->is_fiber_root && arch->is_fiber_root(walk->step.memory, site->pc)) ||
+        (site->module && may_be_on_fiber(walk) && site->pc != walk->site->function_start &&
+         fibers_is_exit_function(&walk->unwinder->sites, &walk->step, site->pc))) {
+        walk->step.caller_interrupted = true;
+        walk->caller_site = code_sites_find(&walk->unwinder->sites, site->pc, true);
+        walk->caller_site->resolved = true;
+        walk->caller_site->role = ROLE_ROOT;
+        return true;
+    }
+    return site->role == ROLE_ROOT;
 }
 
 static bool makes_progress(struct walk *walk, uint64_t pc, uint64_t sp)
@@ -176,7 +190,12 @@ static enum step_result step_by_tables(struct walk *walk)
         return STEP_DECLINED;
     }
     walk->frame->flags |= site->rule->signal_frame ? FRAME_SIGNAL : 0;
-    return verify(walk, cfi_apply(site->rule, fresh_step(walk), walk->frame), "cfi", TRUST_TABLES);
+    walk->step.function_start = site->function_start;
+    walk->step.function_end = site->function_end;
+    enum step_result result = site->rule->delivery
+                                  ? exceptions_step(site->rule, fresh_step(walk), walk->frame)
+                                  : cfi_apply(site->rule, fresh_step(walk), walk->frame);
+    return verify(walk, result, "cfi", TRUST_TABLES);
 }
 
 static enum step_result step_by_instructions(struct walk *walk)
@@ -240,6 +259,10 @@ static enum step_result step_by_frame_pointer(struct walk *walk)
 static enum step_result step_after_bad_rule(struct walk *walk)
 {
     struct step *step = &walk->step;
+    if (may_be_on_fiber(walk) &&
+        fibers_is_first_frame(step, walk->site, registers_get(step->caller, step->arch->pc))) {
+        return STEP_ROOT;
+    }
     if (step->interrupted && step_by_instructions(walk) == STEP_CALLER) {
         return STEP_CALLER;
     }

@@ -442,14 +442,20 @@ static enum step_result step_frame_pointer(struct step *step)
     return STEP_CALLER;
 }
 
-/* Boost.Context's make_fcontext plants the code after its own `ret`: mov x0, #0; bl _exit. */
 static bool is_fiber_root(struct memory *memory, uint64_t address)
 {
+    static const struct pattern hint = {0xfffff01f, 0xd503201f}; /* nop or bti */
     const uint32_t clear_x0 = 0xd2800000;
+    const uint32_t move_x19_to_x0 = 0xaa1303e0;
     struct probe probe = {.memory = memory};
-    return matches(probe_u32(&probe, address - INSTRUCTION_SIZE), RETURN) &&
-           probe_u32(&probe, address) == clear_x0 &&
-           matches(probe_u32(&probe, address + INSTRUCTION_SIZE), CALL);
+    uint32_t before = probe_u32(&probe, address - INSTRUCTION_SIZE);
+    address += matches(probe_u32(&probe, address), hint) ? INSTRUCTION_SIZE : 0;
+    uint32_t first = probe_u32(&probe, address);
+    uint32_t second = probe_u32(&probe, address + INSTRUCTION_SIZE);
+    /* Boost.Context plants a call of _exit(0) that follows make_fcontext's own return. */
+    bool is_boost = matches(before, RETURN) && first == clear_x0 && matches(second, CALL);
+    /* glibc's __startcontext tests the next context, which is in x19. */
+    return is_boost || (first == move_x19_to_x0 && matches(second, JUMP_ON_ZERO));
 }
 
 static uint64_t read_thread_pointer(struct cursor note)

@@ -20,12 +20,13 @@ static const uint8_t word_of_slot[REGISTER_COUNT] = {
 
 static uint8_t slot_of_dwarf(uint64_t number)
 {
-    /* .eh_frame numbers the link register as GCC does, and .debug_frame as the ABI does. */
-    enum { GCC_LINK = 65, ABI_LINK = 108, SIGNAL_PC = 67 };
+    /* .debug_frame may number the link register 108, but then as its return column: here it is v31.
+     */
+    enum { GCC_LINK = 65, SIGNAL_PC = 67 };
     if (number == SIGNAL_PC) {
         return PC; /* the column in which the vDSO's trampolines give the interrupted address */
     }
-    if (number == GCC_LINK || number == ABI_LINK) {
+    if (number == GCC_LINK) {
         return LINK;
     }
     return number < PC ? (uint8_t)number : REGISTER_NONE;
@@ -65,7 +66,7 @@ enum extended_opcode {
     EXTENDED_BCCTR = 528,
 };
 
-enum { WORD_FETCH_PC = 0x429f0005, WORD_TRAP = 0x7fe00008, WORD_SC = 0x44000002 };
+enum { WORD_FETCH_PC = 0x429f0001, WORD_TRAP = 0x7fe00008, WORD_SC = 0x44000002 };
 
 static bool is_branch(uint32_t word)
 {
@@ -81,10 +82,15 @@ static bool sets_link(uint32_t word)
     return word & 1;
 }
 
-/* Position-independent code "calls" the next instruction to learn its own address. */
+/* Position-independent code learns its own address with `bcl 20, 31`, which never returns there. */
+static bool fetches_pc(uint32_t word)
+{
+    return (word & 0xffff0003) == WORD_FETCH_PC;
+}
+
 static bool is_call(uint32_t word)
 {
-    return is_branch(word) && sets_link(word) && word != WORD_FETCH_PC;
+    return is_branch(word) && sets_link(word) && !fetches_pc(word);
 }
 
 static enum verdict follows_call(struct memory *memory, uint64_t address)
@@ -248,6 +254,18 @@ static uint64_t instruction_at(struct memory *memory, uint64_t address)
     return word;
 }
 
+/* glibc's makecontext plants code of its own, which finds the next context. */
+static bool is_fiber_root(struct memory *memory, uint64_t address)
+{
+    const uint64_t test_r31 = 0x7fe3fb79;  /* mr. r3, r31 */
+    const uint64_t pop_frame = 0xe8210000; /* ld r1, 0(r1) */
+    uint64_t first = instruction_at(memory, address);
+    return memory->encoding.word_size == 4
+               ? first == test_r31
+               : first == pop_frame &&
+                     fetches_pc((uint32_t)instruction_at(memory, address - INSTRUCTION_SIZE));
+}
+
 /* `call` is where the trampoline loads the system call's number. */
 static bool find_saved_registers(struct step *step, uint64_t call, uint64_t *saved)
 {
@@ -364,7 +382,7 @@ static enum step_result step_back_chain(struct step *step)
                         .syscall_arguments = {34, 4, 5, 6, 7, 8}},                                 \
     .step_signal = step_signal, .saved_vector_registers = saved_vector_registers,                  \
     .instruction_set = instruction_set, .step_frame_pointer = step_back_chain,                     \
-    .follows_call = follows_call
+    .follows_call = follows_call, .is_fiber_root = is_fiber_root
 
 static const struct arch ppc64le = {
     .name = "ppc64le",

@@ -1,6 +1,7 @@
 /* Runs through every shape of frame while the stepper follows it, instruction by instruction. */
+#include "stepped.h"
+
 #include <alloca.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -170,34 +171,11 @@ NOINLINE _Noreturn static void traced(void)
     finish(0);
 }
 
-/* Under an emulator, only the program itself can see its own /proc files. */
-static void copy_file(const char *from, const char *to)
-{
-    char block[4096];
-    int input = open(from, O_RDONLY);
-    int output = open(to, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    for (ssize_t size; (size = read(input, block, sizeof(block))) > 0;) {
-        sink += write(output, block, (size_t)size);
-    }
-    close(input);
-    close(output);
-}
-
 int main(void)
 {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = plain_handler}, NULL);
     sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = info_handler, .sa_flags = SA_SIGINFO},
               NULL);
-    FILE *entry = fopen("entry", "w");
-    if (!entry) {
-        return 1;
-    }
-    void (*volatile start)(void) = traced;
-    fprintf(entry, "%lx\n", (unsigned long)start);
-    fclose(entry);
-    copy_file("/proc/self/auxv", "auxv");
-    copy_file("/proc/self/maps", "maps");
-    raise(SIGINT);
-    start();
+    call_stepped(traced);
     return 1;
 }

@@ -1,9 +1,10 @@
 /*
- * stepper ARCHITECTURE native|emulated all|sp COMMAND...
+ * stepper ARCHITECTURE native|emulated all|sp|unchecked COMMAND...
  *
  * Single-steps traced.c. At each instruction it adds a snapshot to steps.bt, just as btsnap makes
  * one, and the true stack to steps.txt. With "sp", a snapshot has only sp and pc, as for a thread
- * that is read without being stopped.
+ * that is read without being stopped. With "unchecked", for a program that does more than call and
+ * return, there is no true stack and there are no signals.
  */
 #include "shadow.h"
 
@@ -90,6 +91,15 @@ static void follow(struct stepper *stepper)
     CHECK(fclose(truth) == 0);
 }
 
+static void follow_unchecked(struct stepper *stepper)
+{
+    struct debuggee *debuggee = &stepper->debuggee;
+    run_to_entry(debuggee);
+    do {
+        take_snapshot(stepper, debuggee->registers(debuggee));
+    } while (debuggee->step(debuggee, 0));
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc > FIRST_ARGUMENT);
@@ -113,7 +123,7 @@ int main(int argc, char **argv)
     run.finder = finder_new(&options.files, &run.notices);
     CHECK(output_open(&run.output, "steps.bt", NULL, 0, &error));
     capture_init(&stepper.capture, &run, arch, &stepper.debuggee.memory);
-    follow(&stepper);
+    (strcmp(argv[3], "unchecked") == 0 ? follow_unchecked : follow)(&stepper);
     CHECK(output_close(&run.output, true, &error));
 
     capture_deinit(&stepper.capture);
