@@ -1,6 +1,7 @@
 #include "object/elf_file.h"
 
 #include "base/text.h"
+#include "object/elf_format.h"
 #include "object/inflate.h"
 #include "sonames.h"
 
@@ -12,22 +13,13 @@ static bool load_libelf(struct error *error)
 {
     static bool loaded;
     const struct library_function functions[] = {
-        LIBRARY_FUNCTION(libelf, elf_version),
-        LIBRARY_FUNCTION(libelf, elf_memory),
-        LIBRARY_FUNCTION(libelf, elf_end),
-        LIBRARY_FUNCTION(libelf, elf_getphdrnum),
-        LIBRARY_FUNCTION(libelf, elf_getshdrnum),
-        LIBRARY_FUNCTION(libelf, elf_getshdrstrndx),
-        LIBRARY_FUNCTION(libelf, elf_getscn),
-        LIBRARY_FUNCTION(libelf, elf_getdata),
-        LIBRARY_FUNCTION(libelf, elf_getdata_rawchunk),
-        LIBRARY_FUNCTION(libelf, gelf_getehdr),
-        LIBRARY_FUNCTION(libelf, gelf_getphdr),
-        LIBRARY_FUNCTION(libelf, gelf_getshdr),
-        LIBRARY_FUNCTION(libelf, gelf_getsym),
-        LIBRARY_FUNCTION(libelf, gelf_getrel),
-        LIBRARY_FUNCTION(libelf, gelf_getrela),
-        LIBRARY_FUNCTION(libelf, gelf_getnote),
+        LIBRARY_FUNCTION(libelf, elf_version),    LIBRARY_FUNCTION(libelf, elf_memory),
+        LIBRARY_FUNCTION(libelf, elf_end),        LIBRARY_FUNCTION(libelf, elf_getphdrnum),
+        LIBRARY_FUNCTION(libelf, elf_getshdrnum), LIBRARY_FUNCTION(libelf, elf_getshdrstrndx),
+        LIBRARY_FUNCTION(libelf, elf_getscn),     LIBRARY_FUNCTION(libelf, elf_getdata),
+        LIBRARY_FUNCTION(libelf, elf_kind),       LIBRARY_FUNCTION(libelf, gelf_getphdr),
+        LIBRARY_FUNCTION(libelf, gelf_getshdr),   LIBRARY_FUNCTION(libelf, gelf_getsym),
+        LIBRARY_FUNCTION(libelf, gelf_getrel),    LIBRARY_FUNCTION(libelf, gelf_getrela),
     };
     if (!loaded && library_load(SONAME_ELF, functions, COUNT_OF(functions), error)) {
         libelf.elf_version(EV_CURRENT);
@@ -38,7 +30,7 @@ static bool load_libelf(struct error *error)
 
 bool elf_file_recognize(struct bytes contents)
 {
-    return contents.size >= EI_NIDENT && memcmp(contents.data, ELFMAG, SELFMAG) == 0;
+    return contents.size >= EI_NIDENT && elf_has_magic(contents);
 }
 
 const char *elf_file_string(const struct elf_file *file, size_t index, uint64_t offset)
@@ -139,19 +131,12 @@ static const struct object_format elf_format = {
     .close = close_file,
 };
 
-static void find_build_id(struct elf_file *file, Elf_Data *notes)
+static void find_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
 {
-    GElf_Nhdr note;
-    size_t name = 0;
-    size_t body = 0;
-    size_t next = 0;
-    while (notes && (next = libelf.gelf_getnote(notes, next, &note, &name, &body)) > 0) {
-        const uint8_t *bytes = notes->d_buf;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
-            memcmp(bytes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0) {
-            file->object.build_id = (struct bytes){bytes + body, note.n_descsz};
-            return;
-        }
+    struct cursor notes =
+        cursor_at(cursor_over(file->object.contents, file->object.encoding), offset);
+    if (!file->object.build_id.data) {
+        file->object.build_id = elf_find_build_id(cursor_slice(&notes, size), alignment);
     }
 }
 
@@ -178,8 +163,9 @@ static void read_section_headers(struct elf_file *file)
     for (size_t i = 0; i < count; i++) {
         file->sections[i].name = elf_file_string(file, names, file->sections[i].header.sh_name);
         file->object.is_compressed |= is_compressed(&file->sections[i]);
-        if (file->sections[i].header.sh_type == SHT_NOTE && !file->object.build_id.data) {
-            find_build_id(file, elf_file_entries(file, i));
+        const GElf_Shdr *header = &file->sections[i].header;
+        if (header->sh_type == SHT_NOTE) {
+            find_build_id(file, header->sh_offset, header->sh_size, header->sh_addralign);
         }
     }
 }
@@ -191,16 +177,12 @@ static void read_program_headers(struct elf_file *file)
     libelf.elf_getphdrnum(file->elf, &count);
     for (size_t i = 0; i < count && libelf.gelf_getphdr(file->elf, (int)i, &header); i++) {
         if (header.p_type == PT_LOAD) {
-            unsigned flags = (header.p_flags & PF_R ? MAPPING_READ : 0U) |
-                             (header.p_flags & PF_W ? MAPPING_WRITE : 0U) |
-                             (header.p_flags & PF_X ? MAPPING_EXECUTE : 0U);
             VECTOR_PUSH(&file->object.segments,
                         (struct object_segment){header.p_vaddr, header.p_memsz, header.p_offset,
-                                                header.p_filesz, flags});
-        } else if (header.p_type == PT_NOTE && !file->object.build_id.data) {
-            Elf_Type type = header.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR;
-            find_build_id(file, libelf.elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset,
-                                                            header.p_filesz, type));
+                                                header.p_filesz,
+                                                elf_mapping_flags(header.p_flags)});
+        } else if (header.p_type == PT_NOTE) {
+            find_build_id(file, header.p_offset, header.p_filesz, header.p_align);
         }
     }
 }
@@ -211,21 +193,20 @@ struct object *elf_file_open(struct bytes contents, const char *name, struct err
         return NULL;
     }
     Elf *elf = libelf.elf_memory(without_const(contents.data), contents.size);
-    GElf_Ehdr header;
-    if (!libelf.gelf_getehdr(elf, &header)) {
+    struct elf_header header;
+    if (!elf_parse_header(contents, &header) || libelf.elf_kind(elf) != ELF_K_ELF) {
         libelf.elf_end(elf);
         error_set(error, "cannot read %s: its ELF header is damaged", name);
         return NULL;
     }
     struct elf_file *file = allocate_zeroed(1, sizeof(*file));
     file->elf = elf;
-    file->machine = header.e_machine;
+    file->machine = header.machine;
     file->object = (struct object){
         .format = &elf_format,
         .contents = contents,
-        .encoding = {header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
-                     header.e_ident[EI_DATA] == ELFDATA2MSB},
-        .entry = header.e_entry,
+        .encoding = header.encoding,
+        .entry = header.entry,
     };
     file->stubs = stubs_of_machine(file->machine, file->object.encoding);
     read_section_headers(file);

@@ -17,14 +17,12 @@ extern struct libelf {
     LIBRARY_MEMBER(elf_getshdrstrndx);
     LIBRARY_MEMBER(elf_getscn);
     LIBRARY_MEMBER(elf_getdata);
-    LIBRARY_MEMBER(elf_getdata_rawchunk);
-    LIBRARY_MEMBER(gelf_getehdr);
+    LIBRARY_MEMBER(elf_kind);
     LIBRARY_MEMBER(gelf_getphdr);
     LIBRARY_MEMBER(gelf_getshdr);
     LIBRARY_MEMBER(gelf_getsym);
     LIBRARY_MEMBER(gelf_getrel);
     LIBRARY_MEMBER(gelf_getrela);
-    LIBRARY_MEMBER(gelf_getnote);
 } libelf;
 
 struct elf_section {

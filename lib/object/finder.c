@@ -43,9 +43,15 @@ static struct bytes identity(const struct module *module)
     return module->build_id.size > 0 ? module->build_id : module->fingerprint;
 }
 
+/* Its headers were not to be had, so nothing could show a file to be the right one. */
+static bool is_unidentifiable(const struct module *module)
+{
+    return (module->flags & MODULE_NO_HEADERS) && bytes_are_zero(module->build_id);
+}
+
 char *finder_describe_id(struct arena *arena, const struct module *module)
 {
-    if (identity(module).size == 0) {
+    if (identity(module).size == 0 || is_unidentifiable(module)) {
         return arena_string(arena, "no build ID");
     }
     const char *kind = module->build_id.size == 0     ? "fingerprint"
@@ -79,6 +85,7 @@ struct finder_entry *finder_entry_of(struct finder *finder, const struct snapsho
     buffer_append(&key, identity(module).data, identity(module).size);
     if (identity(module).size == 0) {
         buffer_append(&key, &snapshot->pid, sizeof(snapshot->pid));
+        buffer_append(&key, &module->file_offset, sizeof(module->file_offset));
     }
     uint32_t number = interner_add(&finder->keys, buffer_bytes(&key));
     if (number == finder->entries.count) {
@@ -182,9 +189,10 @@ struct object *finder_open_module(struct finder *finder, const struct snapshot *
     search_init(&search, finder, snapshot);
     search.refuse = refuse_module;
     search.wanted = module;
+    search.image_offset = module->file_offset;
     if (module->flags & MODULE_IN_MEMORY) {
         search.found = open_from_memory(finder, snapshot, module);
-    } else {
+    } else if (!is_unidentifiable(module)) {
         search_module(&search, module);
     }
     if (!search.found && search.mismatch) {

@@ -88,7 +88,8 @@ static const char *try_path(struct search *search, const char *path)
     if (access(path, F_OK) != 0) {
         return "not there";
     }
-    struct object *object = object_open(path, search->snapshot->arch, &error);
+    struct object *object =
+        object_open_at(path, search->image_offset, search->snapshot->arch, &error);
     if (!object) {
         return arena_string(&search->arena, error.message);
     }

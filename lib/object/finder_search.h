@@ -43,7 +43,8 @@ struct search {
 
     /* NULL to accept the file; otherwise why not. */
     const char *(*refuse)(struct search *search, struct object *object);
-    const void *wanted; /* what `refuse` compares with */
+    const void *wanted;    /* what `refuse` compares with */
+    uint64_t image_offset; /* where in a larger file the object may start */
     struct object *found;
     const char *mismatch;     /* the first file that was refused as ANOTHER_BUILD */
     bool passed_over_symbols; /* a matching file had a symbol table, but no DWARF */

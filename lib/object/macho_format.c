@@ -244,6 +244,24 @@ bool macho_read_thread_state(struct cursor state, const struct arch *arch,
     return true;
 }
 
+/* ARM_EXCEPTION_STATE64, in osfmk/mach/arm/_structs.h of xnu. x86's may be of an old page fault. */
+bool macho_read_fault_address(struct cursor body, const struct arch *arch, uint64_t *address)
+{
+    enum { EXCEPTION_STATE = 7, CLASS_SHIFT = 26, INSTRUCTION_ABORT = 0x20, DATA_ABORT = 0x24 };
+    const struct processor *processor = processor_of(arch);
+    while (processor && processor->cpu == MACHO_CPU_ARM64 && cursor_more(&body)) {
+        uint32_t flavour = cursor_u32(&body);
+        struct cursor state = cursor_slice(&body, cursor_u32(&body) * sizeof(uint32_t));
+        uint64_t fault_address = cursor_u64(&state);
+        uint32_t class = cursor_u32(&state) >> CLASS_SHIFT;
+        if (flavour == EXCEPTION_STATE && (class == INSTRUCTION_ABORT || class == DATA_ABORT)) {
+            *address = fault_address;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool macho_read_thread_command(struct cursor body, const struct arch *arch,
                                struct registers *registers)
 {

@@ -107,3 +107,5 @@ bool macho_read_thread_command(struct cursor body, const struct arch *arch,
                                struct registers *registers);
 /* The bits of a return address that may hold a signature on macOS; zero where there are none. */
 uint64_t macho_signature_mask(const struct arch *arch);
+/* From the same command: false unless the thread was stopped by a bad access. */
+bool macho_read_fault_address(struct cursor body, const struct arch *arch, uint64_t *address);

@@ -45,6 +45,12 @@ uint64_t object_stamp_of_path(const char *path)
 
 struct object *object_open(const char *path, const struct arch *arch, struct error *error)
 {
+    return object_open_at(path, 0, arch, error);
+}
+
+struct object *object_open_at(const char *path, uint64_t offset, const struct arch *arch,
+                              struct error *error)
+{
     /* The stamp comes first: a file replaced in between then gets one that never recurs. */
     uint64_t stamp = object_stamp_of_path(path);
     struct bytes contents;
@@ -52,7 +58,10 @@ struct object *object_open(const char *path, const struct arch *arch, struct err
         error_set_errno(error, "cannot open %s", path);
         return NULL;
     }
-    struct object *object = object_open_bytes(contents, path, arch, error);
+    struct cursor file = cursor_at(cursor_over(contents, LITTLE_ENDIAN_64), offset);
+    struct bytes image = cursor_bytes(&file, cursor_left(&file));
+    struct object *object =
+        object_open_bytes(elf_file_recognize(image) ? image : contents, path, arch, error);
     if (!object) {
         file_unmap(&contents);
         return NULL;

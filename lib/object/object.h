@@ -67,6 +67,9 @@ struct object_format {
 
 /* `arch` picks the slice of a universal file, and may be NULL. */
 struct object *object_open(const char *path, const struct arch *arch, struct error *error);
+/* The ELF image that starts at `offset` in a larger file, or else the whole file. */
+struct object *object_open_at(const char *path, uint64_t offset, const struct arch *arch,
+                              struct error *error);
 /* Borrows `contents`. */
 struct object *object_open_bytes(struct bytes contents, const char *name, const struct arch *arch,
                                  struct error *error);

@@ -20,7 +20,7 @@ enum module_flag {
     MODULE_DELETED = 1 << 2,   /* `path` no longer led to it at capture */
     MODULE_MACHO = 1 << 3,     /* otherwise ELF */
     MODULE_LOADER = 1 << 4,    /* the dynamic linker */
-    /* Only listed by a dump: its tables are unknown, and its bias is a guess. */
+    /* Known only by name and place: its tables are unknown, and its bias is a guess. */
     MODULE_NO_HEADERS = 1 << 5,
 };
 
@@ -28,12 +28,13 @@ struct module {
     uint64_t start, end;
     uint64_t bias; /* an address in the target, less the same address in the file */
     const char *path;
+    uint64_t file_offset; /* where its image starts, if `path` is a larger file such as an APK */
     unsigned flags;
     struct bytes build_id;    /* or the Mach-O UUID */
     struct bytes fingerprint; /* what identifies a file that has no build ID */
     /* Addresses in the target; zero where the module has none. */
     uint64_t entry, dynamic;
-    uint64_t moved_headers; /* the program headers, if patchelf put them in a later segment */
+    uint64_t moved_headers; /* the program headers, if a tool moved them to a later segment */
     struct extent eh_frame_header, eh_frame, compact_unwind;
 };
 

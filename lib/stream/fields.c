@@ -74,6 +74,7 @@ const struct field module_fields[] = {
     FIELD("fingerprint", BYTES, fingerprint),
     FIELD("entry", U64, entry),
     FIELD("dynamic", U64, dynamic),
+    FIELD("file_offset", U64, file_offset),
     FIELD("program_headers", U64, moved_headers),
     FIELD("eh_frame_hdr", U64, eh_frame_header.address),
     FIELD("eh_frame_hdr_size", U64, eh_frame_header.size),

@@ -7,8 +7,9 @@
 uint64_t elf_image_program_header_offset(struct memory *memory, uint64_t address);
 
 /*
- * Fills in everything but `path`, `flags` and `moved_headers` from the headers at `address`, where
- * the file's first byte is mapped. False if there is no ELF header of the memory's encoding there.
+ * Fills in everything but `path`, `file_offset`, `flags` and `moved_headers` from the headers at
+ * `address`, where the file's first byte is mapped. False if there is no ELF header of the memory's
+ * encoding there.
  */
 bool elf_image_describe(struct memory *memory, uint64_t address, struct arena *arena,
                         struct module *module);

@@ -38,6 +38,7 @@ struct core {
     struct memory memory; /* the dump, then the modules' files */
     VECTOR(struct stored_range) ranges;
     VECTOR(struct backing) backings; /* sorted by address */
+    bool lists_files;                /* it names the file of each mapping that has one */
     bool lists_all_mappings;         /* so any other address was unmapped */
 
     struct capture capture;

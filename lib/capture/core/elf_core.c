@@ -1,19 +1,7 @@
 /* An ELF core's header and segments, in either word size and byte order. */
 #include "capture/core/elf_core.h"
 
-#include <elf.h>
-
-struct header {
-    uint16_t type, machine;
-    uint64_t segments_offset, sections_offset;
-    uint16_t segment_size;
-    uint32_t segment_count;
-};
-
-struct segment {
-    uint32_t type, flags;
-    uint64_t offset, address, file_size, memory_size;
-};
+#include "object/elf_format.h"
 
 struct extents {
     struct extent *items;
@@ -31,62 +19,45 @@ static const struct {
     {EM_SH, "sh"},     {EM_CSKY, "csky"},
 };
 
-static bool recognize(struct bytes head)
+/* Those that say so in the header. Others leave it zero, and are known by their notes. */
+static const struct {
+    uint8_t system;
+    const char *name;
+} system_names[] = {
+    {ELFOSABI_NETBSD, "NetBSD"},   {ELFOSABI_FREEBSD, "FreeBSD"}, {ELFOSABI_OPENBSD, "OpenBSD"},
+    {ELFOSABI_SOLARIS, "Solaris"}, {ELFOSABI_HPUX, "HP-UX"},
+};
+
+bool elf_core_refuse_system(const struct core *core, const char *name, struct error *error)
 {
-    return head.size >= SELFMAG && memcmp(head.data, ELFMAG, SELFMAG) == 0;
+    return error_set(error, "cannot read %s: it is from %s, not Linux or macOS", core->file.name,
+                     name);
 }
 
-static bool is_wide(const struct core *core)
+static bool read_header(struct core *core, struct elf_header *header)
 {
-    return core->file.encoding.word_size == sizeof(uint64_t);
+    struct cursor head =
+        core_file_cursor(&core->file, 0, min_u64(core->file.size, ELF_HEADER_SIZE_LIMIT));
+    bool ok = elf_parse_header(head.bytes, header);
+    core_expect(core, 0, header->encoding.word_size == 8 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr));
+    core->file.encoding = header->encoding;
+    return ok;
 }
 
-static bool read_header(struct core *core, struct header *header)
-{
-    core_expect(core, 0, sizeof(Elf32_Ehdr));
-    const uint8_t *identity = core_file_cursor(&core->file, 0, EI_NIDENT).bytes.data;
-    if (!identity || (identity[EI_CLASS] != ELFCLASS32 && identity[EI_CLASS] != ELFCLASS64) ||
-        (identity[EI_DATA] != ELFDATA2LSB && identity[EI_DATA] != ELFDATA2MSB)) {
-        return false;
-    }
-    core->file.encoding = (struct encoding){identity[EI_CLASS] == ELFCLASS64 ? 8 : 4,
-                                            identity[EI_DATA] == ELFDATA2MSB};
-    size_t size = is_wide(core) ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-    core_expect(core, 0, size);
-    struct cursor cursor = cursor_at(core_file_cursor(&core->file, 0, size), EI_NIDENT);
-    header->type = cursor_u16(&cursor);
-    header->machine = cursor_u16(&cursor);
-    cursor_u32(&cursor);  /* e_version */
-    cursor_word(&cursor); /* e_entry */
-    header->segments_offset = cursor_word(&cursor);
-    header->sections_offset = cursor_word(&cursor);
-    cursor_u32(&cursor); /* e_flags */
-    cursor_u16(&cursor); /* e_ehsize */
-    header->segment_size = cursor_u16(&cursor);
-    header->segment_count = cursor_u16(&cursor);
-    return !cursor.failed;
-}
-
-static bool read_segment(struct core *core, const struct header *header, uint64_t index,
-                         struct segment *segment)
+static bool read_segment(struct core *core, const struct elf_header *header, uint64_t index,
+                         struct elf_segment *segment)
 {
     struct cursor cursor = core_file_cursor(
         &core->file, header->segments_offset + index * header->segment_size, header->segment_size);
-    segment->type = cursor_u32(&cursor);
-    segment->flags = is_wide(core) ? cursor_u32(&cursor) : 0;
-    segment->offset = cursor_word(&cursor);
-    segment->address = cursor_word(&cursor);
-    cursor_word(&cursor); /* p_paddr */
-    segment->file_size = cursor_word(&cursor);
-    segment->memory_size = cursor_word(&cursor);
-    segment->flags = is_wide(core) ? segment->flags : cursor_u32(&cursor);
+    *segment = elf_parse_segment(&cursor);
     return !cursor.failed;
 }
 
 /* A count that overflows e_phnum is in the first section header, at the very end of the core. */
-static uint64_t extended_segment_count(struct core *core, const struct header *header)
+static uint64_t extended_segment_count(struct core *core, const struct elf_header *header)
 {
-    size_t field = is_wide(core) ? offsetof(Elf64_Shdr, sh_info) : offsetof(Elf32_Shdr, sh_info);
+    size_t field = header->encoding.word_size == 8 ? offsetof(Elf64_Shdr, sh_info)
+                                                   : offsetof(Elf32_Shdr, sh_info);
     struct cursor cursor =
         core_file_cursor(&core->file, header->sections_offset + field, sizeof(uint32_t));
     if (header->sections_offset == 0) {
@@ -96,30 +67,26 @@ static uint64_t extended_segment_count(struct core *core, const struct header *h
         return cursor_u32(&cursor);
     }
     /* It was cut off. The first segment's contents come straight after the table. */
-    struct segment first;
-    return read_segment(core, header, 0, &first) && first.offset > header->segments_offset
-               ? (first.offset - header->segments_offset) / header->segment_size
+    struct elf_segment first;
+    return read_segment(core, header, 0, &first) &&
+                   first.place.file_offset > header->segments_offset
+               ? (first.place.file_offset - header->segments_offset) / header->segment_size
                : PN_XNUM;
 }
 
-static void add_load(struct core *core, const struct segment *segment)
+static void add_load(struct core *core, const struct object_segment *segment)
 {
-    core_add_range(core, segment->address, min_u64(segment->file_size, segment->memory_size),
-                   segment->offset);
-    struct mapping mapping = {
-        .start = segment->address,
-        .end = segment->address + segment->memory_size,
-        .flags = (segment->flags & PF_R ? MAPPING_READ : 0) |
-                 (segment->flags & PF_W ? MAPPING_WRITE : 0) |
-                 (segment->flags & PF_X ? MAPPING_EXECUTE : 0),
-    };
-    VECTOR_PUSH(&core->snapshot->mappings, mapping);
+    core_add_range(core, segment->address, min_u64(segment->file_size, segment->size),
+                   segment->file_offset);
+    VECTOR_PUSH(&core->snapshot->mappings, (struct mapping){.start = segment->address,
+                                                            .end = segment->address + segment->size,
+                                                            .flags = segment->flags});
 }
 
-static bool read_segments(struct core *core, const struct header *header, struct extents *notes,
+static bool read_segments(struct core *core, const struct elf_header *header, struct extents *notes,
                           struct error *error)
 {
-    if (header->segment_size != (is_wide(core) ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr))) {
+    if (header->segment_size != elf_segment_size(header->encoding)) {
         return core_damaged(core, "its ELF header is damaged", error);
     }
     uint64_t count = header->segment_count == PN_XNUM ? extended_segment_count(core, header)
@@ -130,15 +97,15 @@ static bool read_segments(struct core *core, const struct header *header, struct
     }
     core_expect(core, header->segments_offset, count * header->segment_size);
     for (uint64_t i = 0; i < count; i++) {
-        struct segment segment;
+        struct elf_segment segment;
         if (!read_segment(core, header, i, &segment)) {
             return core_damaged(core, "its list of segments is not whole", error);
         }
         if (segment.type == PT_LOAD) {
-            add_load(core, &segment);
+            add_load(core, &segment.place);
         } else if (segment.type == PT_NOTE) {
-            core_expect(core, segment.offset, segment.file_size);
-            VECTOR_PUSH(notes, (struct extent){segment.offset, segment.file_size});
+            core_expect(core, segment.place.file_offset, segment.place.file_size);
+            VECTOR_PUSH(notes, (struct extent){segment.place.file_offset, segment.place.file_size});
         }
     }
     core_index(core);
@@ -163,7 +130,7 @@ static bool refuse_machine(const struct core *core, uint16_t machine, struct err
 
 static bool read_core(struct core *core, struct error *error)
 {
-    struct header header;
+    struct elf_header header;
     if (!read_header(core, &header)) {
         return core_damaged(core, "its ELF header is damaged", error);
     }
@@ -172,6 +139,11 @@ static bool read_core(struct core *core, struct error *error)
                          "cannot read %s: it is an ELF file, but not a core; a program goes "
                          "after -e",
                          core->file.name);
+    }
+    for (size_t i = 0; i < COUNT_OF(system_names); i++) {
+        if (system_names[i].system == header.system) {
+            return elf_core_refuse_system(core, system_names[i].name, error);
+        }
     }
     const struct arch *arch = arch_by_elf(header.machine, core->file.encoding);
     if (!arch) {
@@ -198,4 +170,4 @@ static bool read_core(struct core *core, struct error *error)
     return ok;
 }
 
-const struct core_format elf_core_format = {recognize, read_core};
+const struct core_format elf_core_format = {elf_has_magic, read_core};

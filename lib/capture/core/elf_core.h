@@ -9,9 +9,11 @@ enum { MAPPING_UNKNOWN = MAPPING_READ | MAPPING_EXECUTE | MAPPING_SHARED };
 
 struct elf_notes {
     struct auxiliary_vector auxiliary;
-    uint64_t executable_name; /* AT_EXECFN */
-    struct mappings files;    /* from NT_FILE, in its order */
+    struct mappings files; /* from NT_FILE, in its order */
 };
+
+/* Returns false. */
+bool elf_core_refuse_system(const struct core *core, const char *name, struct error *error);
 
 /* Reads one PT_NOTE segment into `notes` and the snapshot, as far as it is whole. */
 bool elf_notes_read(struct core *core, struct extent segment, struct elf_notes *notes,
@@ -24,10 +26,11 @@ void elf_modules_find(struct core *core, const struct elf_notes *notes);
 struct headerless {
     const char *path;
     unsigned flags;
-    uint64_t start;   /* zero if unknown: then `entry` or `dynamic` places it */
-    uint64_t entry;   /* zero if unknown */
-    uint64_t dynamic; /* zero if unknown */
-    uint64_t bias;    /* used with `dynamic` */
+    uint64_t start;       /* zero if unknown: then `entry` or `dynamic` places it */
+    uint64_t file_offset; /* of `start` */
+    uint64_t entry;       /* zero if unknown */
+    uint64_t dynamic;     /* zero if unknown */
+    uint64_t bias;        /* used with `dynamic` */
 };
 
 /* Backs the module with the file at its path, if that agrees with all that the core holds. */

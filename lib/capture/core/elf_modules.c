@@ -47,29 +47,54 @@ static void merge_file_list(struct core *core, const struct mappings *files)
     core_index(core);
 }
 
-static void attach_headerless_files(struct core *core, uint64_t entry)
+/* Whether any was attached. */
+static bool attach_headerless_files(struct core *core, uint64_t entry)
 {
     const struct mapping *items = core->snapshot->mappings.items;
-    size_t count = core->snapshot->mappings.count;
-    for (size_t first = 0, end = 1; first < count; first = end++) {
-        if (!items[first].path || items[first].file_offset != 0) {
+    bool attached = false;
+    for (struct file_run run = {0}; modules_next_unclaimed_run(core->snapshot, &run);) {
+        /* A program has code and data. Nothing vouches for what now has a deleted file's name. */
+        bool is_main = entry >= items[run.first].start && entry < items[run.end - 1].end;
+        bool given = is_main && core->run->options->files.executable;
+        if ((run.end == run.first + 1 && !is_main) || !(run.flags & MAPPING_EXECUTE) ||
+            ((run.flags & MAPPING_DELETED) && !given)) {
             continue;
         }
-        unsigned flags = items[first].flags;
-        while (end < count && items[end].path && strcmp(items[end].path, items[first].path) == 0 &&
-               (items[end].file_offset != 0 || end == first + 1)) {
-            flags |= items[end++].flags;
+        struct headerless wanted = {.path = items[run.first].path,
+                                    .flags = is_main ? MODULE_MAIN : 0,
+                                    .start = items[run.first].start,
+                                    .file_offset = items[run.first].file_offset,
+                                    .entry = is_main ? entry : 0};
+        const struct backing *backing = headerless_attach(core, &wanted);
+        /* Another image of the same file may follow. */
+        while (backing && run.end > run.first + 1 &&
+               items[run.end - 1].start >= backing->module.end) {
+            run.end--;
         }
-        /* A program has code and data. Nothing vouches for what now has a deleted file's name. */
-        bool is_main = entry >= items[first].start && entry < items[end - 1].end;
-        bool given = is_main && core->run->options->files.executable;
-        if (end > first + 1 && (flags & MAPPING_EXECUTE) && (given || !(flags & MAPPING_DELETED)) &&
-            !core_find_range(core, items[first].start)) {
-            headerless_attach(core, &(struct headerless){.path = items[first].path,
-                                                         .flags = is_main ? MODULE_MAIN : 0,
-                                                         .start = items[first].start,
-                                                         .entry = is_main ? entry : 0});
+        attached |= backing != NULL;
+    }
+    return attached;
+}
+
+/* Some writers list no segment for memory that they leave out. */
+static void add_missing_mappings(struct core *core, const struct module *module)
+{
+    struct mappings *mappings = &core->snapshot->mappings;
+    struct mappings listed = *mappings;
+    struct object_segment segments[SEGMENT_LIMIT];
+    size_t count = elf_image_segments(&core->memory, module, segments, COUNT_OF(segments));
+    for (const struct object_segment *segment = segments; segment < segments + count; segment++) {
+        listed.items = mappings->items;
+        if (!mappings_find(&listed, segment->address)) {
+            struct mapping mapping = {
+                .start = align_down(segment->address, MEMORY_PAGE_SIZE),
+                .end = align_up(segment->address + segment->file_size, MEMORY_PAGE_SIZE),
+                .flags = segment->flags};
+            VECTOR_PUSH(mappings, mapping);
         }
+    }
+    if (mappings->count > listed.count) {
+        core_index(core);
     }
 }
 
@@ -87,10 +112,27 @@ static void complete_mappings(struct core *core, const struct module *module)
             struct mapping *mapping = &mappings->items[i];
             if (!mapping->path) {
                 mapping->path = module->path;
-                mapping->file_offset = segment->file_offset + (mapping->start - segment->address);
+                mapping->file_offset = module->file_offset + segment->file_offset +
+                                       (mapping->start - segment->address);
             } else if ((mapping->flags & MAPPING_UNKNOWN) == MAPPING_UNKNOWN) {
                 mapping->flags = segment->flags | (mapping->flags & MAPPING_DELETED);
             }
+        }
+    }
+}
+
+/* Names the mappings from `start` to the one that holds `inside`, for a file that is not at hand.
+ */
+static void label_file(struct mappings *mappings, uint64_t start, uint64_t inside, const char *path)
+{
+    size_t first = first_mapping_from(mappings, start);
+    for (size_t i = first; start != 0 && i < mappings->count && i - first < SEGMENT_LIMIT &&
+                           mappings->items[i].start <= max_u64(start, inside);
+         i++) {
+        struct mapping *mapping = &mappings->items[i];
+        if (!mapping->path) {
+            mapping->path = path;
+            mapping->file_offset = mapping->start - min_u64(start, mapping->start);
         }
     }
 }
@@ -107,11 +149,13 @@ static bool add_unlisted(struct core *core, uint64_t address, const struct heade
     } else {
         const struct backing *backing = headerless_attach(core, wanted);
         if (!backing) {
-            label_mapping(&core->snapshot->mappings, address, wanted->path);
+            label_file(&core->snapshot->mappings, address, max_u64(wanted->entry, wanted->dynamic),
+                       wanted->path);
             return false;
         }
         *module = backing->module;
     }
+    add_missing_mappings(core, module);
     complete_mappings(core, module);
     return true;
 }
@@ -144,8 +188,8 @@ static void follow_link_map(struct core *core, const struct module *program, uin
 static void find_unlisted_files(struct core *core, const struct elf_notes *notes)
 {
     struct snapshot *snapshot = core->snapshot;
-    const char *path = memory_read_string(&core->stored, &snapshot->arena, notes->executable_name,
-                                          CORE_PATH_LIMIT);
+    const char *path = memory_read_string(&core->stored, &snapshot->arena,
+                                          notes->auxiliary.executable_name, CORE_PATH_LIMIT);
     struct headerless wanted = {
         .path = path                ? path
                 : snapshot->command ? snapshot->command
@@ -167,25 +211,46 @@ static void find_unlisted_files(struct core *core, const struct elf_notes *notes
     }
 }
 
+static bool has_program(const struct snapshot *snapshot, const struct elf_notes *notes)
+{
+    return notes->auxiliary.entry == 0 ||
+           mappings_find(&snapshot->mappings, notes->auxiliary.entry);
+}
+
+/* A file whose permissions are still unknown is data, unless it is mapped as a program is. */
+static void settle_unknown_mappings(struct snapshot *snapshot, uint64_t entry)
+{
+    struct mapping *items = snapshot->mappings.items;
+    for (struct file_run run = {0}; modules_next_unclaimed_run(snapshot, &run);) {
+        bool is_main = entry >= items[run.first].start && entry < items[run.end - 1].end;
+        bool has_data = run.end > run.first + 1 && (run.flags & MAPPING_WRITE);
+        for (size_t i = run.first; i < run.end; i++) {
+            if ((items[i].flags & MAPPING_UNKNOWN) == MAPPING_UNKNOWN) {
+                items[i].flags &=
+                    ~(unsigned)(is_main || has_data ? MAPPING_SHARED : MAPPING_EXECUTE);
+            }
+        }
+    }
+}
+
 void elf_modules_find(struct core *core, const struct elf_notes *notes)
 {
     struct snapshot *snapshot = core->snapshot;
-    if (notes->files.count > 0) {
-        merge_file_list(core, &notes->files);
-        attach_headerless_files(core, notes->auxiliary.entry);
-    } else {
+    merge_file_list(core, &notes->files);
+    core->lists_files = notes->files.count > 0 && has_program(snapshot, notes);
+    if (!core->lists_files) {
         find_unlisted_files(core, notes);
     }
     label_mapping(&snapshot->mappings, notes->auxiliary.vdso, "[vdso]");
     label_mapping(&snapshot->mappings, notes->auxiliary.random, "[stack]");
-    modules_from_mappings(&core->capture, &notes->auxiliary);
+    modules_add_images(&core->capture, &notes->auxiliary);
+    if (notes->files.count > 0 && attach_headerless_files(core, notes->auxiliary.entry)) {
+        recorder_refresh(&core->capture.recorder);
+        modules_add_images(&core->capture, &notes->auxiliary);
+    }
     for (size_t i = 0; i < snapshot->modules.count; i++) {
         complete_mappings(core, &snapshot->modules.items[i]);
     }
-    /* What is still unknown is part of no program: a mapped data file. */
-    for (size_t i = 0; i < snapshot->mappings.count; i++) {
-        if ((snapshot->mappings.items[i].flags & MAPPING_UNKNOWN) == MAPPING_UNKNOWN) {
-            snapshot->mappings.items[i].flags &= ~(unsigned)MAPPING_EXECUTE;
-        }
-    }
+    settle_unknown_mappings(snapshot, notes->auxiliary.entry);
+    modules_add_named(snapshot, &notes->auxiliary);
 }

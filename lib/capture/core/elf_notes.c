@@ -3,13 +3,11 @@
 
 #include "base/text.h"
 #include "capture/core/signals.h"
-
-#include <elf.h>
+#include "object/elf_format.h"
 
 enum {
-    NOTE_HEADER_SIZE = 12,
     NOTE_ALIGNMENT = 4,
-    OWNER_SIZE_LIMIT = 8,
+    OWNER_SIZE_LIMIT = 32,
     STATUS_SIGNAL_OFFSET = 12,
     STATUS_SIGNAL_SETS_OFFSET = 16,
     STATUS_TIME_WORDS = 8,
@@ -71,16 +69,6 @@ static void read_signal(struct snapshot *snapshot, struct cursor note)
     if (!note.failed && snapshot->threads.count == 1) {
         snapshot->signal_origin = (struct signal_origin){true, code, cursor_u32(&sender)};
         signals_set_linux_fault(snapshot, code, address);
-    }
-}
-
-static void read_auxiliary(struct elf_notes *notes, struct cursor note)
-{
-    notes->auxiliary = auxiliary_vector_parse(note.bytes, note.encoding);
-    while (cursor_more(&note)) {
-        uint64_t type = cursor_word(&note);
-        uint64_t value = cursor_word(&note);
-        notes->executable_name = type == AT_EXECFN ? value : notes->executable_name;
     }
 }
 
@@ -146,7 +134,7 @@ static bool read_note(struct core *core, struct elf_notes *notes, uint32_t type,
     } else if (type == NT_SIGINFO) {
         read_signal(snapshot, note);
     } else if (type == NT_AUXV) {
-        read_auxiliary(notes, note);
+        notes->auxiliary = auxiliary_vector_parse(note.bytes, note.encoding);
     } else if (type == NT_FILE) {
         read_files(snapshot, notes, note);
     } else if (type == arch->signature_mask_note.type) {
@@ -157,44 +145,48 @@ static bool read_note(struct core *core, struct elf_notes *notes, uint32_t type,
     return true;
 }
 
-/* Some writers leave out the terminator. */
-static bool is_linux_owner(struct bytes owner)
+/* The system that names its notes so, or NULL. NetBSD and OpenBSD append a thread's id. */
+static const char *other_system(struct bytes owner)
 {
-    while (owner.size > 0 && owner.data[owner.size - 1] == '\0') {
-        owner.size--;
+    static const char *const names[] = {"NetBSD", "FreeBSD", "OpenBSD", "QNX", "Haiku"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (owner.size >= strlen(names[i]) && memcmp(owner.data, names[i], strlen(names[i])) == 0) {
+            return names[i];
+        }
     }
-    return bytes_equal(owner, bytes_of_string("CORE")) ||
-           bytes_equal(owner, bytes_of_string("LINUX"));
+    return NULL;
 }
 
 bool elf_notes_read(struct core *core, struct extent segment, struct elf_notes *notes,
                     struct error *error)
 {
     uint64_t done = 0;
-    while (done + NOTE_HEADER_SIZE <= segment.size) {
+    while (done + ELF_NOTE_HEADER_SIZE <= segment.size) {
         uint64_t offset = segment.address + done;
-        struct cursor header = core_file_cursor(&core->file, offset, NOTE_HEADER_SIZE);
-        uint32_t owner_size = cursor_u32(&header);
-        uint32_t size = cursor_u32(&header);
-        uint32_t type = cursor_u32(&header);
-        if (header.failed || (owner_size == 0 && size == 0)) {
+        struct cursor header = core_file_cursor(&core->file, offset, ELF_NOTE_HEADER_SIZE);
+        struct elf_note note = elf_parse_note(&header, NOTE_ALIGNMENT);
+        if (header.failed || (note.owner_size == 0 && note.size == 0)) {
             break;
         }
-        uint64_t contents = NOTE_HEADER_SIZE + align_up(owner_size, NOTE_ALIGNMENT);
-        if (contents + size > segment.size - done) {
+        if (note.offset + note.size > segment.size - done) {
             notices_add(&core->run->notices,
                         "%s has a damaged note at byte %" PRIu64 ": threads may be missing",
                         core->file.name, offset);
             core->run->notices.finding = true;
             break;
         }
-        struct cursor owner = core_file_cursor(&core->file, offset + NOTE_HEADER_SIZE,
-                                               min_u64(owner_size, OWNER_SIZE_LIMIT));
-        if (is_linux_owner(owner.bytes) &&
-            !read_note(core, notes, type, (struct extent){offset + contents, size}, error)) {
+        struct bytes owner = core_file_cursor(&core->file, offset + ELF_NOTE_HEADER_SIZE,
+                                              min_u64(note.owner_size, OWNER_SIZE_LIMIT))
+                                 .bytes;
+        if (other_system(owner)) {
+            return elf_core_refuse_system(core, other_system(owner), error);
+        }
+        struct extent contents = {offset + note.offset, note.size};
+        if ((elf_note_owner_is(owner, "CORE") || elf_note_owner_is(owner, "LINUX")) &&
+            !read_note(core, notes, note.type, contents, error)) {
             return false;
         }
-        done += contents + align_up(size, NOTE_ALIGNMENT);
+        done += note.next;
     }
     return true;
 }

@@ -1,10 +1,8 @@
 #include "capture/core/listed_module.h"
 
+#include "capture/modules.h"
 #include "target/elf_image.h"
 #include "target/macho_image.h"
-
-/* Where linkers put a macOS program; an ELF program below this is not position-independent. */
-#define PROGRAM_BASE (UINT64_C(1) << 32)
 
 static bool describe(struct core *core, struct memory *memory, const struct module *listed,
                      struct module *module)
@@ -24,18 +22,8 @@ static bool describe_from_file(struct core *core, const struct module *listed,
         return false;
     }
     struct loaded_file file = loaded_file_of(object, listed->start - loaded_file_base(object));
+    module->moved_headers = loaded_file_moved_headers(&file);
     return describe(core, &file.memory, listed, module);
-}
-
-static uint64_t usual_bias(const struct module *module)
-{
-    if (!(module->flags & MODULE_MAIN)) {
-        return module->start;
-    }
-    if (module->flags & MODULE_MACHO) {
-        return module->start - PROGRAM_BASE;
-    }
-    return module->start < PROGRAM_BASE ? 0 : module->start;
 }
 
 void listed_module_add(struct core *core, const struct module *listed)
@@ -51,13 +39,7 @@ void listed_module_add(struct core *core, const struct module *listed)
         module.flags |= listed->flags & MODULE_MACHO ? 0 : listed->flags;
     } else {
         module = *listed;
-        module.flags |= MODULE_NO_HEADERS;
-        module.bias = usual_bias(listed);
-        if (listed->build_id.size == 0) {
-            /* An ID that matches nothing keeps every filter from trusting the path. */
-            static const uint8_t unknown[sizeof(uint64_t)];
-            module.build_id = (struct bytes){unknown, sizeof(unknown)};
-        }
+        module_set_headerless(&module);
     }
     if (module.end > module.start) {
         VECTOR_PUSH(&core->snapshot->modules, module);

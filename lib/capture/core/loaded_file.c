@@ -1,5 +1,7 @@
 #include "capture/core/loaded_file.h"
 
+#include "object/elf_format.h"
+
 size_t loaded_file_read_some(const struct loaded_file *file, unsigned excluded_flags,
                              uint64_t address, uint8_t *buffer, size_t size)
 {
@@ -51,4 +53,19 @@ struct loaded_file loaded_file_of(const struct object *object, uint64_t bias)
 uint64_t loaded_file_base(const struct object *object)
 {
     return object->segments.items[0].address - object->segments.items[0].file_offset;
+}
+
+uint64_t loaded_file_moved_headers(const struct loaded_file *file)
+{
+    struct elf_header header;
+    const struct object *object = file->object;
+    for (size_t i = 0; elf_parse_header(object->contents, &header) && i < object->segments.count;
+         i++) {
+        const struct object_segment *segment = &object->segments.items[i];
+        uint64_t inside = header.segments_offset - segment->file_offset;
+        if (inside < segment->file_size) {
+            return i == 0 ? 0 : file->bias + segment->address + inside;
+        }
+    }
+    return 0;
 }

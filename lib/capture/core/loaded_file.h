@@ -12,6 +12,8 @@ struct loaded_file {
 struct loaded_file loaded_file_of(const struct object *object, uint64_t bias);
 /* The file's own address for its first byte. It must have a segment. */
 uint64_t loaded_file_base(const struct object *object);
+/* For a module's `moved_headers`. */
+uint64_t loaded_file_moved_headers(const struct loaded_file *file);
 
 /*
  * Reads from `address` to the end of its segment at most, and returns how much that was. Segments

@@ -140,6 +140,11 @@ static bool read_threads_and_notes(struct core *core, struct cursor commands, st
             if (!macho_read_thread_command(body, core->snapshot->arch, &thread->registers)) {
                 thread->note = "its registers in the core are damaged";
             }
+            struct snapshot *snapshot = core->snapshot;
+            if (!snapshot->has_fault_address) {
+                thread->crashed = snapshot->has_fault_address =
+                    macho_read_fault_address(body, snapshot->arch, &snapshot->fault_address);
+            }
         }
     }
     return !commands.failed || core_damaged(core, "its load commands are damaged", error);

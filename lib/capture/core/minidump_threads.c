@@ -24,7 +24,7 @@ enum mach_exception {
 };
 enum { MACH_PROTECTION_FAILURE = 2, MACH_MEMORY_ERROR = 10, MACH_SOFTWARE_ABORT = 0x10002 };
 enum { MACOS_ILL = 4, MACOS_TRAP, MACOS_ABRT, MACOS_FPE = 8, MACOS_BUS = 10, MACOS_SEGV };
-enum { CRASH_SIGNAL_SHIFT = 24, LINUX_LAST_SIGNAL = 64 };
+enum { CRASH_SIGNAL_SHIFT = 24, LINUX_LAST_SIGNAL = 64, LINUX_FIRST_FAULT_CODE = 1 };
 
 static const struct {
     uint16_t processor;
@@ -125,19 +125,25 @@ static void read_exception(struct minidump *dump)
     uint64_t address = cursor_u64(&stream);
     struct cursor details = cursor_at(stream, EXCEPTION_DETAILS);
     cursor_seek(&stream, EXCEPTION_CONTEXT);
-    if (stream.failed || !thread) {
+    if (stream.failed) {
         return;
     }
-    /* The thread list may show it inside the crash handler; this is where it faulted. */
-    read_context(dump, &stream, thread);
+    bool fatal = false;
     if (dump->is_macos) {
-        thread->crashed =
-            signals_set_fatal(snapshot, signal_of_mach_exception(type, code, details));
-        snapshot->has_fault_address = type == MACH_BAD_ACCESS;
+        fatal = signals_set_fatal(snapshot, signal_of_mach_exception(type, code, details));
+        snapshot->has_fault_address = type == MACH_BAD_ACCESS || type == MACH_BAD_INSTRUCTION ||
+                                      type == MACH_ARITHMETIC || type == MACH_BREAKPOINT;
         snapshot->fault_address = snapshot->has_fault_address ? address : 0;
     } else if (type <= LINUX_LAST_SIGNAL) {
-        thread->crashed = signals_set_fatal(snapshot, type);
-        signals_set_linux_fault(snapshot, (int32_t)code, address);
+        fatal = signals_set_fatal(snapshot, type);
+        /* Older Breakpads and lldb record the address but leave si_code zero. */
+        signals_set_linux_fault(snapshot, code == 0 ? LINUX_FIRST_FAULT_CODE : (int32_t)code,
+                                address);
+    }
+    if (thread) {
+        /* The thread list may show it inside the crash handler; this is where it faulted. */
+        read_context(dump, &stream, thread);
+        thread->crashed = fatal;
     }
 }
 

@@ -32,7 +32,7 @@ void signals_set_linux_fault(struct snapshot *snapshot, int32_t code, uint64_t a
 {
     static const char *const faults[] = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP"};
     /* For a signal that a process sent, the same bytes hold its pid and uid. */
-    if (!snapshot->signal || code <= 0 || code >= LINUX_SI_KERNEL) {
+    if (!snapshot->signal || code <= 0 || (code >= LINUX_SI_KERNEL && address == 0)) {
         return;
     }
     for (size_t i = 0; i < COUNT_OF(faults); i++) {

@@ -99,10 +99,13 @@ static uint64_t id_of(struct interner *table, struct buffer *message)
     return id;
 }
 
-/* Addresses are those of the module's file, so that every process agrees on them. */
+/*
+ * Addresses are those of the module's file, so that every process agrees on them. pprof takes them
+ * as they are only from a mapping that spans all of memory.
+ */
 static uint64_t mapping_of(struct pprof *pprof, const struct site_content *site)
 {
-    put_number(&pprof->inner, MAPPING_LIMIT, INT64_MAX);
+    put_number(&pprof->inner, MAPPING_LIMIT, UINT64_MAX);
     put_string(pprof, &pprof->inner, MAPPING_FILE, site->source.module);
     put_string(pprof, &pprof->inner, MAPPING_BUILD_ID, site->build_id);
     for (uint32_t field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++) {

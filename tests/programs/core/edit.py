@@ -92,9 +92,19 @@ def with_arm_notes() -> bytes:
     return rebuild(notes)
 
 
+def without_program() -> bytes:
+    """A static program at a fixed address is all that lies this low."""
+    kept = [segment for segment in segments if segment[0] != 1 or segment[3] >= 0x800000]
+    table = b"".join(SEGMENT.pack(*segment) for segment in kept)
+    return core[:56] + struct.pack("<H", len(kept)) + core[58:64] + table + core[64 + len(table):]
+
+
 CHANGES: dict[str, Callable[[], bytes]] = {
     "many-segments": lambda: rebuild(read_notes(), extra=70000),
     "no-file-list": lambda: rebuild([note for note in read_notes() if note[1] != NT_FILE]),
+    "no-program": without_program,
+    "NetBSD": lambda: rebuild([(b"NetBSD-CORE\0", 1, bytes(160))]),
+    "FreeBSD": lambda: core[:7] + b"\x09" + core[8:],
     "arm-notes": with_arm_notes,
     "small": small,
     "unterminated": unterminated,
