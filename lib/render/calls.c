@@ -88,7 +88,7 @@ static struct chain *build_chain(struct merger *merger, const struct snapshot *s
             content.source.function = symbol->frames[level].function;
             content.source.file = symbol->frames[level].file;
             content.source.line = symbol->frames[level].line;
-            content.column = symbol->frames[level].column;
+            content.source.column = symbol->frames[level].column;
         }
         content.flags = flags | (level + 1 < count ? SITE_INLINED : flags_of_frame(frame));
         chain->sites[level] = sites_add(merger->sites, &content);
@@ -131,7 +131,7 @@ static bool has_same_storage(const struct site_content *left, const struct site_
 {
     /* The strings' addresses come first in a managed site, with no padding between them. */
     return memcmp(&left->source, &right->source, offsetof(struct managed_site, line)) == 0 &&
-           left->source.line == right->source.line &&
+           left->source.line == right->source.line && left->source.column == right->source.column &&
            left->source.bytecode_offset == right->source.bytecode_offset &&
            left->source.native_offset == right->source.native_offset &&
            left->address == right->address && left->flags == right->flags;

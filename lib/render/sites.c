@@ -31,7 +31,7 @@ static void append_rest_of_key(struct buffer *key, const struct site_content *co
     append_key_string(key, content->source.module);
     append_key_string(key, content->source.tier);
     append_key_string(key, content->build_id);
-    uint64_t numbers[] = {content->address, content->column, content->flags,
+    uint64_t numbers[] = {content->address, content->source.column, content->flags,
                           (uint64_t)content->source.bytecode_offset,
                           (uint64_t)content->source.native_offset};
     buffer_append(key, numbers, sizeof(numbers));
@@ -59,7 +59,7 @@ static const char *label_of(struct arena *arena, const struct site_content *cont
     }
     if (source->function) {
         /* Such functions are named within their file alone: `run`, `<module>`. */
-        bool needs_file = (content->flags & SITE_HOSTED) && source->file && !source->signature;
+        bool needs_file = (content->flags & SITE_MANAGED) && source->file && !source->signature;
         return needs_file
                    ? arena_printf(arena, "%s (%s)", source->function, text_base_name(source->file))
                    : source->function;

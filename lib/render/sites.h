@@ -30,7 +30,6 @@ struct site_content {
     struct managed_site source; /* serves native frames too */
     const char *build_id;
     uint64_t address; /* the pc: in the module's file if there is one. Zero if a runtime named it */
-    uint32_t column;
     unsigned flags;
 };
 

@@ -197,6 +197,7 @@ const struct field site_fields[] = {
     FIELD("wrapper", STRING, wrapper),
     FIELD("bytecode_offset", OFFSET, bytecode_offset),
     FIELD("native_offset", OFFSET, native_offset),
+    FIELD("column", U32, column),
     {0},
 };
 #undef OWNER

@@ -42,8 +42,8 @@ static void write_site(struct json_writer *json, const struct site_content *cont
     if (source->line) {
         json_unsigned(json, "line", source->line);
     }
-    if (content->column) {
-        json_unsigned(json, "column", content->column);
+    if (content->source.column) {
+        json_unsigned(json, "column", content->source.column);
     }
     if (source->bytecode_offset != OFFSET_UNKNOWN) {
         json_integer(json, "bytecode_offset", source->bytecode_offset);
