@@ -31,6 +31,13 @@ struct linux_registers {
     uint8_t syscall_arguments[SYSCALL_ARGUMENT_COUNT];
 };
 
+/* What live capture needs to make a thread repeat a system call. */
+struct linux_calls {
+    struct bytes instruction; /* that makes one; empty if calls are never repeated */
+    uint8_t number_word;      /* the index of the register in which it takes the call's number */
+    uint32_t number_note;     /* the regset with the current call's number, where no word has it */
+};
+
 /* A register that lies outside that block: in a note of a core, which is also a ptrace regset. */
 struct register_note {
     uint32_t type; /* zero if the architecture has no such note */
@@ -61,6 +68,9 @@ struct arch {
     uint8_t (*slot_of_dwarf)(uint64_t number);
 
     struct linux_registers linux_registers;
+    struct linux_calls linux_calls;
+    /* Optional: each slot's number in a perf sample, from the kernel's asm/perf_regs.h. */
+    const uint8_t *perf_register_of_slot;
     struct register_note thread_pointer_note, signature_mask_note;
     struct minidump_context minidump_context;
     const struct stub_format *stubs;     /* optional: how its PLT is read */

@@ -494,6 +494,8 @@ static const struct arch_faults faults = {
     .read_signal_frame = read_signal_frame,
 };
 
+static const uint8_t syscall_instruction[] = {0x01, 0x00, 0x00, 0xd4}; /* svc #0 */
+
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .encoding = {.word_size = WORD_SIZE},
@@ -514,6 +516,10 @@ const struct arch arch_aarch64 = {
                         .syscall_number = REGISTER_NONE,
                         .syscall_result = 0,
                         .syscall_arguments = {0, 1, 2, 3, 4, 5}},
+    .linux_calls = {{syscall_instruction, sizeof(syscall_instruction)},
+                    .number_word = 8,
+                    .number_note = NT_ARM_SYSTEM_CALL},
+    .perf_register_of_slot = word_of_slot,
     .syscalls = syscalls,
     .thread_pointer_note = {NT_ARM_TLS, read_thread_pointer},
     .signature_mask_note = {NT_ARM_PAC_MASK, read_signature_mask},

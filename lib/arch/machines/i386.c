@@ -197,6 +197,10 @@ static const struct arch_faults faults = {
     .decode = x86_decode_fault,
 };
 
+/* The vDSO's faster ways into the kernel also return to just after an `int $0x80`. */
+static const uint8_t syscall_instruction[] = {0xcd, 0x80};
+static const uint8_t perf_register_of_slot[REGISTER_COUNT] = {0, 2, 3, 1, 7, 6, 4, 5, 8};
+
 const struct arch arch_i386 = {
     .name = "i386",
     .encoding = {.word_size = WORD_SIZE},
@@ -216,6 +220,8 @@ const struct arch arch_i386 = {
                         .syscall_number = 11,
                         .syscall_result = 6,
                         .syscall_arguments = {0, 1, 2, 3, 4, 5}},
+    .linux_calls = {{syscall_instruction, sizeof(syscall_instruction)}, .number_word = 6},
+    .perf_register_of_slot = perf_register_of_slot,
     .syscalls = syscalls,
     .thread_pointer_note = {NT_386_TLS, read_thread_pointer},
     .stubs = &stubs_i386,

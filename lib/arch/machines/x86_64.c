@@ -218,6 +218,10 @@ static const struct arch_faults faults = {
     .decode = x86_decode_fault,
 };
 
+static const uint8_t syscall_instruction[] = {0x0f, 0x05};
+static const uint8_t perf_register_of_slot[SLOT_COUNT] = {0,  3,  2,  1,  4,  5,  6,  7, 16,
+                                                          17, 18, 19, 20, 21, 22, 23, 8};
+
 const struct arch arch_x86_64 = {
     .name = "x86_64",
     .encoding = {.word_size = 8},
@@ -242,6 +246,8 @@ const struct arch arch_x86_64 = {
             .syscall_result = USER_RAX,
             .syscall_arguments = {USER_RDI, USER_RSI, USER_RDX, USER_R10, USER_R8, USER_R9},
         },
+    .linux_calls = {{syscall_instruction, sizeof(syscall_instruction)}, .number_word = USER_RAX},
+    .perf_register_of_slot = perf_register_of_slot,
     .syscalls = syscalls,
     .minidump_context = {120, slot_of_minidump_word},
     .stubs = &stubs_x86_64,
