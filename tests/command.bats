@@ -186,10 +186,10 @@ JAVA
     is_untraced "$(<daemon)"
 
     start_target btsnap -o out/fail.bt -- "$SUBJECT" interrupts
-    subject=$(pgrep -P "$PID")
+    subject=$(pgrep -x -P "$PID" subject)
     adopt "$subject"
     stop_target "$PID"
-    is_untraced "$subject"
+    wait_until is_untraced "$subject"
     kill -INT "$subject"
     wait_until grep -q interrupted target.out
     assert_no_file

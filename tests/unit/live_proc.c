@@ -92,7 +92,7 @@ static void test_calls(void)
     CHECK_EQUAL(call_stop_effect("recvmsg", whole), STOP_CUTS);
     CHECK_EQUAL(call_stop_effect("recvfrom", whole), STOP_FAILS);
     CHECK_EQUAL(call_stop_effect("ioctl", plain), STOP_UNKNOWN);
-    CHECK(!call_can_repeat("close", plain) && !call_can_repeat(NULL, plain));
+    CHECK_EQUAL(call_stop_effect(NULL, plain), STOP_UNKNOWN);
 }
 
 static bool says(struct refusal refusal, const char *words)

@@ -1,6 +1,7 @@
 #include "capture/linux/live.h"
 
 #include "capture/linux/sample/sampler.h"
+#include "capture/linux/stop/tracer.h"
 #include "capture/linux/take.h"
 #include "capture/linux/waits/waits.h"
 #include "capture/sources.h"
@@ -44,20 +45,12 @@ static bool capture_each(struct run *run, const struct pid_list *pids, size_t na
     return !failed;
 }
 
-static pid_t process_of_thread(pid_t tid)
-{
-    CLEANUP(buffer_deinit) struct buffer status = {0};
-    return proc_read(tid, "status", &status)
-               ? (pid_t)proc_status_number(buffer_string(&status), "Tgid", 10)
-               : tid;
-}
-
 static bool check_threads(const struct snapshot_options *options, const struct pid_list *pids,
                           struct error *error)
 {
     for (size_t index = 0; index < options->tids.count; index++) {
         pid_t tid = options->tids.items[index];
-        if (!pid_list_has(pids, process_of_thread(tid))) {
+        if (!pid_list_has(pids, proc_process_of_thread(tid))) {
             return error_set(error, "cannot find thread %d: it is not in process %d%s", tid,
                              options->pids.items[0], pids->count > 1 ? " or the others" : "");
         }
@@ -70,19 +63,18 @@ bool snapshot_live(struct run *run, struct error *error)
     const struct snapshot_options *options = run->options;
     struct pid_list pids = {0};
     for (size_t index = 0; index < options->pids.count; index++) {
-        pid_list_add_once(&pids, process_of_thread(options->pids.items[index]));
+        pid_list_add_once(&pids, proc_process_of_thread(options->pids.items[index]));
     }
-    /* Where it is inherited as ignored, the kernel does not announce stops. */
-    signal(SIGCHLD, SIG_DFL);
     struct pid_list named = pids;
     if (options->children) {
-        proc_add_descendants(&pids);
+        proc_add_descendants(&pids, tracer_pid());
         named.items = pids.items;
     }
     struct sampling sampling = {.roots = &named, .children = options->children};
     bool done = check_threads(options, &pids, error) &&
                 (options->sampling ? live_sample(run, &sampling, error)
                                    : capture_each(run, &pids, named.count, error));
+    tracer_finish();
     VECTOR_DEINIT(&pids);
     return done;
 }

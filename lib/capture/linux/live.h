@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-/* A thread that the calling thread traces, and holds in the delivery stop of a fatal signal. */
+/* A thread that the tracer holds in the delivery stop of a fatal signal. */
 struct live_crash {
     pid_t tid; /* zero to capture a process that is watched, but has not crashed */
     const char
@@ -26,8 +26,8 @@ enum live_result {
  * Writes one snapshot of the process that has a thread `pid`. `reason` and `crash` may be NULL.
  * Sets `error` for any result but LIVE_DONE.
  *
- * With `crash`, the other threads that the caller traces are interrupted and left in their stops,
- * which the caller's next waits report. Without it, the caller must trace none of the threads.
+ * With `crash` it runs on the tracer, and leaves the threads in their stops for the watch. Call
+ * tracer_finish after the last.
  */
 enum live_result live_capture(struct run *run, pid_t pid, const char *reason,
                               const struct live_crash *crash, struct error *error);

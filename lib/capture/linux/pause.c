@@ -1,8 +1,8 @@
 #include "capture/linux/pause.h"
 
 #include "capture/linux/stop/choice.h"
+#include "capture/linux/stop/guard.h"
 #include "capture/linux/stop/tracer.h"
-#include "capture/linux/stop/transfer.h"
 #include "capture/linux/survey.h"
 #include "capture/linux/visit.h"
 
@@ -10,9 +10,10 @@
 enum { SETTLE_ROUNDS = 16 };
 /* A thread that gets no processor in this time is read later, while the others run. */
 enum { PAUSE_PATIENCE = 500 * NANOSECONDS_PER_MILLISECOND };
+
 static bool run_tracer(struct process *process, tracer_work *work, struct error *error)
 {
-    return tracer_run(process->pid, work, process, error);
+    return tracer_run(process->pid, work, process, process->capture.run->options->sampling, error);
 }
 
 /* Returns whether every thread was known already. */
@@ -32,10 +33,11 @@ static bool adopt_newborn(struct process *process)
     return false;
 }
 
-/* The call is read again at the last moment, since the choice depends on it. */
+/* Unless no thread has run, the call is read again at the last moment: the choice depends on it. */
 static void interrupt_if_harmless(struct process *process, struct live_thread *thread)
 {
-    if (thread->phase != THREAD_UNSEEN || process->refused || !visit_read_call(process, thread)) {
+    if (thread->phase != THREAD_UNSEEN || process->refused ||
+        (!process->idle_time && !live_thread_read_call(thread))) {
         return;
     }
     if (choice_prefers_stop(process, thread)) {
@@ -48,19 +50,20 @@ static void interrupt_if_harmless(struct process *process, struct live_thread *t
 /* A sleeping thread loses nothing by being stopped early, so the running ones come last. */
 static void stop_unseen(struct process *process)
 {
-    FOR_EACH_THREAD(thread, process)
-    {
+    if (process->idle_time && process_read_run_time(process) != process->idle_time) {
+        process->idle_time = 0;
+    }
+    FOR_EACH_THREAD (thread, process) {
         if (thread->call.blocked) {
             interrupt_if_harmless(process, thread);
         }
     }
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         interrupt_if_harmless(process, thread);
     }
+    process->idle_time = 0;
     uint64_t interrupt_time = monotonic_nanoseconds();
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         if (thread->phase == THREAD_INTERRUPTED) {
             visit_await(process, thread, interrupt_time, PAUSE_PATIENCE);
         }
@@ -70,8 +73,7 @@ static void stop_unseen(struct process *process)
 /* For a thread that will not be stopped, the pause then has only to copy the stack. */
 static void read_proc_before_pause(struct process *process)
 {
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         if (thread->phase == THREAD_UNSEEN && thread->call.blocked &&
             !choice_prefers_stop(process, thread)) {
             visit_read_proc(process, thread);
@@ -95,8 +97,7 @@ static bool has_kept_still(struct process *process, struct live_thread *thread)
 static bool copy_blocked(struct process *process)
 {
     bool still = true;
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         if (!has_kept_still(process, thread)) {
             visit_blocked(process, thread);
             still = false;
@@ -135,16 +136,14 @@ static void read_while_paused(struct process *process)
         process_publish_threads(process);
     }
     VECTOR(struct live_thread *) stopped = {0};
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         if (thread->phase == THREAD_STOPPED) {
             VECTOR_PUSH(&stopped, thread);
         }
     }
     visit_stopped(process, stopped.items, stopped.count);
     VECTOR_DEINIT(&stopped);
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         if (thread->phase == THREAD_COPIED && visit_must_walk_now(process, thread)) {
             visit_walk(process, thread);
             if (!live_thread_is_still(thread) ||
@@ -158,57 +157,63 @@ static void read_while_paused(struct process *process)
     }
 }
 
-static bool hold_all(void *argument)
+/*
+ * Running threads go first, as they lose most by waiting. But a SIGCHLD for a thread that is still
+ * held would disturb one that was released, so where there are children the likeliest parents lead.
+ */
+static bool is_released_in(const struct process *process, const struct live_thread *thread,
+                           unsigned round)
+{
+    if (!process->starts_children) {
+        return round > 0 || !thread->call.blocked || thread->tid == process->pid;
+    }
+    return round > 1 || thread->call.blocked || (round > 0 && thread->tid != process->pid);
+}
+
+static void release_all(const struct process *process)
+{
+    enum { ROUNDS = 3 };
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        FOR_EACH_THREAD (thread, process) {
+            if (is_released_in(process, thread, round)) {
+                visit_release(process, thread);
+            }
+        }
+    }
+}
+
+static void hold_all(void *argument)
 {
     struct process *process = argument;
     struct snapshot *snapshot = &process->capture.snapshot;
     uint64_t start = monotonic_nanoseconds();
     snapshot->simultaneous = settle(process);
+    tracer_end_protection();
     if (!process->refused) {
         read_while_paused(process);
     }
-    FOR_EACH_THREAD(thread, process)
-    {
-        if (!thread->call.blocked) {
-            visit_release(process, thread);
-        }
-    }
-    bool left_attached = false;
-    FOR_EACH_THREAD(thread, process)
-    {
-        visit_release(process, thread);
-        left_attached = left_attached || thread->seized;
-    }
+    release_all(process);
     snapshot->pause = monotonic_nanoseconds() - start;
-    return left_attached;
 }
 
-/* Ends early after a thread that is left attached, which only the tracer's exit sets free. */
-static bool visit_unseen(void *argument)
+static void visit_unseen(void *argument)
 {
     struct process *process = argument;
-    FOR_EACH_THREAD(thread, process)
-    {
-        if (thread->phase == THREAD_UNSEEN && !process->refused) {
+    FOR_EACH_THREAD (thread, process) {
+        while (thread->phase == THREAD_UNSEEN && !process->refused) {
             visit_again(process, thread);
-            if (thread->seized) {
-                return true;
-            }
+            tracer_serve();
         }
     }
-    return false;
 }
 
 static bool finish_unseen(struct process *process, struct error *error)
 {
-    FOR_EACH_THREAD(thread, process)
-    {
-        while (thread->phase == THREAD_UNSEEN && !process->refused) {
-            if (process->crash) {
-                visit_again(process, thread);
-            } else if (!run_tracer(process, visit_unseen, error)) {
-                return false;
-            }
+    process->is_rolling = true;
+    guard_prepare(process);
+    FOR_EACH_THREAD (thread, process) {
+        if (thread->phase == THREAD_UNSEEN) {
+            return run_tracer(process, visit_unseen, error);
         }
     }
     return true;
@@ -216,31 +221,26 @@ static bool finish_unseen(struct process *process, struct error *error)
 
 bool pause_all_threads(struct process *process, struct error *error)
 {
-    process->watch_time_left = TRANSFER_SHORT_WATCH;
+    guard_prepare(process);
     read_proc_before_pause(process);
-    process->watch_time_left = TRANSFER_SHORT_WATCH;
-    if (process->crash) {
-        hold_all(process);
-    } else if (!run_tracer(process, hold_all, error)) {
+    if (!run_tracer(process, hold_all, error)) {
         return false;
     }
     if (process->refused) {
         return true;
     }
     process_publish_threads(process);
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         if (thread->phase == THREAD_COPIED) {
             visit_walk(process, thread);
         }
         bool starved = thread->stuck && thread->stat.state != 'D';
         if (choice_wants_stop(process, thread) ||
-            (thread->phase == THREAD_WALKED && (thread->elusive || starved) && !process->crash)) {
+            (thread->phase == THREAD_WALKED && starved && !process->crash)) {
             thread->phase = THREAD_UNSEEN;
-            thread->stuck = thread->seized = false;
+            thread->stuck = false;
         }
     }
-    process->watch_time_left = TRANSFER_LONG_WATCH;
     return finish_unseen(process, error);
 }
 
@@ -248,8 +248,6 @@ bool pause_each_thread(struct process *process, struct error *error)
 {
     adopt_newborn(process);
     process_publish_threads(process);
-    process->watch_time_left =
-        process->capture.run->options->sampling ? TRANSFER_SHORT_WATCH : TRANSFER_LONG_WATCH;
     if (!finish_unseen(process, error)) {
         return false;
     }

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,12 +14,14 @@ enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
     STAT_MINOR_FAULTS = 10,
+    STAT_CHILD_MINOR_FAULTS = 11,
     STAT_MAJOR_FAULTS = 12,
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
     STAT_THREAD_COUNT = 20,
     STAT_START_TIME = 22,
     STAT_VIRTUAL_SIZE = 23,
+    STAT_PROCESSOR = 39,
 };
 
 enum { FLAG_KERNEL_THREAD = 0x00200000 };
@@ -47,15 +50,18 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
     if (!open || !close || close < open || close[1] != ' ' || !close[2]) {
         return false;
     }
-    uint64_t fields[STAT_VIRTUAL_SIZE + 1];
-    size_t wanted = COUNT_OF(fields) - STAT_PARENT;
-    if (parse_numbers(close + 3, 10, fields + STAT_PARENT, wanted) != wanted) {
+    uint64_t fields[STAT_PROCESSOR + 1] = {0};
+    size_t count =
+        parse_numbers(close + 3, 10, fields + STAT_PARENT, COUNT_OF(fields) - STAT_PARENT);
+    if (STAT_PARENT + count <= STAT_VIRTUAL_SIZE) {
         return false;
     }
     *stat = (struct proc_stat){
         .state = close[2],
         .kernel_thread = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD,
         .parent = (pid_t)fields[STAT_PARENT],
+        .processor = (unsigned)fields[STAT_PROCESSOR],
+        .child_faults = fields[STAT_CHILD_MINOR_FAULTS],
         .faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
         .user_ticks = fields[STAT_USER_TICKS],
         .system_ticks = fields[STAT_SYSTEM_TICKS],
@@ -112,10 +118,44 @@ bool proc_read(pid_t id, const char *name, struct buffer *contents)
     return file_read_at(AT_FDCWD, path, contents);
 }
 
+bool proc_read_text(pid_t id, const char *name, char text[PROC_TEXT_SIZE])
+{
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/%d/%s", id, name);
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    /* The kernel makes each of these files in one piece. */
+    ssize_t size = file < 0 ? -1 : read(file, text, PROC_TEXT_SIZE - 1);
+    text[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
 bool proc_read_stat(pid_t id, struct proc_stat *stat)
 {
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    return proc_read(id, "stat", &text) && proc_parse_stat(buffer_string(&text), stat);
+    char text[PROC_TEXT_SIZE];
+    return proc_read_text(id, "stat", text) && proc_parse_stat(text, stat);
+}
+
+bool proc_read_thread_stat(pid_t tid, struct proc_stat *stat)
+{
+    char name[PROC_PATH_SIZE];
+    char text[PROC_TEXT_SIZE];
+    snprintf(name, sizeof(name), "task/%d/stat", tid);
+    return proc_read_text(tid, name, text) && proc_parse_stat(text, stat);
+}
+
+pid_t proc_process_of_thread(pid_t tid)
+{
+    char status[PROC_TEXT_SIZE];
+    return proc_read_text(tid, "status", status) ? (pid_t)proc_status_number(status, "Tgid", 10)
+                                                 : tid;
+}
+
+uint64_t proc_ignored_signals(const char *status)
+{
+    uint64_t by_default = proc_signal_bit(SIGCHLD) | proc_signal_bit(SIGURG) |
+                          proc_signal_bit(SIGWINCH) | proc_signal_bit(SIGCONT);
+    return proc_status_number(status, "SigIgn", 16) |
+           (by_default & ~proc_status_number(status, "SigCgt", 16));
 }
 
 uint64_t proc_status_number(const char *status, const char *key, int base)
@@ -133,9 +173,8 @@ uint64_t proc_status_number(const char *status, const char *key, int base)
     return strtoull(last, NULL, base);
 }
 
-bool proc_list(int directory, struct pid_list *ids)
+bool proc_visit(int directory, bool (*visit)(void *context, pid_t id), void *context)
 {
-    ids->count = 0;
     if (lseek(directory, 0, SEEK_SET) != 0) {
         return false;
     }
@@ -145,13 +184,25 @@ bool proc_list(int directory, struct pid_list *ids)
         for (ssize_t offset = 0; offset < size;) {
             const struct dirent64 *entry = (const void *)(entries + offset);
             pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-            if (id > 0) {
-                VECTOR_PUSH(ids, id);
+            if (id > 0 && !visit(context, id)) {
+                return false;
             }
             offset += entry->d_reclen;
         }
     }
     return size == 0;
+}
+
+static bool add_to_list(void *list, pid_t id)
+{
+    VECTOR_PUSH((struct pid_list *)list, id);
+    return true;
+}
+
+bool proc_list(int directory, struct pid_list *ids)
+{
+    ids->count = 0;
+    return proc_visit(directory, add_to_list, ids);
 }
 
 struct parentage {
@@ -160,7 +211,7 @@ struct parentage {
 };
 
 /* The kernel's `children` files are optional, and skip entries while a sibling exits. */
-void proc_add_descendants(struct pid_list *pids)
+void proc_add_descendants(struct pid_list *pids, pid_t tracer)
 {
     AUTO_CLOSE int directory = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct pid_list all = {0};
@@ -168,6 +219,7 @@ void proc_add_descendants(struct pid_list *pids)
 
     struct map listed = {0};
     *map_slot(&listed, (uint64_t)getpid()) = pids;
+    *map_slot(&listed, (uint64_t)tracer) = pids;
     for (size_t index = 0; index < pids->count; index++) {
         *map_slot(&listed, (uint64_t)pids->items[index]) = pids;
     }

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "capture/pid_list.h"
 
-enum { PROC_NAME_SIZE = 64, PROC_PATH_SIZE = 64 };
+enum { PROC_NAME_SIZE = 64, PROC_PATH_SIZE = 64, PROC_TEXT_SIZE = 16 * KIB };
 
 /* From a `stat` file. */
 struct proc_stat {
@@ -14,7 +14,9 @@ struct proc_stat {
     char state;
     bool kernel_thread;
     pid_t parent;
+    unsigned processor; /* where it last ran */
     uint64_t faults, user_ticks, system_ticks, thread_count, start_time, virtual_size;
+    uint64_t child_faults; /* of the children that it has waited for */
 };
 
 enum { PROC_NO_CALL = -1 };
@@ -39,11 +41,28 @@ static inline bool proc_state_is_dead(char state)
 
 /* Reads /proc/ID/NAME, where the id may be any thread's. On failure, errno says why. */
 bool proc_read(pid_t id, const char *name, struct buffer *contents);
+/* These allocate nothing. The text is cut if it does not fit. */
+bool proc_read_text(pid_t id, const char *name, char text[PROC_TEXT_SIZE]);
 bool proc_read_stat(pid_t id, struct proc_stat *stat);
+/* Spares the kernel the sums over all threads. */
+bool proc_read_thread_stat(pid_t tid, struct proc_stat *stat);
+/* `tid` itself if it is gone. */
+pid_t proc_process_of_thread(pid_t tid);
 /* The last number on the line "KEY:" of a `status` or `io` file, or zero. */
 uint64_t proc_status_number(const char *status, const char *key, int base);
 
-/* Replaces `ids` with the numbered entries of an open directory. */
+/* Its bit in the sets of a `status` file. */
+static inline uint64_t proc_signal_bit(int number)
+{
+    return UINT64_C(1) << (number - 1);
+}
+
+/* The signals that have no effect on the process. */
+uint64_t proc_ignored_signals(const char *status);
+
+/* Calls `visit` with the numbered entries of an open directory. False if that or a read fails. */
+bool proc_visit(int directory, bool (*visit)(void *context, pid_t id), void *context);
+/* Replaces `ids` with those entries. */
 bool proc_list(int directory, struct pid_list *ids);
-/* Appends every descendant of the processes in `pids`, parents first, but never this process. */
-void proc_add_descendants(struct pid_list *pids);
+/* Appends every descendant of the processes in `pids`, parents first, but never btsnap's own. */
+void proc_add_descendants(struct pid_list *pids, pid_t tracer);

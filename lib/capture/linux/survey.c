@@ -1,7 +1,6 @@
 #include "capture/linux/survey.h"
 
 #include "capture/linux/stop/choice.h"
-#include "capture/linux/stop/transfer.h"
 #include "capture/linux/waits/waits.h"
 
 enum {
@@ -29,7 +28,6 @@ static void read_files(const struct process *process, struct live_thread *thread
                                              : live_thread_read_stat)(thread)) {
         return;
     }
-    transfer_note(thread, process->arch);
     waits_note_thread(process, thread);
     if (choice_leaves_out(process, thread)) {
         thread->phase = THREAD_SKIPPED;
@@ -54,10 +52,13 @@ void survey_begin(struct survey *survey, struct process *process)
 {
     *survey = (struct survey){.process = process};
     size_t unseen = 0;
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         unseen += thread->phase == THREAD_UNSEEN;
     }
+    /* With few threads, reading their calls again costs no more than the clock does. */
+    process->idle_time = unseen >= LEAST_THREADS_FOR_HELPER && !process->is_rolling
+                             ? process_read_run_time(process)
+                             : 0;
     survey->has_helper = unseen >= LEAST_THREADS_FOR_HELPER &&
                          pthread_create(&survey->helper, NULL, read_unclaimed_threads, survey) == 0;
 }
@@ -82,15 +83,11 @@ void survey_finish(struct survey *survey)
     if (survey->has_helper) {
         pthread_join(survey->helper, NULL);
     }
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         if (thread->phase != THREAD_UNSEEN) {
             continue;
         }
-        if (!thread->surveyed && !thread->call.blocked && thread->suspicion == 0 &&
-            !process->crash) {
-            transfer_look_for(thread, process->arch, &process->watch_time_left);
-        }
+        process->idle_time = thread->call.blocked ? process->idle_time : 0;
         thread->surveyed = true;
         prepare_room(process, thread);
     }

@@ -1,7 +1,6 @@
 #include "capture/linux/take.h"
 
 #include "capture/linux/pause.h"
-#include "capture/linux/stop/transfer.h"
 #include "capture/linux/survey.h"
 #include "capture/linux/waits/waits.h"
 #include "capture/maps.h"
@@ -42,7 +41,7 @@ static void reset_thread(struct process *process, struct live_thread *thread)
                    live_thread_is_still(thread);
     thread->record.carried = carried;
     thread->record.crashed = process->crash && process->crash->tid == thread->tid;
-    thread->seized = thread->stuck = thread->was_stopped = false;
+    thread->held = thread->stuck = thread->was_stopped = false;
     thread->copy = NULL;
     thread->copy_size = thread->copy_capacity = 0;
     thread->record.stack = (struct stack){.end = thread->record.stack.end};
@@ -76,10 +75,10 @@ static bool begin(struct process *process, const struct subject *subject)
     process->crash = subject->crash;
     process->refused = 0;
     process->time_on_stuck = 0;
-    process->watch_time_left = TRANSFER_SHORT_WATCH;
+    const struct snapshot_options *options = capture->run->options;
+    process->is_rolling = (options->rolling || options->sampling) && !subject->crash;
     fill_header(process, subject);
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         reset_thread(process, thread);
     }
     struct survey survey;
@@ -120,12 +119,10 @@ enum attempt {
 static enum attempt attempt_snapshot(struct process *process, const struct subject *subject,
                                      struct error *error)
 {
-    const struct snapshot_options *options = process->capture.run->options;
     if (!process_is_same_program(process) || !begin(process, subject)) {
         return ATTEMPT_OTHER_PROGRAM;
     }
-    bool rolling = (options->rolling || options->sampling) && !subject->crash;
-    if (!(rolling ? pause_each_thread : pause_all_threads)(process, error)) {
+    if (!(process->is_rolling ? pause_each_thread : pause_all_threads)(process, error)) {
         return ATTEMPT_FAILED;
     }
     if (!process_is_same_program(process)) {

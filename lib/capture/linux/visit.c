@@ -1,8 +1,9 @@
 #include "capture/linux/visit.h"
 
 #include "capture/linux/stop/choice.h"
+#include "capture/linux/stop/guard.h"
+#include "capture/linux/stop/repair.h"
 #include "capture/linux/stop/tracer.h"
-#include "capture/linux/stop/transfer.h"
 
 #include <errno.h>
 
@@ -17,15 +18,6 @@ enum {
 };
 
 #define NOTE_RESTLESS "not stopped, and never still for long enough to be read"
-
-bool visit_read_call(struct process *process, struct live_thread *thread)
-{
-    thread->elusive = live_thread_read_call(thread) && !thread->call.blocked &&
-                      thread->suspicion > 0 && !process->crash &&
-                      !transfer_watch(thread, &process->watch_time_left);
-    transfer_note(thread, process->arch);
-    return thread->phase != THREAD_GONE;
-}
 
 /* A thread, its stack or its code may be newer than the mappings. */
 static void cover_with_mappings(struct process *process, const struct live_thread *thread)
@@ -53,7 +45,7 @@ static void plan_copy(struct process *process, struct live_thread *thread)
 /* The state and the call were read at different times: the call is the later. */
 static const char *state_of(const struct live_thread *thread)
 {
-    if (!thread->call.blocked && !thread->stuck) {
+    if (!live_thread_is_asleep(thread) && !thread->stuck) {
         return proc_state_name('R');
     }
     bool fell_asleep = thread->call.blocked && thread->stat.state == 'R';
@@ -64,10 +56,10 @@ void visit_read_proc(struct process *process, struct live_thread *thread)
 {
     thread->was_stopped = thread->remembered = false;
     thread->switches = live_thread_read_schedule(thread).switches;
-    if (!visit_read_call(process, thread)) {
+    if (!live_thread_read_call(thread)) {
         return;
     }
-    if (choice_leaves_out(process, thread) && thread->suspicion == 0) {
+    if (choice_leaves_out(process, thread)) {
         thread->phase = THREAD_SKIPPED;
     } else if (choice_prefers_stop(process, thread)) {
         thread->phase = THREAD_UNSEEN;
@@ -110,32 +102,42 @@ void visit_blocked(struct process *process, struct live_thread *thread)
     thread->record.note = NOTE_RESTLESS;
 }
 
-void visit_interrupt(struct process *process, struct live_thread *thread)
+static void mark_stopped(struct live_thread *thread)
 {
-    thread->phase = THREAD_INTERRUPTED;
-    if (process->crash && tracee_interrupt(thread->tid)) {
-        return;
-    }
-    if (!tracee_seize(thread->tid)) {
-        /* One that is on its way out is refused too. */
-        if (errno != ESRCH && live_thread_read_stat(thread) && thread->stat.virtual_size > 0) {
-            process->refused = thread->tid;
-            thread->phase = THREAD_SKIPPED;
-        } else {
-            thread->phase = THREAD_GONE;
-        }
-        return;
-    }
-    thread->seized = true;
-    tracee_interrupt(thread->tid);
+    thread->record.note = NULL;
+    thread->record.state = thread->stop.job_control ? proc_state_name('T') : state_of(thread);
+    thread->phase = THREAD_STOPPED;
+    thread->was_stopped = true;
+    thread->remembered = false;
+    thread->switches = 0;
+    thread->seen_time = monotonic_nanoseconds();
 }
 
-/* After job control the EINTR is not btsnap's doing. */
-static void undo_eintr(const struct process *process, struct live_thread *thread)
+void visit_interrupt(struct process *process, struct live_thread *thread)
 {
-    if (!thread->stop.job_control && tracee_undo_eintr(thread->tid, process->arch, &thread->call)) {
-        thread->repeated_sleep = live_thread_read_sleeps(thread) + 1;
+    thread->stop = (struct tracee_stop){0};
+    if (repair_read_registers(thread->tid, &thread->record)) {
+        mark_stopped(thread);
+        return;
     }
+    guard_others(process, thread);
+    if (tracer_interrupt(thread->tid)) {
+        thread->phase = THREAD_INTERRUPTED;
+    } else if (errno != ESRCH && live_thread_read_stat(thread) && thread->stat.virtual_size > 0) {
+        process->refused = thread->tid;
+        process->refusal_error = errno;
+        thread->phase = THREAD_SKIPPED;
+    } else {
+        /* One that is on its way out is refused too. */
+        thread->phase = THREAD_GONE;
+    }
+}
+
+/* Spares most threads a second reading of their registers. */
+static bool may_be_cut_short(const struct arch *arch, const struct thread *record)
+{
+    return arch->linux_registers.syscall_number == REGISTER_NONE ||
+           (record->syscall && call_kind_of(record->syscall)->effect != STOP_HARMLESS);
 }
 
 static void read_stopped(struct process *process, struct live_thread *thread)
@@ -144,15 +146,14 @@ static void read_stopped(struct process *process, struct live_thread *thread)
     struct thread *record = &thread->record;
     record->registers = (struct registers){0};
     record->syscall = NULL;
-    record->note = NULL;
-    record->state = thread->stop.job_control ? proc_state_name('T') : state_of(thread);
-    thread->phase = THREAD_STOPPED;
-    thread->was_stopped = true;
-    thread->remembered = false;
-    thread->switches = 0;
-    thread->seen_time = monotonic_nanoseconds();
+    mark_stopped(thread);
+    /* After a crash, the watch deals with each stop. */
+    thread->held = !process->crash;
     if (!tracee_read_registers(thread->tid, arch, record)) {
         return;
+    }
+    if (thread->held && may_be_cut_short(arch, record)) {
+        repair_examine(thread->tid, arch, &thread->stop);
     }
     /* Not every kernel shows a stopped thread's call. */
     if (!record->syscall && thread->call.number != PROC_NO_CALL &&
@@ -160,14 +161,8 @@ static void read_stopped(struct process *process, struct live_thread *thread)
         record->syscall = arch_syscall_name(arch, (uint64_t)thread->call.number);
         memcpy(record->syscall_arguments, thread->call.arguments, sizeof(thread->call.arguments));
     }
-    /* On AArch64 a stop hides which call a thread was in. */
-    if (call_can_repeat(record->syscall, record->syscall_arguments) ||
-        (!record->syscall && arch->linux_registers.syscall_number == REGISTER_NONE &&
-         (int64_t)registers_get(&record->registers, 0) == -EINTR)) {
-        undo_eintr(process, thread);
-    }
     if (!process->signature_mask_read) {
-        process->signature_mask = tracee_signature_mask(thread->tid);
+        process->signature_mask = tracee_signature_mask(thread->tid, arch);
         process->signature_mask_read = true;
     }
     process->capture.snapshot.pointer_signature_mask = process->signature_mask;
@@ -184,6 +179,9 @@ void visit_await(struct process *process, struct live_thread *thread, uint64_t i
                 return;
             }
             if (thread->stat.state == 'D' || waited >= patience) {
+                if (!thread->call.blocked) {
+                    repair_expect_stop(thread->tid);
+                }
                 process->time_on_stuck += waited;
                 thread->stuck = true;
                 thread->phase = THREAD_BLOCKED;
@@ -194,6 +192,7 @@ void visit_await(struct process *process, struct live_thread *thread, uint64_t i
             tracer_wait();
         }
     }
+    repair_forget_expected(thread->tid);
     if (state == TRACEE_GONE) {
         thread->phase = THREAD_GONE;
     } else {
@@ -226,18 +225,12 @@ void visit_stopped(struct process *process, struct live_thread *const *threads, 
 
 void visit_release(const struct process *process, struct live_thread *thread)
 {
-    if (!thread->seized) {
-        return;
+    if (thread->held) {
+        /* With no way to see that it sleeps, each sample would start its timeout anew. */
+        tracer_release(thread->tid, thread->stop,
+                       process->folder.hides_calls && process->capture.run->options->sampling);
+        thread->held = false;
     }
-    if (!thread->was_stopped) {
-        /* It may have stopped after its deadline. */
-        if (tracee_poll(thread->tid, &thread->stop) != TRACEE_STOPPED) {
-            return;
-        }
-        undo_eintr(process, thread);
-    }
-    tracee_release(thread->tid, thread->stop);
-    thread->seized = false;
 }
 
 void visit_walk(struct process *process, struct live_thread *thread)
@@ -265,6 +258,9 @@ static void stop_alone(struct process *process, struct live_thread *thread)
     if (thread->phase == THREAD_STOPPED) {
         capture_refresh(&process->capture);
         visit_stopped(process, &thread, 1);
+    }
+    /* In a pause of all threads, it waits with the rest. */
+    if (thread->held && process->is_rolling) {
         visit_release(process, thread);
         snapshot->pause = max_u64(snapshot->pause, monotonic_nanoseconds() - start);
     }

@@ -6,8 +6,6 @@
 
 #include "capture/linux/process/process.h"
 
-/* Reads its call for the choice of stopping it. False if it has exited. */
-bool visit_read_call(struct process *process, struct live_thread *thread);
 /*
  * Takes what /proc shows of a thread that is not to be stopped. Leaves it THREAD_CALL_READ,
  * THREAD_SKIPPED, THREAD_GONE, or THREAD_UNSEEN if it has moved on to where a stop is better.
@@ -19,7 +17,10 @@ bool visit_copy_blocked(struct process *process, struct live_thread *thread);
 /* Both steps, until the thread keeps still for them. */
 void visit_blocked(struct process *process, struct live_thread *thread);
 
-/* Leaves it THREAD_INTERRUPTED, THREAD_GONE, or THREAD_SKIPPED with `process->refused` set. */
+/*
+ * Leaves it THREAD_INTERRUPTED, THREAD_GONE, THREAD_SKIPPED with `process->refused` set, or
+ * THREAD_STOPPED if the tracer is finishing its call, which it cannot leave meanwhile.
+ */
 void visit_interrupt(struct process *process, struct live_thread *thread);
 /*
  * Waits for its stop, and reads its registers. One that does not stop is left THREAD_BLOCKED:

@@ -3,7 +3,9 @@
 #include "capture/linux/proc.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,6 +25,12 @@ static void fill_relayed(sigset_t *signals)
 static _Noreturn void run_when_released(int gate, const struct run *run)
 {
     char **command = run->options->command;
+    if (run->options->on_crash) {
+        /* Yama lets only ancestors trace, unless told otherwise, and the tracer is btsnap's child.
+         */
+        prctl(PR_SET_PTRACER, (unsigned long)getppid());
+        send(gate, "", 1, MSG_NOSIGNAL);
+    }
     char word;
     if (read(gate, &word, sizeof(word)) != sizeof(word)) {
         _exit(EXIT_COMMAND_NOT_RUN);
@@ -38,7 +46,7 @@ static _Noreturn void run_when_released(int gate, const struct run *run)
 bool child_start(struct child *child, const struct run *run, struct error *error)
 {
     char **command = run->options->command;
-    *child = (struct child){.gate = -1};
+    *child = (struct child){.gate = -1, .signals = -1};
     int gate[2];
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0) {
@@ -60,6 +68,11 @@ bool child_start(struct child *child, const struct run *run, struct error *error
     bool started = child->pid > 0 || error_set_errno(error, "cannot start %s", command[0]);
     close(gate[1]);
     child->gate = gate[0];
+    child->signals = signalfd(-1, &child->relayed, SFD_CLOEXEC);
+    char traceable;
+    if (started && run->options->on_crash) {
+        recv(child->gate, &traceable, sizeof(traceable), 0);
+    }
     return started;
 }
 
@@ -85,6 +98,7 @@ void child_abandon(struct child *child)
 void child_deinit(struct child *child)
 {
     close_indirect(&child->gate);
+    close_indirect(&child->signals);
 }
 
 /* A shell watches btsnap, so Ctrl-Z must stop it: but only once the command has had its turn. */
@@ -96,7 +110,7 @@ static void follow_stop(struct child *child)
     }
 }
 
-void child_note_status(struct child *child, pid_t pid, int status)
+static void note_status(struct child *child, pid_t pid, int status)
 {
     if (pid != child->pid || child->ended) {
         return;
@@ -114,7 +128,7 @@ void child_reap(struct child *child)
     int status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
-        child_note_status(child, pid, status);
+        note_status(child, pid, status);
     }
 }
 
@@ -136,12 +150,27 @@ static bool has_missed_command(const siginfo_t *info)
     return info->si_code <= SI_USER && !descends_from_us(info->si_pid);
 }
 
-void child_relay_signals(struct child *child, uint64_t nanoseconds)
+/* Takes only a signal that it has seen pending, so that `endings` never lags behind. */
+static int take_signal(struct child *child, uint64_t nanoseconds, siginfo_t *info)
 {
     struct timespec limit = timespec_of(min_u64(nanoseconds, LONGEST_WAIT));
+    ppoll(&(struct pollfd){.fd = child->signals, .events = POLLIN}, 1, &limit, NULL);
+    sigset_t pending;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &child->relayed);
+    for (int number = 1; number <= SIGTERM; number++) {
+        if (child_signal_asks_to_end(number) && sigismember(&pending, number)) {
+            child->endings |= proc_signal_bit(number);
+        }
+    }
+    return sigtimedwait(&pending, info, &(struct timespec){0});
+}
+
+void child_relay_signals(struct child *child, uint64_t nanoseconds)
+{
     follow_stop(child);
     siginfo_t info;
-    int number = sigtimedwait(&child->relayed, &info, &limit);
+    int number = take_signal(child, nanoseconds, &info);
     if (number <= 0 || number == SIGCHLD || child->ended) {
         return;
     }
@@ -153,5 +182,17 @@ void child_relay_signals(struct child *child, uint64_t nanoseconds)
     }
     if (has_missed_command(&info)) {
         kill(child->pid, number);
+    }
+}
+
+void child_await(struct child *child, uint64_t deadline)
+{
+    for (;;) {
+        child_reap(child);
+        uint64_t now = monotonic_nanoseconds();
+        if (child->ended || now >= deadline) {
+            return;
+        }
+        child_relay_signals(child, deadline - now);
     }
 }

@@ -25,6 +25,9 @@ struct child {
     int status; /* to exit with, once it has ended */
     bool stopped, stop_wanted;
     sigset_t relayed;
+    int signals; /* a signalfd for them */
+    /* A bit for each signal that has told btsnap to end, set while it is still pending. */
+    _Atomic uint64_t endings;
     /* Optional: called for each signal that tells btsnap to end, before it is passed on. */
     void (*told_to_end)(void *context, int number);
     void *context;
@@ -44,9 +47,9 @@ void child_await_exec(const struct child *child);
 void child_abandon(struct child *child);
 void child_deinit(struct child *child);
 
-/* Takes note of what waitpid said of any process. */
-void child_note_status(struct child *child, pid_t pid, int status);
-/* Collects every untraced process that has ended. */
+/* Collects every process that has ended. */
 void child_reap(struct child *child);
+/* Passes on signals until it has ended, or until a deadline by monotonic_nanoseconds. */
+void child_await(struct child *child, uint64_t deadline);
 /* Passes on signals, for up to `nanoseconds` or until some process has news. */
 void child_relay_signals(struct child *child, uint64_t nanoseconds);

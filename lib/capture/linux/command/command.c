@@ -2,6 +2,7 @@
 #include "capture/linux/command/tree.h"
 #include "capture/linux/command/watch.h"
 #include "capture/linux/sample/sampler.h"
+#include "capture/linux/stop/tracer.h"
 #include "capture/linux/waits/waits.h"
 #include "capture/sources.h"
 
@@ -142,10 +143,7 @@ static void supervise(struct command *command)
             report_failure(command, &error);
         }
     }
-    while (is_running(command)) {
-        child_relay_signals(child, command->deadline -
-                                       min_u64(command->deadline, monotonic_nanoseconds()));
-    }
+    child_await(child, command->deadline);
 }
 
 /* The command's own failure says more than ours, so that status is the one that is kept. */
@@ -191,6 +189,7 @@ struct command_outcome snapshot_command(struct run *run)
     } else {
         report_failure(&command, &error);
     }
+    tracer_finish();
     struct command_outcome outcome = finish(&command, status);
     child_deinit(&command.child);
     tree_deinit(&command.tree);

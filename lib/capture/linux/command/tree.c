@@ -1,5 +1,7 @@
 #include "capture/linux/command/tree.h"
 
+#include "capture/linux/stop/tracer.h"
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,7 +10,7 @@
 
 void tree_init(struct tree *tree)
 {
-    *tree = (struct tree){0};
+    *tree = (struct tree){.root = getpid()};
     siginfo_t info;
     if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
         struct pid_list found = {0};
@@ -29,10 +31,10 @@ void tree_list(const struct tree *tree, struct pid_list *pids)
         VECTOR_PUSH(&excluded, tree->strangers.items[i]);
     }
     pids->count = 0;
-    VECTOR_PUSH(pids, getpid());
-    proc_add_descendants(pids);
+    VECTOR_PUSH(pids, tree->root);
+    proc_add_descendants(pids, tracer_pid());
     if (excluded.count > 0) {
-        proc_add_descendants(&excluded);
+        proc_add_descendants(&excluded, tracer_pid());
     }
     size_t kept = 0;
     for (size_t i = 1; i < pids->count; i++) {

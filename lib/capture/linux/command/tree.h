@@ -5,6 +5,7 @@
 #include "capture/linux/proc.h"
 
 struct tree {
+    pid_t root; /* btsnap */
     /* Children that btsnap was born with, as after a script's `exec`: not the command's. */
     struct pid_list strangers;
 };

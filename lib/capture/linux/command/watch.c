@@ -2,22 +2,15 @@
 
 #include "capture/linux/command/conflicts.h"
 #include "capture/linux/command/go_exit.h"
-#include "capture/linux/command/restarts.h"
-#include "capture/linux/stop/tracee.h"
+#include "capture/linux/stop/tracer.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/ptrace.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     TRACE_OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                     PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD,
-    SYSCALL_STOP = SIGTRAP | 0x80,
-    EVENT_SHIFT = 16,
-    /* Between looks at the clock and at btsnap's own signals. */
-    EVENT_BATCH = 64,
 };
 
 struct fatal_signal {
@@ -38,9 +31,13 @@ struct watch {
     const struct watch_request *request;
     struct error *error;
     bool succeeded, has_seen_go;
-    pid_t tracer;
+    struct tracer_watcher watcher;
+    /* The child's own, which must run on the tracer while that may be capturing a crash. */
+    void (*told_to_end)(void *context, int number);
+    void *child_context;
+    int ending;
+    pid_t btsnap;
     struct conflicts conflicts;
-    struct restarts restarts;
     struct buffer status;
     struct pid_list crashed; /* until they are gone: a second thread may fault as well */
 };
@@ -108,140 +105,106 @@ static bool inspect_program(struct watch *watch, pid_t pid)
     return !traits.calls_ptrace;
 }
 
-/* A signal to the whole process group must not end the command before btsnap has acted on its own.
- */
-static void inspect_ending(struct watch *watch, int number)
-{
-    struct child *child = watch->request->child;
-    sigset_t pending;
-    if (child_signal_asks_to_end(number) && sigpending(&pending) == 0 &&
-        sigismember(&pending, number)) {
-        child->told_to_end(child->context, number);
-    }
-}
-
 static bool status_lists_signal(struct watch *watch, const char *key, int number)
 {
-    return proc_status_number(buffer_string(&watch->status), key, 16) >> (number - 1) & 1;
+    return proc_status_number(buffer_string(&watch->status), key, 16) & proc_signal_bit(number);
 }
 
-/* Returns the request to deliver it with. */
-static int inspect_signal(struct watch *watch, pid_t tid, int number)
+/* A signal to the whole group must not end the command before btsnap has acted on its own. */
+static void inspect_ending(struct watch *watch, int number)
 {
-    if (!proc_read(tid, "status", &watch->status) || status_lists_signal(watch, "SigCgt", number)) {
-        restarts_forget(&watch->restarts, tid);
-        return PTRACE_CONT;
+    if (child_signal_asks_to_end(number) && proc_read(watch->btsnap, "status", &watch->status) &&
+        (status_lists_signal(watch, "ShdPnd", number) ||
+         (watch->request->child->endings & proc_signal_bit(number)))) {
+        watch->told_to_end(watch->child_context, number);
     }
-    if (status_lists_signal(watch, "SigIgn", number) || number == SIGCHLD || number == SIGURG ||
-        number == SIGWINCH || number == SIGCONT) {
-        return restarts_hide_interruption(&watch->restarts, tid);
-    }
+}
+
+static void inspect_signal(struct watch *watch, pid_t tid, int number)
+{
     const struct fatal_signal *fatal = find_fatal_signal(number);
-    if (fatal) {
+    if (fatal && proc_read(tid, "status", &watch->status) &&
+        !status_lists_signal(watch, "SigCgt", number) &&
+        !status_lists_signal(watch, "SigIgn", number)) {
         report_crash(watch, tid, fatal);
     }
-    return PTRACE_CONT;
 }
 
-static void handle_stop(struct watch *watch, pid_t tid, int status)
+static bool handle_stop(void *context, pid_t tid, struct tracee_stop stop)
 {
-    struct child *child = watch->request->child;
-    int event = status >> EVENT_SHIFT;
-    int number = WSTOPSIG(status);
-    bool job_control = event == PTRACE_EVENT_STOP && number != SIGTRAP;
-    if (tid == child->pid) {
-        child->stopped = job_control;
-    }
-    int request = PTRACE_CONT;
-    int delivered = 0;
-    if (job_control) {
-        restarts_forget(&watch->restarts, tid);
-        request = PTRACE_LISTEN;
-    } else if (event == PTRACE_EVENT_STOP) {
-        /* A new thread's first stop, or the one that SIGCONT brings to every thread. */
-        request = restarts_hide_interruption(&watch->restarts, tid);
-    } else if (event == PTRACE_EVENT_EXEC) {
-        request = inspect_program(watch, tid) ? PTRACE_CONT : PTRACE_DETACH;
-    } else if (event == PTRACE_EVENT_EXIT) {
+    struct watch *watch = context;
+    if (stop.event == PTRACE_EVENT_EXIT) {
         inspect_exit(watch, tid);
-    } else if (number == SYSCALL_STOP) {
-        request = restarts_follow_call(&watch->restarts, tid);
-    } else if (event == 0) {
-        inspect_ending(watch, number);
-        request = inspect_signal(watch, tid, number);
-        delivered = number;
     }
-    /* Only a child that was let go of can stop without being traced. */
-    if (!tracee_request(request, tid, 0, (uintptr_t)delivered)) {
-        child_note_status(child, tid, status);
-    }
+    inspect_ending(watch, stop.signal);
+    inspect_signal(watch, tid, stop.signal);
+    return stop.event != PTRACE_EVENT_EXEC || inspect_program(watch, tid);
 }
 
-/* False when nothing had happened. */
-static bool handle_event(struct watch *watch)
+static void handle_end(void *context, pid_t tid)
 {
-    int status;
-    pid_t tid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
-    if (tid <= 0) {
-        return false;
-    }
-    if (WIFSTOPPED(status)) {
-        handle_stop(watch, tid, status);
-        return true;
-    }
-    child_note_status(watch->request->child, tid, status);
-    restarts_forget(&watch->restarts, tid);
+    struct watch *watch = context;
     pid_t *crashed = find_crashed(watch, tid);
     if (crashed) {
         *crashed = watch->crashed.items[--watch->crashed.count];
     }
-    return true;
 }
 
-static void *trace(void *argument)
+static void begin_watch(void *argument)
 {
     struct watch *watch = argument;
-    struct child *child = watch->request->child;
-    watch->tracer = gettid();
-    if (!tracee_request(PTRACE_SEIZE, child->pid, 0, TRACE_OPTIONS)) {
+    /* A thread of btsnap would take the command's exit status for its own. */
+    watch->succeeded =
+        tracer_pid() != 0 && tracer_attach(watch->request->child->pid, TRACE_OPTIONS);
+    if (watch->succeeded) {
+        tracer_watch(&watch->watcher);
+    } else {
         error_set(watch->error,
                   "cannot trace the command: %s: --on-crash needs ptrace, and no other tracer",
-                  strerror(errno));
-        return NULL;
-    }
-    watch->succeeded = true;
-    child_release(child);
-    for (;;) {
-        unsigned handled = 0;
-        while (handled < EVENT_BATCH && handle_event(watch)) {
-            handled++;
-        }
-        uint64_t now = monotonic_nanoseconds();
-        if (child->ended || now >= watch->request->deadline) {
-            return NULL;
-        }
-        child_relay_signals(child, handled < EVENT_BATCH ? watch->request->deadline - now : 0);
+                  strerror(tracer_pid() ? errno : EPERM));
     }
 }
 
-/* A thread of its own, because a tracer's exit lets go of every tracee without stopping any. */
+static void end_watch(UNUSED void *argument)
+{
+    tracer_watch(NULL);
+}
+
+static void act_on_ending(void *argument)
+{
+    const struct watch *watch = argument;
+    watch->told_to_end(watch->child_context, watch->ending);
+}
+
+static void pass_ending_to_tracer(void *context, int number)
+{
+    struct watch *watch = context;
+    watch->ending = number;
+    tracer_run(watch->request->child->pid, act_on_ending, watch, false, watch->error);
+}
+
 bool watch_for_crashes(const struct watch_request *request, struct error *error)
 {
-    struct watch watch = {
-        .request = request, .error = error, .conflicts.notices = request->notices};
-    pthread_t thread;
-    errno = pthread_create(&thread, NULL, trace, &watch);
-    if (errno != 0) {
-        return error_set_errno(error, "cannot start a thread");
+    struct child *child = request->child;
+    struct watch watch = {.request = request,
+                          .error = error,
+                          .conflicts.notices = request->notices,
+                          .told_to_end = child->told_to_end,
+                          .child_context = child->context,
+                          .btsnap = getpid()};
+    watch.watcher = (struct tracer_watcher){handle_stop, handle_end, &watch};
+    if (!tracer_run(child->pid, begin_watch, &watch, false, error) || !watch.succeeded) {
+        return false;
     }
-    pthread_join(thread, NULL);
-    /* A join returns a moment before the kernel lets go. */
-    while (tgkill(getpid(), watch.tracer, 0) == 0) {
-        sched_yield();
-    }
+    child->told_to_end = pass_ending_to_tracer;
+    child->context = &watch;
+    child_release(child);
+    child_await(child, request->deadline);
+    tracer_run(child->pid, end_watch, NULL, false, error);
+    child->told_to_end = watch.told_to_end;
+    child->context = watch.child_context;
     conflicts_deinit(&watch.conflicts);
-    VECTOR_DEINIT(&watch.restarts);
     VECTOR_DEINIT(&watch.crashed);
     buffer_deinit(&watch.status);
-    return watch.succeeded;
+    return true;
 }

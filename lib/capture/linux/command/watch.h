@@ -12,5 +12,5 @@ struct watch_request {
     void *context;
 };
 
-/* Releases the child. Returns when it ends or at the deadline, with nothing traced any longer. */
+/* Releases the child. Returns when it ends or at the deadline. `crashed` runs on the tracer. */
 bool watch_for_crashes(const struct watch_request *request, struct error *error);

@@ -28,13 +28,6 @@ bool process_choose_reader(struct process *process)
     return found;
 }
 
-static struct iovec remote_piece(uint64_t address, size_t size)
-{
-    struct iovec piece = {.iov_len = size};
-    memcpy(&piece.iov_base, &(uintptr_t){(uintptr_t)address}, sizeof(piece.iov_base));
-    return piece;
-}
-
 /* Stops at the first byte that cannot be read, and returns how many came before it. */
 static size_t read_pieces(struct process *process, const struct iovec *local,
                           const struct iovec *remote, size_t count)
@@ -53,7 +46,7 @@ static size_t read_pieces(struct process *process, const struct iovec *local,
 
 size_t process_read(struct process *process, uint64_t address, void *buffer, size_t size)
 {
-    struct iovec remote = remote_piece(address, size);
+    struct iovec remote = tracee_remote_piece(address, size);
     return read_pieces(process, &(struct iovec){buffer, size}, &remote, 1);
 }
 
@@ -66,7 +59,7 @@ void process_read_stacks(struct process *process, struct live_thread *const *thr
         for (size_t index = 0; index < batch; index++) {
             const struct live_thread *thread = threads[next + index];
             local[index] = (struct iovec){thread->copy, thread->copy_size};
-            remote[index] = remote_piece(thread->copy_address, thread->copy_size);
+            remote[index] = tracee_remote_piece(thread->copy_address, thread->copy_size);
         }
         size_t done = read_pieces(process, local, remote, batch);
         size_t end = next + batch;
@@ -123,7 +116,7 @@ size_t process_read_pieces(struct memory *memory, const struct memory_piece *pie
              !touches_device(mappings, piece->address, piece->size);
              piece++) {
             local[batch] = (struct iovec){piece->buffer, piece->size};
-            remote[batch++] = remote_piece(piece->address, piece->size);
+            remote[batch++] = tracee_remote_piece(piece->address, piece->size);
         }
         size_t done = batch > 0 ? read_pieces(process, local, remote, batch) : 0;
         size_t end = next + batch;

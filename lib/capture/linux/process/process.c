@@ -33,6 +33,12 @@ bool process_is_same_program(struct process *process)
     return read_random(process, random) && memcmp(random, process->random, sizeof(random)) == 0;
 }
 
+uint64_t process_read_run_time(const struct process *process)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(process->pid, &clock) == 0 ? clock_nanoseconds(clock) : 0;
+}
+
 /* Fails with EAGAIN in the middle of an exec. */
 static bool identify_program(struct process *process)
 {
@@ -98,6 +104,9 @@ static enum live_result find(struct process *process, pid_t id, struct error *er
     char path[PROC_PATH_SIZE];
     snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
     process->folder.directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    snprintf(path, sizeof(path), "%d/syscall", process->pid);
+    process->folder.hides_calls =
+        faccessat(process->folder.directory, path, F_OK, 0) != 0 && errno == ENOENT;
     return identify(process, error);
 }
 
@@ -107,7 +116,8 @@ struct process *process_open(struct run *run, pid_t id, enum live_result *result
     /* A second heap, for the tracer, would be set up inside the pause. */
     mallopt(M_ARENA_MAX, 1);
     struct process *process = allocate_zeroed(1, sizeof(*process));
-    process->folder = (struct thread_folder){-1, process_spare_descriptors()};
+    process->folder =
+        (struct thread_folder){.directory = -1, .spare_descriptors = process_spare_descriptors()};
     /* While an exec replaces the main thread, /proc can fail in any way for a moment. */
     for (unsigned attempt = 1; (*result = find(process, id, error)) != LIVE_DONE; attempt++) {
         close_indirect(&process->folder.directory);
@@ -130,8 +140,7 @@ void process_close(struct process *process)
     if (!process) {
         return;
     }
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         live_thread_free(thread);
     }
     VECTOR_DEINIT(&process->threads);

@@ -34,10 +34,16 @@ struct process {
     /* For the snapshot under way. */
     const struct live_crash *crash;
     struct arena copies;
-    bool modules_changed;     /* since it began */
-    pid_t refused;            /* a thread that could not be seized */
-    uint64_t watch_time_left; /* for transfer_watch */
-    uint64_t time_on_stuck;   /* spent waiting for threads that did not stop */
+    bool modules_changed; /* since it began */
+    pid_t refused;        /* a thread that could not be seized */
+    int refusal_error;    /* and the errno that said so */
+    bool is_rolling;      /* one thread is stopped at a time */
+    /* Its processor time before the threads' calls were read, if they were all blocked; or zero. */
+    uint64_t idle_time;
+    /* See guard.h. */
+    bool starts_children, has_fragile_calls, guards_attached;
+    struct live_thread *last_stopped;
+    uint64_t time_on_stuck; /* spent waiting for threads that did not stop */
 };
 
 /* The loop must not add or remove threads. */
@@ -54,6 +60,9 @@ void process_close(struct process *process);
 enum live_result process_failure(struct process *process, pid_t tid, struct error *error);
 /* False once it has exited or called exec. */
 bool process_is_same_program(struct process *process);
+
+/* The processor time of all its threads, as of the last time that each was switched out. */
+uint64_t process_read_run_time(const struct process *process);
 
 /* Makes a living thread the `reader`. False if there is none. */
 bool process_choose_reader(struct process *process);

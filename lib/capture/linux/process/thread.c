@@ -11,6 +11,7 @@ struct live_thread *live_thread_new(const struct thread_folder *folder, pid_t ti
     struct live_thread *thread = allocate_zeroed(1, sizeof(*thread));
     thread->tid = tid;
     thread->folder = folder;
+    thread->sleep.tid = (uint64_t)tid;
     thread->record.tid = tid;
     thread->record.name = thread->stat.name;
     for (size_t file = 0; file < THREAD_KEPT_FILES; file++) {
@@ -103,8 +104,8 @@ bool live_thread_read_stat(struct live_thread *thread)
 bool live_thread_read_call(struct live_thread *thread)
 {
     char text[TEXT_SIZE];
-    if (read_text(thread, THREAD_CALL, text) && proc_parse_call(text, &thread->call) &&
-        (!thread->call.blocked || thread->call.pc != 0)) {
+    if (!thread->folder->hides_calls && read_text(thread, THREAD_CALL, text) &&
+        proc_parse_call(text, &thread->call) && (!thread->call.blocked || thread->call.pc != 0)) {
         return true;
     }
     /* If it still lives, an attempt to stop it shows whether btsnap has lost the right to look. */
@@ -155,11 +156,6 @@ bool live_thread_is_still(struct live_thread *thread)
     return thread->switches != 0 && live_thread_read_schedule(thread).switches == thread->switches;
 }
 
-uint64_t live_thread_read_sleeps(const struct live_thread *thread)
-{
-    return read_status_number(thread, "voluntary_ctxt_switches");
-}
-
 pid_t live_thread_read_inner_tid(const struct live_thread *thread)
 {
     return (pid_t)read_status_number(thread, "NSpid");
@@ -169,6 +165,18 @@ static const char *call_name(const struct live_thread *thread, const struct arch
 {
     int64_t number = thread->call.number;
     return number == PROC_NO_CALL ? NULL : arch_syscall_name(arch, (uint64_t)number);
+}
+
+bool live_thread_is_asleep(const struct live_thread *thread)
+{
+    return thread->folder->hides_calls ? thread->stat.state != 'R' : thread->call.blocked;
+}
+
+struct system_call live_thread_call(const struct live_thread *thread, const struct arch *arch)
+{
+    struct system_call call = {call_name(thread, arch), (uint64_t)thread->call.number, {0}};
+    memcpy(call.arguments, thread->call.arguments, sizeof(call.arguments));
+    return call;
 }
 
 enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const struct arch *arch)

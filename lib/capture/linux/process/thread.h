@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/linux/stop/calls.h"
+#include "capture/linux/stop/sleeps.h"
 #include "capture/linux/stop/tracee.h"
 
 #include <stdatomic.h>
@@ -17,7 +18,7 @@ enum thread_file {
 enum thread_phase {
     THREAD_UNSEEN,      /* nothing of it is in this snapshot yet */
     THREAD_BLOCKED,     /* to be read without a stop */
-    THREAD_CALL_READ,   /* the same, and it has its call and its count of switches */
+    THREAD_CALL_READ,   /* the same, and its call and its count of switches are read */
     THREAD_INTERRUPTED, /* told to stop */
     THREAD_STOPPED,
     THREAD_COPIED,  /* it has registers and a stack copy, or never will */
@@ -49,6 +50,7 @@ struct first_look {
 struct thread_folder {
     int directory;
     atomic_long *spare_descriptors;
+    bool hides_calls; /* there are no `syscall` files, as in gVisor */
 };
 
 struct live_thread {
@@ -66,8 +68,8 @@ struct live_thread {
     uint64_t seen_time;   /* when its registers were read */
     bool was_stopped;     /* `record` has all the registers */
     bool remembered;      /* `record` has those of `last_stop` */
-    bool seized;          /* by this capture, which must release it */
-    bool elusive;         /* it moves data, and was not seen to be between transfers */
+    bool held;            /* in a stop that this snapshot must end */
+    bool is_guarded;      /* see guard.h */
     bool stuck;           /* it did not stop in time */
     struct tracee_stop stop;
     uint64_t copy_address;
@@ -75,10 +77,8 @@ struct live_thread {
     size_t copy_size, copy_capacity;
 
     struct last_stop last_stop;
-    /* Its count of sleeps once it is back in the last call that a stop made it repeat. */
-    uint64_t repeated_sleep;
-    bool surveyed;      /* in this snapshot or an earlier one */
-    unsigned suspicion; /* of a transfer: how many more watches must find none */
+    struct sleep_mark sleep;
+    bool surveyed; /* in this snapshot or an earlier one */
 };
 
 struct live_thread *live_thread_new(const struct thread_folder *folder, pid_t tid);
@@ -97,12 +97,12 @@ struct thread_schedule live_thread_read_schedule(struct live_thread *thread);
 bool live_thread_is_on_processor(const struct live_thread *thread, struct thread_schedule schedule);
 /* Whether a thread that was read without a stop has not run since. */
 bool live_thread_is_still(struct live_thread *thread);
-/* How often it has blocked or stopped. */
-uint64_t live_thread_read_sleeps(const struct live_thread *thread);
 /* Its id in its own pid namespace. */
 pid_t live_thread_read_inner_tid(const struct live_thread *thread);
 
-/* Going by the last reads of its state and call. */
+/* These go by the last reads of its state and call. */
+bool live_thread_is_asleep(const struct live_thread *thread);
+struct system_call live_thread_call(const struct live_thread *thread, const struct arch *arch);
 enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const struct arch *arch);
 /* Gives `record` the call, and the few registers, that /proc showed. */
 void live_thread_use_call(struct live_thread *thread, const struct arch *arch);

@@ -88,8 +88,7 @@ uint64_t process_count_threads(const struct process *process)
 bool process_knows_all_threads(const struct process *process)
 {
     size_t known = 0;
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         known += thread->phase != THREAD_GONE || thread->tid == process->pid;
     }
     return process_count_threads(process) == known;
@@ -99,8 +98,7 @@ void process_publish_threads(struct process *process)
 {
     struct snapshot *snapshot = &process->capture.snapshot;
     snapshot->threads.count = 0;
-    FOR_EACH_THREAD(thread, process)
-    {
+    FOR_EACH_THREAD (thread, process) {
         if (thread->phase != THREAD_GONE && thread->phase != THREAD_SKIPPED) {
             VECTOR_PUSH(&snapshot->threads, thread->record);
         }

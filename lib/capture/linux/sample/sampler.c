@@ -35,7 +35,7 @@ struct sampler {
     uint64_t next_search, next_progress;
     uint64_t backlog_start; /* zero when nothing is waiting */
     bool shows_progress;
-    bool finished, failed;
+    bool failed;
     struct error *error;
 };
 
@@ -78,7 +78,7 @@ static void add_descendants(struct sampler *sampler)
         VECTOR_PUSH(&pids, sampler->processes.items[index].subject.pid);
     }
     size_t known = pids.count;
-    proc_add_descendants(&pids);
+    proc_add_descendants(&pids, tracer_pid());
     for (size_t index = known; index < pids.count; index++) {
         add_process(sampler, pids.items[index]);
     }
@@ -110,12 +110,10 @@ static bool sample_all(struct sampler *sampler, size_t named, struct error *erro
     for (size_t index = 0; index < sampler->processes.count; index++) {
         struct sampled sampled = sampler->processes.items[index];
         enum live_result result = done ? sample_one(sampler, &sampled, error) : LIVE_DONE;
-        if (result == LIVE_GONE && !tracer_is_spent() &&
-            !capture_write_backlog(sampler->run, &sampled.backlog, error)) {
+        if (result == LIVE_GONE && !capture_write_backlog(sampler->run, &sampled.backlog, error)) {
             result = LIVE_WRITE_FAILED;
         }
-        if (tracer_is_spent() || result == LIVE_WRITE_FAILED ||
-            (result != LIVE_DONE && index < named)) {
+        if (result == LIVE_WRITE_FAILED || (result != LIVE_DONE && index < named)) {
             done = false;
         } else if (result == LIVE_REFUSED) {
             notices_add(&sampler->run->notices, "%s", error->message);
@@ -213,27 +211,13 @@ static void take_sample(struct sampler *sampler, size_t named)
         sampler->backlog_start = monotonic_nanoseconds();
     }
     bool done = sample_all(sampler, named, sampler->error);
-    if (tracer_is_spent()) {
-        return;
-    }
     done = done && (!backlogs_are_due(sampler) || write_backlogs(sampler, sampler->error));
     /* The first sample reads the layout and fills the caches, so the grid starts after it. */
     if (sampler->ticks_taken++ == 0) {
         sampler->start = monotonic_nanoseconds();
     }
-    sampler->finished = sampler->failed = !done;
+    sampler->failed = !done;
     show_progress(sampler);
-}
-
-static void take_samples(void *argument)
-{
-    struct sampler *sampler = argument;
-    while (!sampler->finished && !tracer_is_spent()) {
-        sampler->finished = !await_tick(sampler);
-        if (!sampler->finished) {
-            take_sample(sampler, 0);
-        }
-    }
 }
 
 static void finish(struct sampler *sampler)
@@ -275,10 +259,9 @@ bool live_sample(struct run *run, const struct sampling *sampling, struct error 
     }
     prctl(PR_SET_TIMERSLACK, 1UL);
     take_sample(&sampler, named);
-    /* One tracer serves until a thread fails to stop. From then on each sample gets its own. */
-    struct error no_thread;
-    tracer_host(take_samples, &sampler, &no_thread);
-    take_samples(&sampler);
+    while (!sampler.failed && await_tick(&sampler)) {
+        take_sample(&sampler, 0);
+    }
     finish(&sampler);
     return !sampler.failed;
 }

@@ -1,125 +1,120 @@
 #include "capture/linux/stop/calls.h"
 
-#include <linux/net.h>
+#include <errno.h>
+#include <string.h>
 #include <sys/socket.h>
 
-struct blocking_call {
-    const char *name;
-    enum stop_effect effect;
-    uint8_t flags_argument; /* for a receive: where MSG_WAITALL would be */
-};
+#define RESUMED(call) .name = (call), .effect = STOP_HARMLESS
+#define DEFERRED(call) .name = (call), .effect = STOP_DEFERRED
+#define FAILS(call) .name = (call), .effect = STOP_FAILS
+#define CUTS(call) .name = (call), .effect = STOP_CUTS
+#define TIMED(form, argument) .timeout = (form), .timeout_argument = (argument)
+#define RECEIVES(form) .data = (form), .timeout = CALL_TIMEOUT_RECEIVE, .timeout_error = EAGAIN
+#define SENDS(form) .data = (form), .timeout = CALL_TIMEOUT_SEND, .timeout_error = EAGAIN
 
 /* See "Interruption of system calls by stop signals" in signal(7). The commonest come first. */
-static const struct blocking_call calls[] = {
-    {"futex", STOP_HARMLESS, 0},
-    {"futex_time64", STOP_HARMLESS, 0},
-    {"futex_wait", STOP_HARMLESS, 0},
-    {"futex_waitv", STOP_HARMLESS, 0},
-    {"restart_syscall", STOP_HARMLESS, 0},
-    {"clock_nanosleep", STOP_HARMLESS, 0},
-    {"clock_nanosleep_time64", STOP_HARMLESS, 0},
-    {"nanosleep", STOP_HARMLESS, 0},
-    {"pause", STOP_HARMLESS, 0},
-    {"poll", STOP_HARMLESS, 0},
-    {"ppoll", STOP_HARMLESS, 0},
-    {"ppoll_time64", STOP_HARMLESS, 0},
-    {"select", STOP_HARMLESS, 0},
-    {"_newselect", STOP_HARMLESS, 0},
-    {"pselect6", STOP_HARMLESS, 0},
-    {"pselect6_time64", STOP_HARMLESS, 0},
-    {"rt_sigsuspend", STOP_HARMLESS, 0},
-    {"sigsuspend", STOP_HARMLESS, 0},
-    {"wait4", STOP_HARMLESS, 0},
-    {"waitid", STOP_HARMLESS, 0},
-    {"waitpid", STOP_HARMLESS, 0},
-    {"msgrcv", STOP_HARMLESS, 0},
-    {"msgsnd", STOP_HARMLESS, 0},
-    {"mq_timedreceive", STOP_HARMLESS, 0},
-    {"mq_timedsend", STOP_HARMLESS, 0},
+static const struct call_kind kinds[] = {
+    {RESUMED("futex")},
+    {RESUMED("futex_time64")},
+    {RESUMED("futex_wait")},
+    {RESUMED("futex_waitv")},
+    {RESUMED("restart_syscall")},
+    {RESUMED("clock_nanosleep")},
+    {RESUMED("clock_nanosleep_time64")},
+    {RESUMED("nanosleep")},
+    {RESUMED("pause")},
+    {RESUMED("poll")},
+    {RESUMED("ppoll")},
+    {RESUMED("ppoll_time64")},
+    {RESUMED("select")},
+    {RESUMED("_newselect")},
+    {RESUMED("pselect6")},
+    {RESUMED("pselect6_time64")},
+    {RESUMED("rt_sigsuspend")},
+    {RESUMED("sigsuspend")},
+    {RESUMED("wait4"), .waits_for_child = true},
+    {RESUMED("waitid"), .waits_for_child = true},
+    {RESUMED("waitpid"), .waits_for_child = true},
+    {RESUMED("msgrcv")},
+    {RESUMED("msgsnd")},
+    {RESUMED("mq_timedreceive")},
+    {RESUMED("mq_timedsend")},
 
-    {"vfork", STOP_DEFERRED, 0},
-    {"clone", STOP_DEFERRED, 0},
-    {"clone3", STOP_DEFERRED, 0},
-    {"mmap", STOP_DEFERRED, 0},
-    {"mmap2", STOP_DEFERRED, 0},
-    {"munmap", STOP_DEFERRED, 0},
-    {"mprotect", STOP_DEFERRED, 0},
-    {"brk", STOP_DEFERRED, 0},
+    {DEFERRED("vfork"), .waits_for_child = true},
+    {DEFERRED("clone")},
+    {DEFERRED("clone3")},
+    {DEFERRED("mmap")},
+    {DEFERRED("mmap2")},
+    {DEFERRED("munmap")},
+    {DEFERRED("mprotect")},
+    {DEFERRED("brk")},
 
-    {"epoll_wait", STOP_FAILS, 0},
-    {"epoll_pwait", STOP_FAILS, 0},
-    {"epoll_pwait2", STOP_FAILS, 0},
-    {"rt_sigtimedwait", STOP_FAILS, 0},
-    {"rt_sigtimedwait_time64", STOP_FAILS, 0},
-    {"semop", STOP_FAILS, 0},
-    {"semtimedop", STOP_FAILS, 0},
-    {"semtimedop_time64", STOP_FAILS, 0},
-    {"ipc", STOP_FAILS, 0},
+    {FAILS("epoll_wait"), TIMED(CALL_TIMEOUT_MILLISECONDS, 3)},
+    {FAILS("epoll_pwait"), TIMED(CALL_TIMEOUT_MILLISECONDS, 3)},
+    {FAILS("epoll_pwait2"), TIMED(CALL_TIMEOUT_TIMESPEC_64, 3)},
+    {FAILS("rt_sigtimedwait"), TIMED(CALL_TIMEOUT_TIMESPEC, 2), .timeout_error = EAGAIN},
+    {FAILS("rt_sigtimedwait_time64"), TIMED(CALL_TIMEOUT_TIMESPEC_64, 2), .timeout_error = EAGAIN},
+    {FAILS("semop")},
+    {FAILS("semtimedop"), TIMED(CALL_TIMEOUT_TIMESPEC, 3), .timeout_error = EAGAIN},
+    {FAILS("semtimedop_time64"), TIMED(CALL_TIMEOUT_TIMESPEC_64, 3), .timeout_error = EAGAIN},
     /* These fail on a socket with a timeout, and on some file systems. */
-    {"read", STOP_FAILS, 0},
-    {"readv", STOP_FAILS, 0},
-    {"pread64", STOP_FAILS, 0},
-    {"preadv", STOP_FAILS, 0},
-    {"preadv2", STOP_FAILS, 0},
-    {"recv", STOP_FAILS, 3},
-    {"recvfrom", STOP_FAILS, 3},
-    {"recvmsg", STOP_FAILS, 2},
-    {"accept", STOP_FAILS, 0},
-    {"accept4", STOP_FAILS, 0},
-    {"connect", STOP_FAILS, 0},
-    {"open", STOP_FAILS, 0},
-    {"openat", STOP_FAILS, 0},
-    {"flock", STOP_FAILS, 0},
-    {"fcntl", STOP_FAILS, 0},
-    {"fcntl64", STOP_FAILS, 0},
+    {FAILS("read"), RECEIVES(DATA_BUFFER)},
+    {FAILS("readv"), RECEIVES(DATA_VECTOR)},
+    {FAILS("pread64"), RECEIVES(DATA_BUFFER)},
+    {FAILS("preadv"), RECEIVES(DATA_VECTOR)},
+    {FAILS("preadv2"), RECEIVES(DATA_VECTOR)},
+    {FAILS("recvfrom"), RECEIVES(DATA_BUFFER), .flags_argument = 3},
+    {FAILS("recvmsg"), RECEIVES(DATA_MESSAGE), .flags_argument = 2},
+    {FAILS("accept"), RECEIVES(DATA_NONE)},
+    {FAILS("accept4"), RECEIVES(DATA_NONE)},
+    {FAILS("connect"), SENDS(DATA_NONE)},
+    {FAILS("open")},
+    {FAILS("openat")},
+    {FAILS("flock")},
+    {FAILS("fcntl")},
+    {FAILS("fcntl64")},
 
-    {"write", STOP_CUTS, 0},
-    {"writev", STOP_CUTS, 0},
-    {"pwrite64", STOP_CUTS, 0},
-    {"pwritev", STOP_CUTS, 0},
-    {"pwritev2", STOP_CUTS, 0},
-    {"send", STOP_CUTS, 0},
-    {"sendto", STOP_CUTS, 0},
-    {"sendmsg", STOP_CUTS, 0},
-    {"sendmmsg", STOP_CUTS, 0},
-    {"recvmmsg", STOP_CUTS, 0},
-    {"recvmmsg_time64", STOP_CUTS, 0},
-    {"sendfile", STOP_CUTS, 0},
-    {"sendfile64", STOP_CUTS, 0},
-    {"splice", STOP_CUTS, 0},
-    {"vmsplice", STOP_CUTS, 0},
-    {"tee", STOP_CUTS, 0},
-    {"copy_file_range", STOP_CUTS, 0},
-    {"getrandom", STOP_CUTS, 0},
-    {"io_getevents", STOP_CUTS, 0},
-    {"io_pgetevents", STOP_CUTS, 0},
-    {"io_uring_enter", STOP_CUTS, 0},
+    {CUTS("write"), SENDS(DATA_BUFFER)},
+    {CUTS("writev"), SENDS(DATA_VECTOR)},
+    {CUTS("pwrite64")},
+    {CUTS("pwritev")},
+    {CUTS("pwritev2"), SENDS(DATA_VECTOR)},
+    {CUTS("sendto"), SENDS(DATA_BUFFER), .flags_argument = 3},
+    {CUTS("sendmsg"), SENDS(DATA_MESSAGE), .flags_argument = 2},
+    {CUTS("sendmmsg"), SENDS(DATA_NONE)},
+    {CUTS("recvmmsg"), RECEIVES(DATA_NONE)},
+    {CUTS("recvmmsg_time64"), RECEIVES(DATA_NONE)},
+    {CUTS("sendfile"), SENDS(DATA_FILE)},
+    {CUTS("sendfile64"), SENDS(DATA_FILE)},
+    {CUTS("splice")},
+    {CUTS("vmsplice")},
+    {CUTS("tee")},
+    {CUTS("copy_file_range"), .data = DATA_RANGE},
+    {CUTS("getrandom"), .data = DATA_RANDOM},
+    {CUTS("io_getevents"), TIMED(CALL_TIMEOUT_TIMESPEC, 4)},
+    {CUTS("io_pgetevents"), TIMED(CALL_TIMEOUT_TIMESPEC, 4)},
+    {CUTS("io_uring_enter"), TIMED(CALL_TIMEOUT_IO_URING, 4), .data = DATA_IO_URING,
+     .timeout_error = ETIME},
+    /* On i386, each of these stands for several of the calls above. */
+    {CUTS("socketcall")},
+    {CUTS("ipc")},
 };
+
+const struct call_kind *call_kind_of(const char *name)
+{
+    static const struct call_kind unknown = {.effect = STOP_UNKNOWN};
+    for (size_t index = 0; name && index < COUNT_OF(kinds); index++) {
+        if (strcmp(kinds[index].name, name) == 0) {
+            return &kinds[index];
+        }
+    }
+    return &unknown;
+}
 
 enum stop_effect call_stop_effect(const char *name,
                                   const uint64_t arguments[SYSCALL_ARGUMENT_COUNT])
 {
-    if (!name) {
-        return STOP_UNKNOWN;
-    }
-    if (strcmp(name, "socketcall") == 0) {
-        bool connects = arguments[0] == SYS_ACCEPT || arguments[0] == SYS_ACCEPT4 ||
-                        arguments[0] == SYS_CONNECT;
-        return connects ? STOP_FAILS : STOP_CUTS;
-    }
-    for (const struct blocking_call *call = calls; call < calls + COUNT_OF(calls); call++) {
-        if (strcmp(call->name, name) == 0) {
-            bool waits_for_all =
-                call->flags_argument && (arguments[call->flags_argument] & MSG_WAITALL);
-            return waits_for_all ? STOP_CUTS : call->effect;
-        }
-    }
-    return STOP_UNKNOWN;
-}
-
-bool call_can_repeat(const char *name, const uint64_t arguments[SYSCALL_ARGUMENT_COUNT])
-{
-    enum stop_effect effect = call_stop_effect(name, arguments);
-    /* A transfer that has moved anything returns the count instead. */
-    return effect == STOP_FAILS || effect == STOP_CUTS;
+    const struct call_kind *kind = call_kind_of(name);
+    bool waits_for_all = kind->flags_argument && (arguments[kind->flags_argument] & MSG_WAITALL);
+    return waits_for_all ? STOP_CUTS : kind->effect;
 }

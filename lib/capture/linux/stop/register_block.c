@@ -12,6 +12,12 @@ size_t register_set_read(pid_t tid, unsigned note, void *data, size_t size)
     return tracee_request(PTRACE_GETREGSET, tid, note, (uintptr_t)&piece) ? piece.iov_len : 0;
 }
 
+bool register_set_write(pid_t tid, unsigned note, const void *data, size_t size)
+{
+    struct iovec piece = {without_const(data), size};
+    return tracee_request(PTRACE_SETREGSET, tid, note, (uintptr_t)&piece);
+}
+
 bool register_block_read(struct register_block *block, pid_t tid, const struct arch *arch)
 {
     size_t size = register_set_read(tid, NT_PRSTATUS, block->storage, sizeof(block->storage));
@@ -21,8 +27,7 @@ bool register_block_read(struct register_block *block, pid_t tid, const struct a
 
 bool register_block_write(struct register_block *block, pid_t tid)
 {
-    struct iovec piece = {block->storage, block->bytes.size};
-    return tracee_request(PTRACE_SETREGSET, tid, NT_PRSTATUS, (uintptr_t)&piece);
+    return register_set_write(tid, NT_PRSTATUS, block->storage, block->bytes.size);
 }
 
 void register_block_set_word(struct register_block *block, const struct arch *arch, unsigned index,

@@ -19,3 +19,4 @@ void register_block_set_word(struct register_block *block, const struct arch *ar
 
 /* Reads another set of registers, named by its core note. Returns its size; zero on failure. */
 size_t register_set_read(pid_t tid, unsigned note, void *data, size_t size);
+bool register_set_write(pid_t tid, unsigned note, const void *data, size_t size);

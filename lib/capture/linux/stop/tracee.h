@@ -7,20 +7,34 @@
 #include "capture/linux/proc.h"
 #include "snapshot/snapshot.h"
 
+#include <sys/uio.h>
+
 enum tracee_state { TRACEE_RUNNING, TRACEE_STOPPED, TRACEE_GONE };
 
 struct tracee_stop {
     int signal;       /* on its way to the thread, or zero */
+    int event;        /* a PTRACE_EVENT_, or zero */
+    bool at_call;     /* it is entering or leaving a system call, under PTRACE_SYSCALL */
+    bool is_entering; /* set by repair_examine, which knows which */
     bool job_control; /* the process was already stopped */
 };
 
 /* Unlike the C library's wrapper, this takes integers. On failure, errno says why. */
 bool tracee_request(int operation, pid_t tid, uintptr_t address, uintptr_t data);
-bool tracee_seize(pid_t tid);
 bool tracee_interrupt(pid_t tid);
 /* Never blocks. Fills in `stop` for TRACEE_STOPPED. */
 enum tracee_state tracee_poll(pid_t tid, struct tracee_stop *stop);
-void tracee_release(pid_t tid, struct tracee_stop stop);
+/* From waitid's si_status. */
+struct tracee_stop tracee_stop_of_status(int status);
+/* Whether this kind of stop wakes a thread from a system call. */
+bool tracee_stop_may_interrupt(const struct tracee_stop *stop);
+/* Collects it if it has ended, and returns whether it had. */
+bool tracee_reap(pid_t tid);
+
+/* Reads as much as it can from the start, and returns the size. If that is zero, errno says why. */
+size_t tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size);
+/* A range of another process's memory, as process_vm_readv takes it. */
+struct iovec tracee_remote_piece(uint64_t address, size_t size);
 
 /* The architecture of the program that a thread runs; NULL if it is unreadable or unknown. */
 const struct arch *tracee_arch(pid_t tid);
@@ -28,13 +42,4 @@ const struct arch *tracee_arch(pid_t tid);
 /* Sets a stopped thread's registers, thread pointer and system call. */
 bool tracee_read_registers(pid_t tid, const struct arch *arch, struct thread *thread);
 /* The bits of a return address that hold a signature; zero if there are none. */
-uint64_t tracee_signature_mask(pid_t tid);
-
-/*
- * If a stopped thread's call has just failed with EINTR, has the call made again, unless a signal
- * handler runs first. Its timeout starts anew. Returns whether it did so. `seen` is the call as
- * /proc showed it before the stop, or NULL; AArch64 may by now have lost the first argument.
- */
-bool tracee_undo_eintr(pid_t tid, const struct arch *arch, const struct proc_call *seen);
-/* Sets what a stopped thread's call returns. */
-bool tracee_set_result(pid_t tid, const struct arch *arch, int64_t result);
+uint64_t tracee_signature_mask(pid_t tid, const struct arch *arch);

@@ -1,184 +1,193 @@
-#include "capture/linux/stop/tracer.h"
-
-#include "capture/linux/proc.h"
+/* btsnap's side of the tracer: starting it, and handing it work. */
+#include "capture/linux/stop/sleeps.h"
+#include "capture/linux/stop/tracer_state.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <stdio.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    WATCH_NANOSECONDS = 10 * NANOSECONDS_PER_MILLISECOND,
-    EXIT_POLL_NANOSECONDS = 20 * 1000,
-    WATCHES_BEFORE_INTERRUPTIBLE = 100,
+    STACK_SIZE = 8 * MIB,
+    CARRIER_STACK_SIZE = 64 * KIB,
+    CHECK_PERIOD = 10 * NANOSECONDS_PER_MILLISECOND,
+    CHECKS_BEFORE_INTERRUPTIBLE = 100,
+    /* Most calls are finished by then, and the next btsnap finds the threads untraced. */
+    FINISH_PATIENCE = 20 * NANOSECONDS_PER_MILLISECOND,
+    STATUS_SIGNAL_BASE = 128,
 };
 
-struct tracer {
-    void (*body)(void *);
-    void *argument;
-    sigset_t usual_mask;
-    pid_t tid;
-    bool spent;
-    _Atomic pid_t traced; /* zero between pieces of work */
-    atomic_uint works_begun;
-};
+static struct tracer tracer;
+static pthread_t carrier;
+static bool is_started, must_be_thread;
+static _Thread_local bool is_tracer;
 
-static _Thread_local struct tracer *this_tracer;
-
-static void *run_tracer(void *argument)
+/* The memory that they share may be in any state, so btsnap ends as the tracer did. */
+static _Noreturn void share_fate(int status)
 {
-    this_tracer = argument;
-    this_tracer->tid = gettid();
-    pthread_sigmask(SIG_SETMASK, &this_tracer->usual_mask, NULL);
-    this_tracer->body(this_tracer->argument);
+    if (WIFSIGNALED(status)) {
+        sigset_t fatal;
+        sigemptyset(&fatal);
+        sigaddset(&fatal, WTERMSIG(status));
+        signal(WTERMSIG(status), SIG_DFL);
+        pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
+        raise(WTERMSIG(status));
+    }
+    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE + WTERMSIG(status));
+}
+
+/*
+ * As with vfork, the new process borrows a thread's stack and thread-local storage while that
+ * thread does nothing. Its exit sends no signal, so that only this wait can collect it.
+ */
+static void *carry(UNUSED void *argument)
+{
+    is_tracer = true;
+    char *stack = (char *)__builtin_frame_address(0) - CARRIER_STACK_SIZE;
+    tracer.is_process = !must_be_thread;
+    pid_t pid = must_be_thread ? -1
+                               : clone(tracer_main, stack,
+                                       CLONE_VM | CLONE_FILES | CLONE_FS | CLONE_PARENT_SETTID,
+                                       &tracer, &tracer.pid);
+    if (pid < 0) {
+        tracer.is_process = false;
+        tracer_main(&tracer);
+        return NULL;
+    }
+    int status = 0;
+    while (syscall(SYS_wait4, pid, &status, __WALL, NULL) < 0 && errno == EINTR) {
+    }
+    if (status != 0) {
+        share_fate(status);
+    }
     return NULL;
 }
 
-/* An exec waits for its dead threads to be reaped, and holds a lock that PTRACE_SEIZE waits for. */
-static void reap_dead_threads(pid_t pid)
+static void join(void)
 {
-    char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct pid_list tids = {0};
-    proc_list(directory, &tids);
-    for (size_t index = 0; index < tids.count; index++) {
-        /* Look first: a tracer's wait also collects stops, whatever it asks for. */
-        siginfo_t info = {0};
-        id_t tid = (id_t)tids.items[index];
-        int flags = WEXITED | WNOHANG | __WALL;
-        if (tid != (id_t)pid && waitid(P_PID, tid, &info, flags | WNOWAIT) == 0 &&
-            info.si_pid != 0 && info.si_code != CLD_TRAPPED) {
-            waitid(P_PID, tid, &info, flags);
-        }
+    enum { EXIT_POLL_PERIOD = 20 * 1000 };
+    pthread_join(carrier, NULL);
+    /* A join returns a moment before the kernel lets go of a thread's tracees. */
+    while (!tracer.is_process && syscall(SYS_tgkill, getpid(), tracer.tid, 0) == 0) {
+        sleep_nanoseconds(EXIT_POLL_PERIOD);
     }
-    VECTOR_DEINIT(&tids);
+    sem_destroy(&tracer.progress);
+    sleeps_clear();
+    is_started = false;
+    tracer.pid = 0;
 }
 
-static sigset_t set_of(const int *signals, size_t count)
+static void send_signal(int number)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t index = 0; index < count; index++) {
-        sigaddset(&set, signals[index]);
+    syscall(SYS_tgkill, tracer.is_process ? tracer.tid : getpid(), tracer.tid, number);
+}
+
+static bool start(struct tracer_job job, struct error *error)
+{
+    tracer = (struct tracer){.state = TRACER_BUSY, .job = job, .parent = getpid()};
+    sem_init(&tracer.progress, 0, 0);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    errno = pthread_create(&carrier, &attributes, carry, NULL);
+    is_started = errno == 0;
+    pthread_attr_destroy(&attributes);
+    return is_started || error_set_errno(error, "cannot start a thread");
+}
+
+/* False if the tracer is on its way out. */
+static bool hand_over(struct tracer_job job)
+{
+    enum tracer_state idle = TRACER_IDLE;
+    tracer.job = job;
+    if (!atomic_compare_exchange_strong(&tracer.state, &idle, TRACER_BUSY)) {
+        return false;
     }
-    return set;
+    send_signal(TRACER_WAKE_SIGNAL);
+    return true;
 }
 
-static bool joins_soon(pthread_t thread)
+static bool makes_progress_within(uint64_t time)
 {
-    struct timespec deadline = timespec_of(clock_nanoseconds(CLOCK_REALTIME) + WATCH_NANOSECONDS);
-    return pthread_timedjoin_np(thread, NULL, &deadline) != ETIMEDOUT;
-}
-
-static uint64_t processor_time(pthread_t thread)
-{
-    clockid_t clock;
-    return pthread_getcpuclockid(thread, &clock) == 0 ? clock_nanoseconds(clock) : 0;
-}
-
-static void block_signals(sigset_t *before)
-{
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, before);
+    struct timespec deadline = timespec_of(clock_nanoseconds(CLOCK_REALTIME) + time);
+    return sem_timedwait(&tracer.progress, &deadline) == 0;
 }
 
 /* Ctrl-C waits for the pause to end, unless that takes so long that something must be wrong. */
-static void allow_interruption(const struct tracer *tracer)
+static void allow_interruption(const sigset_t *usual_mask)
 {
     static const int still_held[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD};
-    sigset_t held = set_of(still_held, COUNT_OF(still_held));
-    sigorset(&held, &held, &tracer->usual_mask);
+    sigset_t held = *usual_mask;
+    for (size_t index = 0; index < COUNT_OF(still_held); index++) {
+        sigaddset(&held, still_held[index]);
+    }
     pthread_sigmask(SIG_SETMASK, &held, NULL);
 }
 
-static void supervise(pthread_t thread, struct tracer *tracer)
+static void await_job(const sigset_t *usual_mask)
 {
-    unsigned work = 0;
-    unsigned watches = 0;
-    uint64_t used = 0;
-    while (!joins_soon(thread)) {
-        pid_t traced = tracer->traced;
-        if (!traced || tracer->works_begun != work) {
-            work = tracer->works_begun;
-            watches = 0;
-            block_signals(NULL);
+    for (unsigned checks = 1; tracer.state == TRACER_BUSY; checks++) {
+        if (!makes_progress_within(CHECK_PERIOD) && tracer.is_attaching) {
+            send_signal(TRACER_REAP_SIGNAL);
         }
-        uint64_t used_before = used;
-        used = processor_time(thread);
-        if (traced && used == used_before) {
-            reap_dead_threads(traced);
-        }
-        if (++watches == WATCHES_BEFORE_INTERRUPTIBLE) {
-            allow_interruption(tracer);
+        if (checks == CHECKS_BEFORE_INTERRUPTIBLE) {
+            allow_interruption(usual_mask);
         }
     }
 }
 
-bool tracer_host(void (*body)(void *), void *argument, struct error *error)
+static bool run_job(struct tracer_job job, struct error *error)
 {
-    struct tracer tracer = {.body = body, .argument = argument};
-    block_signals(&tracer.usual_mask);
-    pthread_t thread;
-    int failure = pthread_create(&thread, NULL, run_tracer, &tracer);
-    if (!failure) {
-        supervise(thread, &tracer);
+    sigset_t all;
+    sigset_t usual_mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &usual_mask);
+    if (is_started && !hand_over(job)) {
+        join();
     }
-    /* The join returns a moment before the kernel lets go of the tracees. */
-    while (tracer.spent && tgkill(getpid(), tracer.tid, 0) == 0) {
-        sleep_nanoseconds(EXIT_POLL_NANOSECONDS);
+    bool runs = is_started || start(job, error);
+    if (runs) {
+        await_job(&usual_mask);
     }
-    pthread_sigmask(SIG_SETMASK, &tracer.usual_mask, NULL);
-    errno = failure;
-    return !failure || error_set_errno(error, "cannot start a thread");
+    pthread_sigmask(SIG_SETMASK, &usual_mask, NULL);
+    return runs;
 }
 
-bool tracer_is_spent(void)
+bool tracer_run(pid_t pid, tracer_work *work, void *argument, bool will_recur, struct error *error)
 {
-    return this_tracer && this_tracer->spent;
+    if (is_tracer) {
+        work(argument);
+        return true;
+    }
+    struct tracer_job job = {pid, work, argument, will_recur};
+    if (!run_job(job, error)) {
+        return false;
+    }
+    must_be_thread = must_be_thread || tracer.is_denied;
+    return !tracer.is_denied || run_job(job, error);
 }
 
-struct job {
-    pid_t pid;
-    tracer_work *work;
-    void *argument;
-};
-
-static void run_job(void *argument)
+void tracer_finish(void)
 {
-    const struct job *job = argument;
-    struct tracer *tracer = this_tracer;
-    block_signals(NULL);
-    tracer->works_begun++;
-    tracer->traced = job->pid;
-    tracer->spent = job->work(job->argument);
-    tracer->traced = 0;
-    /* tracer_wait may have taken one that the caller is waiting for. */
-    if (sigismember(&tracer->usual_mask, SIGCHLD)) {
-        kill(getpid(), SIGCHLD);
+    if (!is_started) {
+        return;
     }
-    if (!tracer->spent) {
-        pthread_sigmask(SIG_SETMASK, &tracer->usual_mask, NULL);
+    struct error unused;
+    if (tracer.state != TRACER_ENDING && tracer.job.will_recur) {
+        run_job((struct tracer_job){0}, &unused);
+    }
+    uint64_t deadline = monotonic_nanoseconds() + FINISH_PATIENCE;
+    while (tracer.state != TRACER_ENDING &&
+           (!tracer.is_process || monotonic_nanoseconds() < deadline)) {
+        makes_progress_within(CHECK_PERIOD);
+    }
+    if (tracer.state == TRACER_ENDING) {
+        join();
     }
 }
 
-bool tracer_run(pid_t pid, tracer_work *work, void *argument, struct error *error)
+pid_t tracer_pid(void)
 {
-    struct job job = {pid, work, argument};
-    if (!this_tracer) {
-        return tracer_host(run_job, &job, error);
-    }
-    run_job(&job);
-    return !this_tracer->spent || error_set(error, "a thread of process %d did not stop", pid);
-}
-
-void tracer_wait(void)
-{
-    sigset_t child = set_of((const int[]){SIGCHLD}, 1);
-    sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = NANOSECONDS_PER_MILLISECOND});
+    return tracer.pid;
 }

@@ -30,7 +30,8 @@ static void note_first_schedules(struct wait_survey *survey, pid_t pid)
     snprintf(path, sizeof(path), "/proc/%d/task", pid);
     AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     atomic_long no_spare_descriptors = 0;
-    struct thread_folder folder = {directory, &no_spare_descriptors};
+    struct thread_folder folder = {.directory = directory,
+                                   .spare_descriptors = &no_spare_descriptors};
     struct pid_list tids = {0};
     proc_list(directory, &tids);
     for (size_t index = 0; index < tids.count; index++) {
