@@ -155,17 +155,24 @@ static enum step_result leave_system_stack(struct go_step *at)
 static enum step_result step_systemstack(struct go_step *at)
 {
     /* When there is no need to switch, it jumps to its argument and has no frame. */
-    bool has_switched = !at->frame.interrupted || at->frame.sp == load_walk(at)->system_top;
+    bool has_switched =
+        !is_on_goroutine(at) && (!at->frame.interrupted || at->frame.sp == at->go->walk.system_top);
     return has_switched ? leave_system_stack(at) : leave(at);
 }
 
 /* These give up the goroutine for good, so in the scheduler `curg` may be another by now. */
 static enum step_result step_to_scheduler(struct go_step *at)
 {
-    if (at->frame.interrupted && is_on_goroutine(at)) {
-        return leave(at);
-    }
     const struct go_walk *walk = load_walk(at);
+    if (is_on_goroutine(at)) {
+        /* With no frame to keep the link register in, they save the caller before they call. */
+        bool is_saved = at->step->arch->link != REGISTER_NONE &&
+                        peek_word(at->memory, walk->g + at->go->layout.g.sp) == at->frame.sp;
+        const struct go_site *linked = go_site_at(at->go, at->frame.link);
+        return is_saved && (!linked || linked->entry == at->site->entry)
+                   ? jump_to(at, go_saved_frame(at->go, at->memory, walk->g))
+                   : leave(at);
+    }
     bool is_growing = at->site->role == GO_MORESTACK && !walk->in_scheduler;
     bool is_kept = walk->g && !peek_word(at->memory, walk->m + at->go->layout.m.current);
     struct go_frame saved = walk->g && (is_growing || is_kept)
@@ -216,7 +223,7 @@ static enum step_result step_from_vdso(struct go_step *at)
 static enum step_result step_asmcgocall(struct go_step *at)
 {
     const struct go_machine *machine = machine_of(at->go);
-    if (at->frame.interrupted && is_on_goroutine(at)) {
+    if (is_on_goroutine(at)) {
         return leave(at);
     }
     if (at->frame.interrupted || !machine) {

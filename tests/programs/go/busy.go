@@ -9,17 +9,15 @@ import (
 	"time"
 )
 
-var kept [][]byte
-
 //go:noinline
 func hash() { sha256.Sum256(make([]byte, 1<<16)) }
 
 //go:noinline
-func allocate() {
-	kept = nil
+func allocate() (kept [][]byte) {
 	for i := 0; i < 200; i++ {
 		kept = append(kept, make([]byte, 2000))
 	}
+	return kept
 }
 
 //go:noinline
@@ -48,7 +46,7 @@ func grow() {
 	}
 }
 
-var work = []func(){hash, allocate, clock, grow}
+var work = []func(){hash, func() { allocate() }, clock, grow}
 
 //go:noinline
 func worker() {
