@@ -29,6 +29,7 @@ void capture_init(struct capture *capture, struct run *run, const struct arch *a
         .memory = &capture->recorder.memory,
         .notices = &run->notices,
         .unrecorded = &capture->recorder.unrecorded,
+        .source = source,
         .lists_tasks = snapshot_options_want_tasks(run->options),
         .finder = run->finder,
         .open_module = finder_open_module,
@@ -263,7 +264,7 @@ bool capture_write(struct capture *capture, struct error *error)
     }
     runtime_set_finish(&capture->runtimes);
     if (lists_tasks(capture)) {
-        runtime_set_list_tasks(&capture->runtimes, capture->recorder.source,
+        runtime_set_list_tasks(&capture->runtimes,
                                (struct describe_options){.variables = snapshot->has_values},
                                &capture->scratch);
     }

@@ -1,6 +1,6 @@
 #include "memory/page_cache.h"
 
-enum { RUN_SIZE_LIMIT = 64 * MEMORY_PAGE_SIZE };
+enum { CHUNK_SIZE = 16 * MEMORY_PAGE_SIZE };
 
 struct cached_page {
     uint64_t address;
@@ -37,6 +37,23 @@ void page_cache_announce(struct page_cache *cache, uint64_t address, uint64_t si
     }
 }
 
+size_t page_cache_size(const struct page_cache *cache)
+{
+    return cache->chunks_in_use * CHUNK_SIZE;
+}
+
+/* The start of `room_left` bytes, which is at least a page. */
+static uint8_t *find_room(struct page_cache *cache)
+{
+    if (cache->room_left == 0) {
+        if (cache->chunks_in_use++ == cache->chunks.count) {
+            VECTOR_PUSH(&cache->chunks, allocate_bulk(CHUNK_SIZE));
+        }
+        cache->room_left = CHUNK_SIZE;
+    }
+    return cache->chunks.items[cache->chunks_in_use - 1] + CHUNK_SIZE - cache->room_left;
+}
+
 /* Gives the announced pages their room, with neighbours in one run. */
 static void plan_runs(struct page_cache *cache)
 {
@@ -44,13 +61,14 @@ static void plan_runs(struct page_cache *cache)
     const struct announced_page *pages = cache->announced.items;
     cache->runs.count = 0;
     for (size_t first = 0, end = 0; first < cache->announced.count; first = end) {
+        uint8_t *room = find_room(cache);
         size_t size = 0;
-        for (; end < cache->announced.count && size < RUN_SIZE_LIMIT &&
+        for (; end < cache->announced.count && size < cache->room_left &&
                pages[end].address == pages[first].address + size;
              end++) {
             size += MEMORY_PAGE_SIZE;
         }
-        uint8_t *room = arena_allocate(&cache->arena, size);
+        cache->room_left -= size;
         VECTOR_PUSH(&cache->runs, (struct memory_piece){pages[first].address, room, size});
         for (size_t i = first; i < end; i++) {
             pages[i].page->data = room + (i - first) * MEMORY_PAGE_SIZE;
@@ -114,7 +132,7 @@ void page_cache_init(struct page_cache *cache, struct memory *source)
 void page_cache_clear(struct page_cache *cache)
 {
     cache->memory.window.size = 0;
-    cache->announced.count = 0;
+    cache->announced.count = cache->chunks_in_use = cache->room_left = 0;
     memset(cache->recent, 0, sizeof(cache->recent));
     map_clear(&cache->pages);
     arena_reset(&cache->arena);
@@ -125,5 +143,9 @@ void page_cache_deinit(struct page_cache *cache)
     map_deinit(&cache->pages);
     VECTOR_DEINIT(&cache->announced);
     VECTOR_DEINIT(&cache->runs);
+    for (size_t i = 0; i < cache->chunks.count; i++) {
+        free(cache->chunks.items[i]);
+    }
+    VECTOR_DEINIT(&cache->chunks);
     arena_deinit(&cache->arena);
 }

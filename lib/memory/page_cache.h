@@ -15,12 +15,18 @@ struct page_cache {
     VECTOR(struct announced_page) announced;
     VECTOR(struct memory_piece) runs;
     struct arena arena;
+    /* Room for the pages. It is kept when they are cleared: fresh memory costs a fault a page. */
+    VECTOR(uint8_t *) chunks;
+    size_t chunks_in_use, room_left;
 };
 
 void page_cache_init(struct page_cache *cache, struct memory *source);
 void page_cache_deinit(struct page_cache *cache);
 /* Later reads see the source as it is then. */
 void page_cache_clear(struct page_cache *cache);
+
+/* Roughly, the bytes that it holds. */
+size_t page_cache_size(const struct page_cache *cache);
 
 /* The range will soon be read. Bound `size` first. */
 void page_cache_announce(struct page_cache *cache, uint64_t address, uint64_t size);

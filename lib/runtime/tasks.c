@@ -64,7 +64,7 @@ static enum memory_status read_noted(struct memory *memory, uint64_t address, vo
 {
     struct task_reader_state *state = CONTAINER_OF(memory, struct task_reader, memory)->state;
     if (!state->in_batch && state->first.announced.count == 0 &&
-        state->first.arena.used > LISTING_CACHE_LIMIT) {
+        page_cache_size(&state->first) > LISTING_CACHE_LIMIT) {
         page_cache_clear(&state->first);
     }
     for (size_t done = 0; done < size;) {
@@ -357,10 +357,11 @@ static void release_state(struct task_reader_state *state)
     VECTOR_DEINIT(&state->stack_of_key);
 }
 
-void runtime_set_list_tasks(struct runtime_set *set, struct memory *source,
-                            struct describe_options options, struct arena *arena)
+void runtime_set_list_tasks(struct runtime_set *set, struct describe_options options,
+                            struct arena *arena)
 {
     struct snapshot *snapshot = set->target->snapshot;
+    struct memory *source = set->target->source;
     task_list_clear(&snapshot->tasks);
     if (!runtime_set_has_tasks(set)) {
         return;

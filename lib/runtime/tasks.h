@@ -72,6 +72,6 @@ bool task_reader_reuse_stack(struct task_reader *reader, struct bytes key);
 /* The value of `task.origin` for a task that was started by this call. */
 uint32_t task_reader_origin(struct task_reader *reader, const struct frame *call);
 
-/* Replaces the snapshot's tasks. `source` is the target itself; results are put in `arena`. */
-void runtime_set_list_tasks(struct runtime_set *set, struct memory *source,
-                            struct describe_options options, struct arena *arena);
+/* Replaces the snapshot's tasks. Results are put in `arena`. */
+void runtime_set_list_tasks(struct runtime_set *set, struct describe_options options,
+                            struct arena *arena);

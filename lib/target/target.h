@@ -15,7 +15,8 @@ struct target {
 
     /* Capture only; NULL at replay. For searches whose result is then kept as a fact. */
     struct memory *unrecorded;
-    bool lists_tasks; /* the capture will, after the pause */
+    struct memory *source; /* likewise, with no cache: it shows the target as it is now */
+    bool lists_tasks;      /* the capture will, after the pause */
     /* Each is NULL in a program that may not open such files. */
     struct finder *finder;
     __typeof__(finder_open_module) *open_module, *open_debug;

@@ -22,7 +22,10 @@ static void describe(void *state, const struct thread *thread,
                      UNUSED struct description *description)
 {
     struct go_process *go = state;
-    if (target_is_capturing(go->target) && go->target->lists_tasks) {
+    if (target_is_capturing(go->target)) {
+        go_reads_keep(&go->reads, thread);
+    }
+    if (go->target->lists_tasks) {
         go_note_thread(go, thread);
     }
 }

@@ -28,8 +28,9 @@ void go_note_thread(struct go_process *go, const struct thread *thread)
     if (stack->count == 0 || (root && (root->role == GO_MCALL || root->role == GO_MORESTACK))) {
         return;
     }
-    struct memory *memory = go->target->unrecorded;
+    struct memory *memory = &go->reads.source.memory;
     uint64_t g = go_g_of_m(go, memory, go_m_of_thread(go, thread));
+    /* When threads are stopped one at a time, the last one that had it counts. */
     if (g) {
         struct go_mounted **mounted = (struct go_mounted **)map_slot(&go->mounted, g);
         struct go_mounted noted = {thread->tid,

@@ -96,6 +96,7 @@ struct go_process *go_process_open(struct target *target)
     }
     if (go) {
         go->target = target;
+        go_reads_init(&go->reads, target);
         go->release = go->modules.items[0].tables.release;
         error_set(&go->problem, "its tables were not found");
         go_process_update(go);
@@ -105,6 +106,7 @@ struct go_process *go_process_open(struct target *target)
 
 void go_process_close(struct go_process *go)
 {
+    go_reads_deinit(&go->reads);
     VECTOR_DEINIT(&go->modules);
     VECTOR_DEINIT(&go->thread_lists);
     map_deinit(&go->sites);

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "runtime/go/reads.h"
 #include "runtime/go/types.h"
-#include "target/target.h"
 
 /* The executable, a library or a plugin. At replay its tables have only their range of code. */
 struct go_module {
@@ -60,6 +60,7 @@ struct go_process {
     struct go_site *recent_sites[GO_RECENT_SITES];
     struct arena arena;
     struct go_walk walk;
+    struct go_reads reads;
 
     /* At capture only. */
     const struct go_tables *runtime; /* of the module whose copy of the runtime is in use */

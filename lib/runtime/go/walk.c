@@ -86,7 +86,9 @@ struct go_frame go_saved_frame(struct go_process *go, struct memory *memory, uin
 
 void go_begin_thread(void *state, const struct thread *thread)
 {
-    ((struct go_process *)state)->walk = (struct go_walk){.thread = thread};
+    struct go_process *go = state;
+    go->walk = (struct go_walk){.thread = thread};
+    go_reads_begin(&go->reads, thread);
 }
 
 /* One step of a thread's walk. */
@@ -332,7 +334,7 @@ enum step_result go_step(void *state, struct step *step, struct frame *frame)
     const struct arch *arch = step->arch;
     struct go_step at = {
         go,
-        step->memory,
+        &go->reads.memory,
         NULL,
         step,
         {frame->pc, frame->sp, registers_get(step->callee, arch->link), step->interrupted}};
