@@ -56,10 +56,10 @@ void mono_aot_add(struct mono *mono, uint64_t image, uint64_t start, uint64_t si
 {
     struct probe probe = {.memory = mono->target->memory};
     uint64_t address = probe_word(&probe, image + IMAGE_AOT_MODULE);
-    uint64_t info = address + mono->build.layout->aot_info;
+    uint64_t info = address + mono->build.layout.aot_info;
     /* A module is listed a moment before its image points to it. */
     if (address == 0 ||
-        probe_u32(&probe, info + AOT_INFO_VERSION) != mono->build.layout->aot_format) {
+        probe_u32(&probe, info + AOT_INFO_VERSION) != mono->build.layout.aot_format) {
         return;
     }
     struct aot_module *module = ARENA_NEW(&mono->arena, struct aot_module, 1);

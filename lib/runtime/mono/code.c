@@ -1,6 +1,7 @@
 /* From an address to the code that holds it, through the tables of every application domain. */
 #include "runtime/mono/mono.h"
 
+/* The flags of a MonoJitInfo (metadata/domain-internals.h, 6.8 and 6.12) */
 enum {
     JIT_CLAUSE_MASK = (1 << 15) - 1,
     JIT_HAS_GENERIC_INFO = 1 << 16,
@@ -23,6 +24,7 @@ enum {
     THUNK_INFO_SIZE = 8,
 };
 
+/* GHashTable (eglib/ghashtable.c) */
 enum { HASH_BUCKETS = 16, HASH_BUCKET_COUNT = 24, NODE_VALUE = 8, NODE_NEXT = 16 };
 enum { CHAIN_LIMIT = 1024, DOMAIN_LIMIT = 4096, AOT_MODULE_LIMIT = 4096, DELETED_LIMIT = 4096 };
 

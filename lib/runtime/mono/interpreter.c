@@ -6,6 +6,7 @@
 #include "runtime/mono/mono.h"
 #include "runtime/native.h"
 
+/* InterpFrame, InterpMethod and ThreadContext (mini/interp/interp-internals.h, 6.8 and 6.12) */
 enum { FRAME_PARENT = 0, FRAME_METHOD = 8, METHOD_JIT_INFO = 168, METHOD_DOMAIN = 176 };
 
 /* Of frames on the native stack. */
@@ -53,7 +54,7 @@ static bool read_frame_code(const struct frame_walk *walk, uint64_t frame, struc
  */
 static size_t host_of(const struct frame_walk *walk, uint64_t frame, uint64_t parent)
 {
-    if (!walk->mono->build.layout->interpreter_has_array) {
+    if (!walk->mono->build.layout.interpreter_has_array) {
         return native_frame_holding(walk->stack, walk->host, word_at(walk, frame + FRAME_OPERANDS));
     }
     uint64_t variable = word_at(walk, parent ? parent + FRAME_CLAUSE : frame + FRAME_ENTRY);
@@ -68,7 +69,7 @@ static struct mono_position *position_of(struct frame_walk *walk, uint64_t frame
                                          const struct mono_code *code, bool innermost)
 {
     /* The innermost frame keeps its instruction pointer in a register until it says otherwise. */
-    uint64_t ip = word_at(walk, frame + walk->mono->build.layout->interpreter_ip);
+    uint64_t ip = word_at(walk, frame + walk->mono->build.layout.interpreter_ip);
     bool saved = !innermost || map_get(&walk->left, frame);
     /* The size counts instructions' 16-bit units. */
     ip = saved && ip - code->start < code->size * sizeof(uint16_t) ? ip : 0;
@@ -194,7 +195,7 @@ void mono_find_interpreted(struct mono *mono, const struct mono_thread *thread,
             *map_slot(&walk.left, word_at(&walk, frame + FRAME_PARENT)) = &walk;
         }
     }
-    if (mono->build.layout->interpreter_has_array) {
+    if (mono->build.layout.interpreter_has_array) {
         find_in_array(&walk, thread);
     } else {
         find_on_stack(&walk);

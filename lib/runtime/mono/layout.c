@@ -9,28 +9,21 @@
 
 #define ROOT_GETTER "mono_get_root_domain"
 
-static const struct mono_layout layouts[] = {
-    {
-        .release = "6.8.",
-        .aot_format = 171,
-        .aot_info = 504,
-        .thread_state = 64,
-        .thread_info = 112,
-        .thread_managed_id = 192,
-        .thread_lock_id = 196,
-        .interpreter_ip = 40,
-    },
-    {
-        .release = "6.12.",
-        .aot_format = 172,
-        .aot_info = 512,
-        .thread_state = 56,
-        .thread_info = 104,
-        .thread_managed_id = 184,
-        .thread_lock_id = 188,
-        .interpreter_ip = 64,
-        .interpreter_has_array = true,
-    },
+#define ROW(member, name, ...) LAYOUT_BUILT_IN(offsetof(struct mono_layout, member), name, __VA_ARGS__)
+
+/* Versions are the minor numbers of 6.8 and 6.12. */
+static const struct layout_field fields[] = {
+    /* mini/aot-runtime.h and aot-runtime.c */
+    ROW(aot_format, "MONO_AOT_FILE_VERSION", {8, 171}, {12, 172}),
+    ROW(aot_info, "MonoAotModule.info", {8, 504}, {12, 512}),
+    /* metadata/object-internals.h */
+    ROW(thread_state, "MonoInternalThread.state", {8, 64}, {12, 56}),
+    ROW(thread_info, "MonoInternalThread.thread_info", {8, 112}, {12, 104}),
+    ROW(thread_managed_id, "MonoInternalThread.managed_id", {8, 192}, {12, 184}),
+    ROW(thread_lock_id, "MonoInternalThread.small_id", {8, 196}, {12, 188}),
+    /* mini/interp/interp-internals.h */
+    ROW(interpreter_ip, "InterpFrame.ip", {8, 40}, {12, 64}),
+    ROW(interpreter_has_array, "FrameStack", {8, false}, {12, true}),
 };
 
 /* Exported functions that only load one field, and so give its offset away. */
@@ -118,14 +111,13 @@ static bool returns_field(const struct function_code *code, int32_t offset)
            decode_unsigned(load + 2, width, false) == (uint64_t)offset;
 }
 
-static const struct mono_layout *layout_of(const char *version)
+/* False for a version that is not known. */
+static bool fill_layout(struct mono_layout *layout, const char *version)
 {
-    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
-        if (text_starts_with(version, layouts[i].release)) {
-            return &layouts[i];
-        }
-    }
-    return NULL;
+    struct layout_source source = {.version = text_starts_with(version, "6.8.") ? 8 : 12};
+    struct error error;
+    return (source.version == 8 || text_starts_with(version, "6.12.")) &&
+           layout_fill(layout, fields, COUNT_OF(fields), source, &error);
 }
 
 /* The version is one of the strings that the function formats. */
@@ -147,7 +139,7 @@ static const char *find_version(struct target *target, const struct module *modu
 static const char *find_mismatch(struct target *target, const struct module *module,
                                  const struct mono_layout *layout)
 {
-    const struct getter of_release = {"mono_thread_get_managed_id", layout->thread_managed_id};
+    const struct getter of_release = {"mono_thread_get_managed_id", (int32_t)layout->thread_managed_id};
     for (size_t i = 0; i <= COUNT_OF(getters); i++) {
         const struct getter *getter = i < COUNT_OF(getters) ? &getters[i] : &of_release;
         struct function_code code = read_function(target, module, getter->name);
@@ -164,8 +156,8 @@ static void find_build(struct target *target, const struct module *module, UNUSE
 {
     CLEANUP(arena_deinit) struct arena arena = {0};
     const char *version = find_version(target, module, &arena);
-    const struct mono_layout *layout = layout_of(version);
-    const char *mismatch = layout ? find_mismatch(target, module, layout) : "";
+    struct mono_layout layout;
+    const char *mismatch = fill_layout(&layout, version) ? find_mismatch(target, module, &layout) : "";
 
     struct function_code root = read_function(target, module, ROOT_GETTER);
     struct function_code by_id = read_function(target, module, "mono_domain_get_by_id");
@@ -196,8 +188,7 @@ static bool read_build(struct target *target, const struct module *module, struc
     build->domain_count = cursor_u64(&fact);
     const char *version = cursor_string(&fact);
     const char *mismatch = cursor_string(&fact);
-    build->layout = layout_of(version);
-    if (!build->layout) {
+    if (!fill_layout(&build->layout, version)) {
         return error_set(error, "its version is %s, and btkit knows 6.8 and 6.12",
                          *version ? version : "unknown");
     }

@@ -1,13 +1,17 @@
 /*
  * Where Mono keeps things on x86-64. The runtime publishes no offsets, so these are built in, and
- * layout.c checks them against the code of the running binary before they are used.
+ * layout.c checks them against the code of the running binary before they are used. The constants
+ * hold for both 6.8 and 6.12; what differs between the two is in struct mono_layout. File names are
+ * relative to mono/ in Mono's sources.
  */
 #pragma once
 
+#include "runtime/layout.h"
 #include "target/target.h"
 
 enum { WORD = 8 };
 
+/* MonoDomain (metadata/domain-internals.h), its MonoDebugDataTable (metadata/mono-debug.c) */
 enum {
     DOMAIN_STATE = 184, /* zero until it is being unloaded */
     DOMAIN_ID = 188,
@@ -21,7 +25,7 @@ enum {
     ASSEMBLY_IMAGE = 96,
 };
 
-/* A table of code ranges, in chunks. */
+/* MonoJitInfoTable (metadata/domain-internals.h): code ranges, in chunks. */
 enum {
     JIT_TABLE_DOMAIN = 0,
     JIT_TABLE_CHUNK_COUNT = 8,
@@ -32,6 +36,7 @@ enum {
     JIT_CHUNK_CAPACITY = 64,
 };
 
+/* MonoJitInfo (metadata/domain-internals.h) and MonoTrampInfo (mini/mini.h) */
 enum {
     JIT_INFO_OWNER = 0, /* a method, a trampoline record, or in the AOT table an image */
     JIT_INFO_CODE = 16,
@@ -43,6 +48,7 @@ enum {
     TRAMPOLINE_NAME = 16,
 };
 
+/* MonoMethod (metadata/class-internals.h) and MonoMethodSignature (metadata/metadata-internals.h) */
 enum {
     METHOD_TOKEN = 4,
     METHOD_CLASS = 8,
@@ -58,6 +64,7 @@ enum {
     SIGNATURE_PARAMETERS = 16,
 };
 
+/* MonoClass (metadata/class-private-definition.h), MonoType (metadata/metadata-internals.h), generics (metadata/class-internals.h) and MonoString (metadata/object-internals.h) */
 enum {
     CLASS_RANK = 26,
     CLASS_ENCLOSING = 48,
@@ -81,6 +88,7 @@ enum {
     STRING_CHARACTERS = 20,
 };
 
+/* MonoImage (metadata/metadata-internals.h) */
 enum {
     IMAGE_CONTENTS = 16,
     IMAGE_CONTENTS_SIZE = 24,
@@ -89,6 +97,7 @@ enum {
     IMAGE_AOT_MODULE = 1192,
 };
 
+/* MonoAotModule (mini/aot-runtime.c) and MonoAotFileInfo (mini/aot-runtime.h) */
 enum {
     AOT_EXTRA_METHODS = 40,
     AOT_IMAGES = 88,
@@ -102,6 +111,7 @@ enum {
     AOT_INFO_METHOD_COUNT = 324,
 };
 
+/* MonoGHashTable (metadata/mono-hash.c), MonoInternalThread (metadata/object-internals.h), MonoThreadInfo (utils/mono-threads.h) and MonoJitTlsData (mini/mini-runtime.h) */
 enum {
     THREAD_TABLE_KEYS = 16,
     THREAD_TABLE_VALUES = 24,
@@ -115,23 +125,21 @@ enum {
     JIT_DATA_INTERPRETER = 2144,
 };
 
-/* Saved registers, in the order of their encoding in instructions, then rip. */
+/* MonoContext (utils/mono-context.h): registers in the order of their encoding in instructions, then rip. */
 enum { CONTEXT_RSP = 4, CONTEXT_RIP = 16, CONTEXT_REGISTER_COUNT = 17, CONTEXT_SIZE = 392 };
 
 /* What differs between releases. */
 struct mono_layout {
-    const char *release; /* what the version starts with */
-    uint32_t aot_format;
-    uint16_t aot_info;
-    uint16_t thread_state, thread_info, thread_managed_id, thread_lock_id;
-    uint16_t interpreter_ip;
-    bool interpreter_has_array; /* of frames; otherwise they are on the native stack */
+    uint64_t aot_format, aot_info;
+    uint64_t thread_state, thread_info, thread_managed_id, thread_lock_id;
+    uint64_t interpreter_ip;
+    uint64_t interpreter_has_array; /* of frames; otherwise they are on the native stack */
 };
 
 /* A runtime whose layout has been checked. Addresses are those of its static variables. */
 struct mono_build {
     const struct module *module;
-    const struct mono_layout *layout;
+    struct mono_layout layout;
     uint64_t root_domain, domain_list, domain_count;
 };
 

@@ -5,6 +5,7 @@
 #include "runtime/mono/mono.h"
 #include "runtime/native.h"
 
+/* LockWord and MonoThreadsSync (metadata/monitor.h, 6.8 and 6.12) */
 enum { OBJECT_LOCK_WORD = 8, LOCK_IS_INFLATED = 1 << 1, LOCK_TAGS = 3 };
 enum { MONITOR_OWNER = 0, MONITOR_CONDITION = 40 };
 enum { SEARCH_LIMIT = 4 * KIB };

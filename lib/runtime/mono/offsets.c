@@ -1,6 +1,7 @@
 /* From an offset in compiled code to the one in IL, by the finest table that the runtime kept. */
 #include "runtime/mono/mono.h"
 
+/* MonoDebugMethodAddress (metadata/mono-debug.c, 6.8 and 6.12) */
 enum { DEBUG_ENTRY_CODE = 0, DEBUG_ENTRY_DATA = 12, TABLE_LIMIT = 4 * MIB };
 
 /* With the debugger's extras, the points at entry and exit belong to no instruction. */

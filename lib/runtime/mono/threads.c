@@ -3,6 +3,7 @@
 
 enum { THREAD_SLOT_LIMIT = 256 * KIB, THREAD_NAME_LIMIT = 1024, TRANSITION_LIMIT = MIB };
 
+/* MonoLMF (mini/mini-amd64.h) and MonoLMFExt (mini/mini-runtime.h), in 6.8 and 6.12 */
 enum {
     TRANSITION_RBP = 8,
     TRANSITION_RSP = 16,
@@ -69,7 +70,7 @@ static uint64_t object_of(const struct mono *mono, const struct thread_entry *en
 
 static uint64_t info_of(const struct mono *mono, uint64_t object)
 {
-    return object ? peek_word(mono->target->memory, object + mono->build.layout->thread_info) : 0;
+    return object ? peek_word(mono->target->memory, object + mono->build.layout.thread_info) : 0;
 }
 
 static struct extent stack_of(const struct mono *mono, uint64_t object)
@@ -127,7 +128,7 @@ static const struct thread_entry *find_numbered(struct mono *mono, uint32_t numb
     for (size_t i = 0; i < mono->threads.count; i++) {
         size_t place = (*hint + i) % mono->threads.count;
         uint64_t object = object_of(mono, &mono->threads.items[place]);
-        uint64_t field = object + mono->build.layout->thread_lock_id;
+        uint64_t field = object + mono->build.layout.thread_lock_id;
         if (object != 0 && peek_unsigned(mono->target->memory, field, 4) == number) {
             *hint = (uint32_t)place;
             return &mono->threads.items[place];
@@ -175,7 +176,7 @@ void mono_describe_thread(struct mono *mono, const struct mono_thread *thread,
                           struct description *description)
 {
     struct probe probe = {.memory = mono->target->memory};
-    uint32_t state = probe_u32(&probe, thread->object + mono->build.layout->thread_state);
+    uint32_t state = probe_u32(&probe, thread->object + mono->build.layout.thread_state);
     const char *name = peek_string(probe.memory, description->arena, thread->object + THREAD_NAME,
                                    THREAD_NAME_LIMIT);
     if (name && *name) {

@@ -4,6 +4,7 @@ expected.json has what Python itself says of each task, and whom the scenario ma
 """
 
 import asyncio
+import gc
 import json
 import os
 import socket
@@ -16,7 +17,6 @@ LOOP = sys.argv[2] if len(sys.argv) > 2 else "asyncio"
 COUNT = int(sys.argv[3]) if len(sys.argv) > 3 else 3
 kept = []  # the loop holds its tasks weakly
 awaits = {}
-inner = {}  # Python gives no way from these awaitables to their coroutines
 
 
 def start(name, coroutine, awaited=()):
@@ -28,11 +28,6 @@ def start(name, coroutine, awaited=()):
 
 def sleepers(prefix, count=2):
     return [start(f"{prefix}-{index}", asyncio.sleep(FOREVER)) for index in range(count)]
-
-
-def wrapping(awaitable, coroutine):
-    inner[id(awaitable)] = coroutine
-    return awaitable
 
 
 async def await_this(awaitable):
@@ -47,14 +42,13 @@ async def iterate():
     async def items():
         yield await nested(0)
 
-    generator = items()
-    await wrapping(generator.asend(None), generator)
+    async for _ in items():
+        pass
 
 
 class Custom:
     def __await__(self):
-        coroutine = nested(0)
-        yield from wrapping(coroutine.__await__(), coroutine)
+        yield from nested(0).__await__()
 
 
 async def in_group(children, *coroutines):
@@ -172,7 +166,8 @@ def place(frame):
 
 def chain(awaitable):
     while True:
-        awaitable = inner.get(id(awaitable), awaitable)
+        if type(awaitable).__name__ in ("coroutine_wrapper", "async_generator_asend"):
+            awaitable = gc.get_referents(awaitable)[0]
         for prefix, link in ("cr", "cr_await"), ("gi", "gi_yieldfrom"), ("ag", "ag_await"):
             if hasattr(awaitable, link):
                 break
@@ -211,6 +206,9 @@ async def main():
 def run():
     loop = __import__("uvloop").new_event_loop() if LOOP == "uvloop" else asyncio.new_event_loop()
     if LOOP == "python":
+        if sys.version_info >= (3, 14):
+            asyncio.current_task = asyncio.tasks.current_task = asyncio.tasks._py_current_task
+            asyncio.all_tasks = asyncio.tasks._py_all_tasks
         loop.set_task_factory(lambda loop, coroutine, **options: asyncio.tasks._PyTask(coroutine, loop=loop, **options))
     loop.run_until_complete(main())
 

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "runtime/cpython/asyncio/asyncio.h"
 #include "runtime/cpython/dicts.h"
 
@@ -26,14 +27,22 @@ static enum asyncio_kind kind_of_built_in(const struct asyncio *asyncio, struct 
     return ASYNCIO_OTHER;
 }
 
-/* Its type lists these members, and the qualified name precedes the module's (Coroutine.c). */
-static bool read_cython_type(struct cpython_heap heap, uint64_t type, struct asyncio_type *found)
+/*
+ * A coroutine's type lists these members, and its qualified name precedes its module's. The wrapper
+ * is laid out as CPython's (Cython/Utility/Coroutine.c, 0.29 to 3.1).
+ */
+static enum asyncio_kind read_cython_type(struct cpython_heap heap, uint64_t type, struct asyncio_type *found)
 {
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    const char *name = cpython_type_name(heap, type, &arena);
+    if (name && text_ends_with(name, "coroutine_wrapper")) {
+        return ASYNCIO_WRAPPER;
+    }
     found->awaited = cpython_member_offset(heap, type, "cr_await");
     found->code = cpython_member_offset(heap, type, "cr_code");
     uint64_t module = cpython_member_offset(heap, type, "__module__");
     found->function = module - CPYTHON_WORD;
-    return layout_has(found->awaited) && layout_has(found->code) && layout_has(module);
+    return layout_has(found->awaited) && layout_has(found->code) && layout_has(module) ? ASYNCIO_CYTHON : ASYNCIO_OTHER;
 }
 
 static struct asyncio_type read_type(const struct asyncio *asyncio, struct cpython_heap heap,
@@ -46,7 +55,7 @@ static struct asyncio_type read_type(const struct asyncio *asyncio, struct cpyth
     bool in_c = cpython_type_derives_from(heap, type, "_asyncio.Future");
     found.in_python = !in_c;
     if (!in_c && !cpython_type_derives_from(heap, type, "Future")) {
-        found.kind = read_cython_type(heap, type, &found) ? ASYNCIO_CYTHON : ASYNCIO_OTHER;
+        found.kind = read_cython_type(heap, type, &found);
     } else if (cpython_type_derives_from(heap, type, in_c ? "_asyncio.Task" : "Task")) {
         found.kind = ASYNCIO_TASK;
     } else {
