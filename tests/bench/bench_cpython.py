@@ -1,4 +1,4 @@
-"""Mixed Python and native stacks of 200 threads, beside py-spy."""
+"""Python and native stacks of 200 threads beside py-spy, and asyncio tasks beside `asyncio ps`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import FILTERS, PROGRAMS, TOOLS, Bench, Measure, Row
+from harness import PROGRAMS, TOOLS, Bench, Measure, Row
 
 PY_SPY = TOOLS / "py-spy" / "bin" / "py-spy"
 PEER = "py-spy dump --native"
@@ -15,7 +15,7 @@ THREADS = "200"
 
 
 def commands(pid: int) -> list[str]:
-    return [f"btsnap -p {pid} | {FILTERS}", f"{PY_SPY} dump --native --pid {pid}"]
+    return [f"btstack {pid}", f"{PY_SPY} dump --native --pid {pid}"]
 
 
 def pauses(bench: Bench, python: Path) -> Sequence[Measure]:
@@ -39,15 +39,34 @@ def pauses(bench: Bench, python: Path) -> Sequence[Measure]:
                 for command in commands(target.pid)]
 
 
+def threads(bench: Bench, name: str, python: Path) -> None:
+    if not (python.exists() and PY_SPY.exists()):
+        bench.skipped.append(f"{name} or py-spy is not installed")
+        return
+    with bench.target(python, "-B", PROGRAMS / "cpython" / "threads.py", THREADS) as pid:
+        ours, theirs = commands(pid)
+        bench.compare(f"{name}, {THREADS} threads", ours, {PEER: theirs}, goal=8)
+
+
+def tasks(bench: Bench, python: Path) -> None:
+    if not python.exists():
+        bench.skipped.append("Python 3.14 is not installed")
+        return
+    crowd = (python, "-B", PROGRAMS / "cpython" / "tasks.py", "crowd", "asyncio")
+    with bench.target(*crowd, "10000") as pid:
+        bench.compare("10,000 asyncio tasks", f"btstack {pid}",
+                      {"python -m asyncio ps": f"{python} -m asyncio ps {pid}"}, goal=10)
+    with bench.target(*crowd, "100000") as pid:  # too many for the peer
+        bench.compare("100,000 asyncio tasks", f"btstack {pid}", {})
+        size = int(bench.shell(f"btsnap -p {pid} | wc -c"))
+        bench.rows.append(Row("100,000 asyncio tasks: size of each", Measure(size / 100_000, "bytes")))
+
+
 def run(bench: Bench) -> None:
-    for version in ("3.11", "3.13"):
-        python = TOOLS / f"python-{version}" / "bin" / "python3"
-        if not (python.exists() and PY_SPY.exists()):
-            bench.skipped.append(f"Python {version} or py-spy is not installed")
-            continue
-        work = f"Python {version}, {THREADS} threads"
-        with bench.target(python, "-B", PROGRAMS / "cpython" / "threads.py", THREADS) as pid:
-            ours, theirs = commands(pid)
-            bench.compare(f"{work}: mixed stacks", ours, {PEER: theirs}, goal=5)
-        mine, peer = pauses(bench, python)
-        bench.rows.append(Row(f"{work}: pause", mine, PEER, peer, goal=10))
+    newer = TOOLS / "python-3.13" / "bin" / "python3"
+    threads(bench, "Debian's stripped Python 3.11", Path("/usr/bin/python3"))
+    threads(bench, "Python 3.13", newer)
+    if newer.exists() and PY_SPY.exists():
+        mine, peer = pauses(bench, newer)
+        bench.rows.append(Row(f"Python 3.13, {THREADS} threads: pause", mine, PEER, peer, goal=10))
+    tasks(bench, TOOLS / "python-3.14" / "bin" / "python3")

@@ -24,3 +24,4 @@ done
 cc -D_GNU_SOURCE -O2 -pthread "$programs/pthread/waits.c" -o waits
 seed mutexes ./waits kinds
 seed busy /usr/bin/python3 -B "$programs/cpython/scenarios.py" busy
+seed locks /usr/bin/python3 -B "$programs/cpython/scenarios.py" rlocks
