@@ -2,14 +2,14 @@
 
 enum { LATER_STAGES = 1 << STAGE_UNWIND | 1 << STAGE_RUNTIME | 1 << STAGE_SYMBOLS };
 
-bool pipeline_rewrites(const struct pipeline_options *options)
+static bool needs_whole_stream(const struct pipeline_options *options)
 {
     return options->symbols.drop_memory || options->render.format->write_records;
 }
 
 bool pipeline_can_take_captures(const struct pipeline_options *options)
 {
-    return !pipeline_rewrites(options) && options->unwind.methods == UNWIND_DEFAULTS.methods &&
+    return !needs_whole_stream(options) && options->unwind.methods == UNWIND_DEFAULTS.methods &&
            options->unwind.max_frames == UNWIND_DEFAULTS.max_frames;
 }
 
@@ -42,6 +42,9 @@ static bool rewrite_and_render(struct pipeline *pipeline, struct stream_reader *
     if (!rewriter_take(&pipeline->rewriter, reader, error)) {
         return false;
     }
+    if (!pipeline->reread.state) {
+        stream_reader_init(&pipeline->reread, NULL, render_parts(&pipeline->render));
+    }
     stream_reader_feed(&pipeline->reread, buffer_bytes(&pipeline->rewritten));
     return stream_reader_each(&pipeline->reread, render_read_snapshot, &pipeline->render, error);
 }
@@ -50,7 +53,7 @@ static bool take_snapshot(void *context, struct stream_reader *reader, struct er
 {
     struct pipeline *pipeline = context;
     struct snapshot *snapshot = &reader->snapshot;
-    if (pipeline_rewrites(pipeline->options)) {
+    if (needs_whole_stream(pipeline->options) || snapshot->period != 0 || snapshot->delta) {
         return rewrite_and_render(pipeline, reader, error);
     }
     return rewriter_check_dropped(snapshot, LATER_STAGES, error) &&
@@ -70,15 +73,13 @@ void pipeline_init(struct pipeline *pipeline, const struct pipeline_options *opt
         .finder = pipeline->symbols.session.options.finder,
         .open_companion = finder_open_companion,
     };
-    if (pipeline_rewrites(options)) {
-        stream->copy = &pipeline->rewritten;
-        pipeline->rewriter = (struct rewriter){.stages = LATER_STAGES,
-                                               .drop_memory = options->symbols.drop_memory,
-                                               .process = run_all_stages,
-                                               .context = pipeline,
-                                               .output = stream};
-        stream_reader_init(&pipeline->reread, NULL, render_parts(&pipeline->render));
-    }
+    stream->copy = &pipeline->rewritten;
+    pipeline->rewriter = (struct rewriter){.stages = LATER_STAGES,
+                                           .drop_memory = options->symbols.drop_memory,
+                                           .is_for_rendering = !needs_whole_stream(options),
+                                           .process = run_all_stages,
+                                           .context = pipeline,
+                                           .output = stream};
 }
 
 bool pipeline_close(struct pipeline *pipeline, bool succeeded, struct error *error)

@@ -29,22 +29,22 @@ struct pipeline {
     struct ranges captured_memory;
     struct stream_reader fed;
 
-    /* To drop memory or to show records, the stages' stream is written, and read back. */
+    /*
+     * The stages' stream is written and read back to drop memory, to show records, and for samples:
+     * what the stages find lasts for one snapshot, but a delta shows the frames of earlier ones.
+     */
     struct rewriter rewriter;
     struct buffer rewritten;
     struct stream_reader reread;
 };
 
-/*
- * Borrows everything. If pipeline_rewrites, the stages' stream is written to `stream`, which may
- * have no file.
+/* Borrows everything. `stream` gets the stages' stream, and has a file only if memory is dropped.
  */
 void pipeline_init(struct pipeline *pipeline, const struct pipeline_options *options,
                    struct output *output, struct output *stream);
 /* Closes the output, and saves the symbol cache. Returns `succeeded`, unless that fails. */
 bool pipeline_close(struct pipeline *pipeline, bool succeeded, struct error *error);
 
-bool pipeline_rewrites(const struct pipeline_options *options);
 /* Whether a capture's own walk is the one that these options ask for. */
 bool pipeline_can_take_captures(const struct pipeline_options *options);
 

@@ -56,8 +56,10 @@ static void write_snapshot(struct rewriter *rewriter, const struct stream_reader
                 write_stage(rewriter, reader, next);
             }
         }
-        bool replaced =
-            (rewritten & (1U << stage)) || (rewriter->stacks_changed && stage > STAGE_UNWIND);
+        bool replaced = (rewritten & (1U << stage)) ||
+                        (rewriter->stacks_changed && stage > STAGE_UNWIND) ||
+                        (rewriter->is_for_rendering &&
+                         (record.type == RECORD_MEMORY || record.type == RECORD_FACTS));
         if (dropping && record.type == RECORD_CAUSE) {
             stream_write_cause(&rewriter->writer, &reader->snapshot);
         } else if (dropping && is_of_tasks(record.type)) {

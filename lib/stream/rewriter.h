@@ -10,6 +10,7 @@ typedef bool stage_runner(void *context, struct snapshot *snapshot, struct error
 struct rewriter {
     unsigned stages; /* a bit for each stage that `process` runs */
     bool drop_memory;
+    bool is_for_rendering; /* memory and facts need not be passed on */
     stage_runner *process;
     void *context;
     struct output *output;
