@@ -6,6 +6,7 @@
 enum {
     /* Instructions start at a multiple of 32 or 64, after a header of a multiple of 16. */
     STREAM_ALIGNMENT = 16,
+    STREAM_HEADER_LIMIT = 128,
     CODE_SIZE_LIMIT = MIB,
     /* Pages of the heap, in src/base/build_config.h. Only a large object reaches into the next. */
     HEAP_PAGE_SIZE = 256 * KIB,
@@ -93,18 +94,25 @@ bool v8_read_code(const struct v8 *v8, uint64_t address, struct v8_code *code)
 }
 
 /* Until V8 11, the Code object holds its instructions itself. */
+static bool read_stream(const struct v8 *v8, uint64_t stream, struct v8_code *code)
+{
+    const struct v8_layout *layout = &v8->layout;
+    struct v8_object object = v8_object_of(v8, stream + 1);
+    /* Instructions hold pointers too, but a map's own map is that of maps. */
+    if (object.type != layout->type.instruction_stream ||
+        v8_object_at(v8, object.address).type != layout->type.map) {
+        return false;
+    }
+    uint64_t address = layout_has(layout->code.stream_code)
+                           ? v8_member(v8, stream, layout->code.stream_code, layout->type.code)
+                           : stream;
+    return v8_read_code(v8, address, code) && code->start - stream <= STREAM_HEADER_LIMIT;
+}
+
 static bool stream_holds(const struct v8 *v8, uint64_t stream, uint64_t address,
                          struct v8_code *code)
 {
-    const struct v8_layout *layout = &v8->layout;
-    if (!stream || v8_object_of(v8, stream + 1).type != layout->type.instruction_stream) {
-        return false;
-    }
-    uint64_t object = layout_has(layout->code.stream_code)
-                          ? v8_member(v8, stream, layout->code.stream_code, layout->type.code)
-                          : stream;
-    return v8_read_code(v8, object, code) && code->start > stream &&
-           address - code->start < code->size;
+    return stream && read_stream(v8, stream, code) && address - code->start < code->size;
 }
 
 static bool is_codeless(const struct v8 *v8, uint64_t address)
@@ -134,12 +142,10 @@ static uint64_t search_back(struct v8 *v8, uint64_t address, uint64_t floor, boo
         if (!memory_read_word(unrecorded.memory, at, &word)) {
             break;
         }
-        if (!looks_like_map(word) ||
-            v8_object_of(&unrecorded, at + 1).type != v8->layout.type.instruction_stream) {
-            continue;
+        if (looks_like_map(word) && read_stream(&unrecorded, at, &code)) {
+            *met_code = true;
+            return address - code.start < code.size ? at : 0;
         }
-        *met_code = true;
-        return stream_holds(&unrecorded, at, address, &code) ? at : 0;
     }
     return 0;
 }

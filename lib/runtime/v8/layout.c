@@ -27,6 +27,7 @@ static const struct layout_field fields[] = {
     LAYOUT_REQUIRED(AT(type.shared), "type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE"),
     LAYOUT_OPTIONAL(AT(type.shared_wrapper),
                     "type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE"),
+    LAYOUT_REQUIRED(AT(type.map), "type_Map__MAP_TYPE"),
     LAYOUT_REQUIRED(AT(type.script), "type_Script__SCRIPT_TYPE"),
     LAYOUT_REQUIRED(AT(type.scope_info), "type_ScopeInfo__SCOPE_INFO_TYPE"),
     LAYOUT_REQUIRED(AT(type.debug_info), "type_DebugInfo__DEBUG_INFO_TYPE"),

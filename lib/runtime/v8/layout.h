@@ -20,7 +20,7 @@ struct v8_layout {
         uint64_t first_non_string, first_function, last_function;
         uint64_t shared, shared_wrapper, script, scope_info, debug_info, interpreter_data;
         uint64_t bytecode, byte_array, trusted_byte_array, code, instruction_stream;
-        uint64_t wasm_module_object;
+        uint64_t map, wasm_module_object;
     } type;
     struct {
         uint64_t instance_type, size_in_words;

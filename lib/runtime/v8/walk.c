@@ -56,16 +56,25 @@ static struct linked_frame read_linked_frame(struct v8 *v8, uint64_t fp, uint64_
     return frame;
 }
 
+static uint64_t bytecode_in_frame(const struct v8 *v8, const struct linked_frame *frame)
+{
+    return has_slot(frame, V8_FRAME_BYTECODE_OFFSET)
+               ? v8_member(v8, v8_slot(frame->fp, V8_FRAME_BYTECODE), 0, v8->layout.type.bytecode)
+               : 0;
+}
+
+static bool has_own_bytecode(const struct v8 *v8, const struct linked_frame *frame)
+{
+    uint64_t bytecode = bytecode_in_frame(v8, frame);
+    return bytecode && bytecode == v8_bytecode_of(v8, frame->shared);
+}
+
 static bool is_interpreted(const struct v8 *v8, const struct linked_frame *frame, bool is_sure)
 {
     int32_t offset;
-    uint64_t bytecode =
-        has_slot(frame, V8_FRAME_BYTECODE_OFFSET)
-            ? v8_member(v8, v8_slot(frame->fp, V8_FRAME_BYTECODE), 0, v8->layout.type.bytecode)
-            : 0;
     /* Another kind of frame can have an old one's words there. A debugger runs a copy. */
-    return bytecode && v8_smi_at(v8, v8_slot(frame->fp, V8_FRAME_BYTECODE_OFFSET), &offset) &&
-           (is_sure || bytecode == v8_bytecode_of(v8, frame->shared));
+    return (is_sure ? bytecode_in_frame(v8, frame) != 0 : has_own_bytecode(v8, frame)) &&
+           v8_smi_at(v8, v8_slot(frame->fp, V8_FRAME_BYTECODE_OFFSET), &offset);
 }
 
 static bool is_outside_modules(const struct v8 *v8, uint64_t address)
@@ -141,7 +150,8 @@ static enum step_result search_return_address(struct v8_walk *walk, unsigned wor
             return return_through(walk, slot);
         }
     }
-    for (unsigned slot = 0; linked->shared && !linked->is_builtin && slot < arch->register_count;
+    for (unsigned slot = 0; walk->step->interrupted && linked->shared && !linked->is_builtin &&
+                            slot < arch->register_count;
          slot++) {
         uint64_t value = registers_get(walk->step->callee, slot);
         if (slot != arch->pc && returns_to_linked_frame(walk, value)) {
@@ -294,10 +304,17 @@ enum step_result v8_step(struct v8 *v8, struct step *step, struct frame *frame)
         return STEP_DECLINED;
     }
     enum v8_frame_kind kind = kind_of_linked_frame(&walk);
+    /* A builtin with no frame may still call one that keeps every register. */
+    if (kind == V8_UNPLACED && !walk.has_code && !step->interrupted &&
+        (result = search_return_address(&walk, PUSHED_WORD_LIMIT)) != STEP_DECLINED) {
+        set_kind(frame, V8_STUB, 0);
+        return result;
+    }
     set_kind(frame, kind, kind == V8_COMPILED ? walk.code.address : 0);
     frame->cfa_register = step->arch->fp;
     frame->cfa_offset = V8_FRAME_CALLER_SP;
-    /* Calls may be inlined into it, which only its pc would show. */
-    step->skipped_frames = kind == V8_UNPLACED && !step->interrupted;
+    /* Only its pc would show inlined calls. Baseline code has none, and leaves by a builtin. */
+    step->skipped_frames = kind == V8_UNPLACED && !step->interrupted &&
+                           !(is_builtin && has_own_bytecode(v8, &walk.linked));
     return leave_linked_frame(&walk);
 }
