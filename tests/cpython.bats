@@ -242,7 +242,7 @@ os.write(1, (ctypes.c_char * 1024).in_dll(ctypes.pythonapi, "_PyRuntime"))' >pub
 
 gil_report() {
     btsnap -p "$PID" | describe | jq -r '(.threads[] | select(.name == "holder") | .tid) as $holder
-        | .threads[] | select(.holds or .waits_for) | select(.name != "MainThread")
+        | .threads[] | select(.holds or .waits_for.address) | select(.name != "MainThread")
         | "\(.name) \(.holds // .waits_for.kind) \(.waits_for.owner == $holder)"'
 }
 

@@ -19,7 +19,7 @@ Blocked.outer(boolean) $1 false"
 }
 
 assert_locks() {
-    run jq -r '.threads[] | select(.waits_for.owner) | "\(.name) \(.waits_for.kind) \(.waits_for.owner_name)"' out.json
+    run jq -r '.threads[] | select(.waits_for.owner and .waits_for.kind != "thread") | "\(.name) \(.waits_for.kind) \(.waits_for.owner_name)"' out.json
     assert_equal "$(sort <<<"$output")" "contender monitor holder
 locks-0 lock locks-1
 locks-1 lock locks-0
@@ -53,7 +53,7 @@ check_flags() {
 check_zgc() {
     check_flags "$1" -XX:+UnlockExperimentalVMOptions -XX:+UseZGC -XX:ZFragmentationLimit=0 "${@:2}"
     # The references were stale until jstack made the VM correct them.
-    local locks='[.threads[] | select(.waits_for) | {name, waits_for}]'
+    local locks='[.threads[] | select(.waits_for.address) | {name, waits_for}]'
     assert_equal "$(to_json <untouched.bt | jq -c "$locks")" "$(jq -c "$locks" out.json)"
 }
 

@@ -145,7 +145,7 @@ spins_at_depth_three() {
 }
 
 waits_are_known() {
-    snapshot && [[ $(jq -r '.threads as $all | [$all[] | . as {waits_for: $wait} | select($wait) |
+    snapshot && [[ $(jq -r '.threads as $all | [$all[] | . as {waits_for: $wait} | select($wait.kind == "monitor") |
         "\(.name): \($wait.type) of \($all[] | select(.tid == $wait.owner).name)"] | sort | join(", ")' ours.json) == \
         'left: int[] of right, right: Edges of left' ]]
 }

@@ -57,7 +57,7 @@ assert_scene() {
 
 @test "waits: select, poll and epoll get a summary" {
     start_scene polls
-    assert_scene 3
+    assert_scene 4
 }
 
 @test "waits: the holder of an flock, a POSIX lock and an open-file lock" {
@@ -264,4 +264,11 @@ start_crossed_flocks() {
     run -0 btstack --children "$PID"
     assert_regex "$(head -25 <<<"$output" | tr -s ' \n' ' ')" \
         '"sort" reads from a pipe, [a-z ]+ [0-9]+ "cat", which reads from a pipe, [a-z ]+ [0-9]+ "sleep", which sleeps in clock_nanosleep'
+}
+
+@test "chains: processes whose titles differ only in a number share a line" {
+    start_quiet bash -c 'for port in {1..12}; do (exec -a "db: client($port) UPDATE waiting" sleep 1000) & done
+        echo ready; wait'
+    run -0 btstack --args --children "$PID"
+    assert_line --regexp 'and 6 more "sleep"  db: client\([0-9]+\) UPDATE waiting 1000, and the like$'
 }

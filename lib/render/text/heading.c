@@ -90,13 +90,27 @@ static void link_tree(struct tree *tree, size_t count)
     }
 }
 
+/* Workers' titles differ in a number, such as a client's port. */
+static bool differ_only_in_numbers(const char *left, const char *right)
+{
+    static const char digits[] = "0123456789";
+    for (; left && right; left++, right++) {
+        left += strspn(left, digits);
+        right += strspn(right, digits);
+        if (*left != *right || !*left) {
+            return *left == *right;
+        }
+    }
+    return left == right;
+}
+
 static bool are_twins(const struct tree *tree, size_t left, size_t right)
 {
     const struct text_process *one = &tree->processes[left - 1];
     const struct text_process *other = &tree->processes[right - 1];
     return !tree->all && !tree->nodes[left].first_child && !tree->nodes[right].first_child &&
            text_equal(one->command, other->command) && one->thread_count == other->thread_count &&
-           text_equal(one->command_line, other->command_line);
+           differ_only_in_numbers(one->command_line, other->command_line);
 }
 
 static void write_command_line(struct pen pen, const struct text_process *process, bool all)
@@ -116,8 +130,10 @@ static size_t write_tree_line(struct tree *tree, size_t first, size_t depth)
     buffer_printf(out, "%*s%" PRId64, (int)(2 * depth), "", process->pid);
     size_t last = first;
     size_t count = 1;
+    bool titles_differ = false;
     for (size_t next; (next = tree->nodes[last].next_sibling) && are_twins(tree, first, next);) {
         last = next;
+        titles_differ |= !text_equal(process->command_line, tree->processes[next - 1].command_line);
         if (++count <= LISTED_SIBLINGS) {
             buffer_printf(out, ", %" PRId64, tree->processes[next - 1].pid);
         }
@@ -130,6 +146,7 @@ static size_t write_tree_line(struct tree *tree, size_t first, size_t depth)
         buffer_printf(out, "  %zu threads%s", process->thread_count, count > 1 ? " each" : "");
     }
     write_command_line(tree->pen, process, tree->all);
+    buffer_append_string(out, titles_differ ? ", and the like" : "");
     buffer_append_char(out, '\n');
     tree->shown += count;
     return last;

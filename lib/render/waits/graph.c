@@ -83,11 +83,6 @@ static uint32_t node_of_task(const struct addition *addition, uint64_t id)
     return node ? node : WAIT_NODE_NONE;
 }
 
-static bool has_kind(const struct wait_info *wait, const char *kind)
-{
-    return strcmp(wait->kind, kind) == 0;
-}
-
 static void add_wait(const struct addition *addition, struct wait_node *node,
                      const struct wait_info *wait)
 {
@@ -105,8 +100,8 @@ static void add_wait(const struct addition *addition, struct wait_node *node,
         }
     }
     node->can_proceed = wait->timed || wait->unproved || node->edge_count == 0;
-    node->waits_for_child = has_kind(wait, WAIT_CHILD);
-    node->joins = has_kind(wait, WAIT_THREAD);
+    node->waits_for_child = text_equal(wait->kind, WAIT_CHILD);
+    node->joins = text_equal(wait->kind, WAIT_THREAD);
     if (graph->keeps_text) {
         enum wait_interest interest = wait_interest_of(snapshot, wait);
         node->is_blocked = interest != WAIT_IDLE;
@@ -139,11 +134,6 @@ static void add_state(struct wait_graph *graph, struct wait_node *node, const st
     node->object = keep_text(graph, buffer_string(pen.out));
 }
 
-static bool has_state(const struct thread *thread, const char *state)
-{
-    return thread->state && strcmp(thread->state, state) == 0;
-}
-
 static void add_thread(const struct addition *addition, const struct thread *thread)
 {
     struct wait_node *node =
@@ -151,9 +141,9 @@ static void add_thread(const struct addition *addition, const struct thread *thr
     const struct wait_info *wait = thread_wait(thread);
     node->in_kernel = wait && wait == thread->kernel_wait;
     node->is_still = thread->still;
-    node->is_running = has_state(thread, "running");
+    node->is_running = text_equal(thread->state, "running");
     /* A stopped thread is not in the kernel's queue: what it waited for may have come. */
-    if (wait && !(node->in_kernel && has_state(thread, "stopped"))) {
+    if (wait && !(node->in_kernel && text_equal(thread->state, "stopped"))) {
         add_wait(addition, node, wait);
     } else {
         add_state(addition->graph, node, thread);

@@ -19,21 +19,16 @@ static const struct {
     {"open", {"opens", "open"}},
 };
 
-static bool is_word(const char *text, const char *word)
-{
-    return text && strcmp(text, word) == 0;
-}
-
 const struct wait_verb *wait_phrase_verb(const struct wait_info *wait)
 {
     for (size_t index = 0; wait->descriptor && index < COUNT_OF(operations); index++) {
-        if (is_word(wait->descriptor->operation, operations[index].operation)) {
+        if (text_equal(wait->descriptor->operation, operations[index].operation)) {
             return &operations[index].verb;
         }
     }
-    return is_word(wait->kind, WAIT_POLL)            ? &verb_polls
-           : is_word(wait->kind, WAIT_SHARED_MEMORY) ? &verb_sleeps
-                                                     : &verb_waits;
+    return text_equal(wait->kind, WAIT_POLL)            ? &verb_polls
+           : text_equal(wait->kind, WAIT_SHARED_MEMORY) ? &verb_sleeps
+                                                        : &verb_waits;
 }
 
 const char *wait_phrase_noun(const char *kind)
@@ -63,8 +58,8 @@ static void write_processes(struct pen pen, const struct snapshot *snapshot, con
         }
     }
     if (named < count) {
-        buffer_printf(pen.out, " or %zu%s others", count - named,
-                      count == WAIT_PROCESS_LIMIT ? " or more" : "");
+        buffer_printf(pen.out, " or %s%zu others", count == WAIT_PROCESS_LIMIT ? "at least " : "",
+                      count - named);
     }
 }
 
@@ -72,7 +67,7 @@ static void write_socket(struct pen pen, const struct snapshot *snapshot,
                          const struct wait_info *wait, const struct wait_descriptor *descriptor)
 {
     const char *address = descriptor->peer ? descriptor->peer : descriptor->local;
-    bool is_local_end = !descriptor->peer && !is_word(descriptor->operation, "accept");
+    bool is_local_end = !descriptor->peer && !text_equal(descriptor->operation, "accept");
     if (!address || is_local_end) {
         buffer_append_string(pen.out, "a");
         pen_name(pen, " ", wait->type);
@@ -109,16 +104,16 @@ static void write_lock(struct pen pen, const struct snapshot *snapshot,
 {
     bool has_owner = wait->owner || wait->owner_name ||
                      (wait->owner_task && task_list_find(&snapshot->tasks, wait->owner_task));
-    if (has_owner && (is_word(wait->kind, WAIT_THREAD) || is_word(wait->kind, WAIT_TASK))) {
+    if (has_owner && (text_equal(wait->kind, WAIT_THREAD) || text_equal(wait->kind, WAIT_TASK))) {
         write_owner(pen, snapshot, "the end of ", wait);
         return;
     }
-    bool initializes = is_word(wait->kind, "class-init") || is_word(wait->kind, "static-init") ||
-                       is_word(wait->kind, "once");
-    const char *kind = wait->title                           ? wait->title
-                       : is_word(wait->kind, "notification") ? "a notification on"
-                       : initializes                         ? "the initialization of"
-                                                             : wait->kind;
+    bool initializes = text_equal(wait->kind, "class-init") ||
+                       text_equal(wait->kind, "static-init") || text_equal(wait->kind, "once");
+    const char *kind = wait->title                              ? wait->title
+                       : text_equal(wait->kind, "notification") ? "a notification on"
+                       : initializes                            ? "the initialization of"
+                                                                : wait->kind;
     pen_name(pen, "", kind);
     pen_name(pen, " ", wait->type);
     pen_name(pen, " ", wait->name);
@@ -137,29 +132,29 @@ void wait_phrase_write_object(struct pen pen, const struct snapshot *snapshot,
 {
     static const struct wait_descriptor none = {.fd = DESCRIPTOR_NONE};
     const struct wait_descriptor *descriptor = wait->descriptor ? wait->descriptor : &none;
-    if (is_word(wait->kind, WAIT_SOCKET)) {
+    if (text_equal(wait->kind, WAIT_SOCKET)) {
         write_socket(pen, snapshot, wait, descriptor);
-    } else if (is_word(wait->kind, WAIT_PIPE)) {
-        bool writes = is_word(descriptor->operation, "write");
+    } else if (text_equal(wait->kind, WAIT_PIPE)) {
+        bool writes = text_equal(descriptor->operation, "write");
         buffer_append_string(pen.out, writes ? "a full pipe" : "a pipe");
         pen_name(pen, " at ", descriptor->path);
         write_processes(pen, snapshot, writes ? ", to be read by " : ", to be written by ", wait);
-    } else if (is_word(wait->kind, WAIT_FILE)) {
+    } else if (text_equal(wait->kind, WAIT_FILE)) {
         pen_name(pen, "", descriptor->path ? descriptor->path : "a file");
-    } else if (is_word(wait->kind, WAIT_FILE_LOCK)) {
+    } else if (text_equal(wait->kind, WAIT_FILE_LOCK)) {
         pen_name(pen, "a lock on ", descriptor->path ? descriptor->path : "a file");
         write_processes(pen, snapshot, ", held by ", wait);
-    } else if (is_word(wait->kind, WAIT_CHILD)) {
+    } else if (text_equal(wait->kind, WAIT_CHILD)) {
         buffer_append_string(pen.out, wait->process_count == 0 ? "a child" : "");
         write_processes(pen, snapshot, "the end of ", wait);
-    } else if (is_word(wait->kind, WAIT_POLL) && descriptor->summary) {
+    } else if (text_equal(wait->kind, WAIT_POLL) && descriptor->summary) {
         pen_name(pen, "", descriptor->summary);
-    } else if (is_word(wait->kind, WAIT_POLL) && descriptor->count == 0) {
+    } else if (text_equal(wait->kind, WAIT_POLL) && descriptor->count == 0) {
         buffer_append_string(pen.out, "an epoll set");
-    } else if (is_word(wait->kind, WAIT_POLL)) {
+    } else if (text_equal(wait->kind, WAIT_POLL)) {
         buffer_printf(pen.out, "%" PRIu64 " descriptor%s", descriptor->count,
                       plural((double)descriptor->count));
-    } else if (is_word(wait->kind, WAIT_SHARED_MEMORY)) {
+    } else if (text_equal(wait->kind, WAIT_SHARED_MEMORY)) {
         buffer_append_string(pen.out, "shared memory");
         pen_name(pen, " in ", descriptor->path);
     } else {

@@ -116,6 +116,8 @@ def pipes():
 
 
 def polls():
+    own = os.pipe()[0]
+    block(lambda: os.read(own, 1), kind="pipe", owner_pid=os.getpid())
     listener = socket.create_server(("127.0.0.1", 0))
     address = name(listener.getsockname())
     client, server = connection(listener)

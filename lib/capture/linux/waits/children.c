@@ -8,7 +8,7 @@
 enum child_selector { SELECT_ALL, SELECT_PID, SELECT_GROUP, SELECT_PIDFD };
 
 /* Each thread has children of its own, and may wait for those of the others. */
-static const struct pid_list *list_children(struct wait_reader *reader)
+const struct pid_list *wait_reader_children(struct wait_reader *reader)
 {
     const struct process *process = reader->process;
     CLEANUP(buffer_deinit) struct buffer text = {0};
@@ -54,7 +54,7 @@ static struct wait_info wait_for_children(struct wait_reader *reader, enum child
     if (selector == SELECT_GROUP && wanted == 0) {
         read_ids(wait_reader_status(reader), label, level, &wanted);
     }
-    const struct pid_list *children = list_children(reader);
+    const struct pid_list *children = wait_reader_children(reader);
     CLEANUP(buffer_deinit) struct buffer status = {0};
     for (size_t index = 0; index < children->count; index++) {
         pid_t child = children->items[index];

@@ -105,9 +105,29 @@ static uint64_t outside_signals(void)
     return signals;
 }
 
+/* Many programs wake a thread through a pipe of their own. That is not worth a search. */
+static bool is_wake_up_pipe(struct wait_reader *reader, const struct wait_file *file)
+{
+    if (!reader->has_free_thread || reader->survey->capture || file->descriptor->path) {
+        return false;
+    }
+    struct open_file_span ends = open_files_find(&reader->own_files, file->identity.inode);
+    for (size_t index = 0; index < ends.count; index++) {
+        if (ends.items[index].device == file->identity.device &&
+            open_file_allows(&ends.items[index], S_IWUSR)) {
+            return wait_reader_children(reader)->count == 0;
+        }
+    }
+    return false;
+}
+
 static void add_pipe_ends(struct wait_reader *reader, const struct wait_file *file, bool reads,
                           struct wait_info *wait)
 {
+    if (reads && is_wake_up_pipe(reader, file)) {
+        wait_reader_add_process(reader, wait, reader->process->pid);
+        return;
+    }
     struct open_files *files = &reader->survey->files;
     struct open_file_span holders = open_files_find(files, file->identity.inode);
     bool holds_both_ends = false;

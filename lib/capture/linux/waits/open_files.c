@@ -51,7 +51,11 @@ static void list_all(struct open_files *files)
 {
     AUTO_CLOSE int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct pid_list pids = {0};
-    proc_list(proc, &pids);
+    if (files->only) {
+        VECTOR_PUSH(&pids, files->only);
+    } else {
+        proc_list(proc, &pids);
+    }
     VECTOR_RESERVE(&files->files, 0);
     for (size_t index = 0; index < pids.count; index++) {
         list_process(files, proc, pids.items[index]);

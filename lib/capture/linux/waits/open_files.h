@@ -25,6 +25,7 @@ struct open_file {
 };
 
 struct open_files {
+    pid_t only; /* set it to list just one process */
     bool listed;
     VECTOR(struct open_file) files; /* by inode, then by process */
     struct pid_list unseen;         /* processes that showed no descriptors */

@@ -143,6 +143,11 @@ struct wait_info wait_for_select(struct wait_reader *reader, const struct wait_c
     return wait_for_set(reader, &set);
 }
 
+static int compare_fds(const void *left, const void *right)
+{
+    return compare_u64((uint64_t) * (const int *)left, (uint64_t) * (const int *)right);
+}
+
 struct wait_info wait_for_epoll(struct wait_reader *reader, const struct wait_call *call)
 {
     static const char label[] = "\ntfd:";
@@ -156,5 +161,7 @@ struct wait_info wait_for_epoll(struct wait_reader *reader, const struct wait_ca
             add_to_set(&set, (int)strtol(line, NULL, 10), true);
         }
     }
+    /* The kernel lists them in no useful order, and equal sets should read the same. */
+    sort_items(set.fds, min_u64(set.count, EXAMINED_LIMIT), sizeof(*set.fds), compare_fds);
     return summarize(reader, &set, fd);
 }

@@ -34,6 +34,8 @@ struct wait_reader {
     struct buffer status;                   /* /proc/PID/status, once needed */
     struct pid_list children;               /* once needed */
     bool children_listed;
+    struct open_files own_files;
+    bool has_free_thread; /* one that runs, or will by itself */
 };
 
 /* A blocked system call. */
@@ -52,6 +54,8 @@ bool wait_reader_catches(struct wait_reader *reader, uint64_t signals);
 bool wait_reader_add_process(struct wait_reader *reader, struct wait_info *wait, pid_t pid);
 /* Replaces `text` with /proc/PID/fdinfo/FD. */
 const char *wait_reader_fdinfo(const struct wait_reader *reader, int fd, struct buffer *text);
+
+const struct pid_list *wait_reader_children(struct wait_reader *reader);
 
 /* An open file of the process. */
 struct wait_file {

@@ -188,6 +188,20 @@ static void read_command_line(struct process *process)
     }
 }
 
+static bool has_free_thread(const struct snapshot *snapshot)
+{
+    static const char *const parts[] = {"sleep", "poll", "select", "pause", "accept", "sig"};
+    for (size_t index = 0; index < snapshot->threads.count; index++) {
+        const struct thread *thread = &snapshot->threads.items[index];
+        for (size_t part = 0; part < COUNT_OF(parts); part++) {
+            if (!thread->syscall || strstr(thread->syscall, parts[part])) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 void waits_find(struct process *process)
 {
     const struct run *run = process->capture.run;
@@ -201,6 +215,8 @@ void waits_find(struct process *process)
     CLEANUP(wait_survey_deinit) struct wait_survey own = {0};
     struct wait_reader reader = {
         .process = process, .survey = run->waits ? run->waits : &own, .arena = &snapshot->arena};
+    reader.own_files.only = process->reader;
+    reader.has_free_thread = has_free_thread(snapshot);
     snapshot->capture = reader.survey->capture;
     uint64_t deadline = 0;
     for (size_t index = 0; index < snapshot->threads.count; index++) {
@@ -222,4 +238,5 @@ void waits_find(struct process *process)
     VECTOR_DEINIT(&reader.waits);
     VECTOR_DEINIT(&reader.children);
     buffer_deinit(&reader.status);
+    open_files_deinit(&reader.own_files);
 }
