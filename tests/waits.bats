@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What each thread waits for, in the kernel and in glibc; deadlocks; chains.
+# shellcheck disable=SC2016 # The quoted text is for other shells, and for make.
 
 load helpers/common
 load helpers/waits

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Healthy programs wait for each other all the time. None of that is a deadlock.
+# shellcheck disable=SC2016 # The quoted text is for other shells, and for make.
 
 load helpers/common
 load helpers/waits
