@@ -95,16 +95,22 @@ replay_blanked_core() {
     assert_equal "$(of_thread main .end)" complete
 }
 
-# A run takes 50 ms, so a slow sampler may miss this phase.
-sampled_start_up() {
-    btsnap -o java.bt -r 500 -- "$JDK/bin/java" -Xshare:off -Xint -version &&
-        btunwind java.bt | btruntime | btrender -f json >out.json &&
-        jq -es 'any(.[].threads[].frames[]; .function == "java.lang.System.initPhase2")' out.json
+# The stream is still being written, so it may end in the middle of a snapshot.
+has_sampled_main() {
+    btunwind java.bt 2>/dev/null | btruntime 2>/dev/null | btrender -f folded 2>/dev/null | grep -q 'Reading.main;.*FileInputStream.read'
 }
 
 @test "sampling a JVM from its start to its exit" {
     use_jdk 21
-    wait_until sampled_start_up
+    mkfifo input
+    exec 8<>input
+    btsnap -o java.bt -r 200 -- "$JDK/bin/java" -Xshare:off -Xint -cp "$CLASSES" Reading <input 3>&- 8>&- &
+    local sampler=$!
+    wait_until has_sampled_main
+    exec 8>&-
+    wait "$sampler"
+    btunwind java.bt | btruntime | btrender -f json >out.json
+    assert_equal "$(jq -s '[.[] | any(.threads[].frames[]; .function == "Reading.main")] | [first, any]' -c out.json)" '[false,true]'
 }
 
 # main_is_in PATTERN: takes a snapshot, and matches main's innermost frame.
@@ -137,34 +143,43 @@ main_is_in() {
     assert_equal "$(of_thread main .end)" complete
 }
 
-# check_samples COUNT SHARE IMPOSSIBLE: at least that share of main's stacks are complete, and at most
-# that many are impossible.
+# check_samples COUNT SHARE [THREAD]: at least that share of main's stacks are complete, and none is impossible.
 check_samples() {
     btsnap -p "$PID" -n "$1" -r 1000 -o java.bt
     stop_target "$PID"
-    btunwind java.bt | btruntime | btrender -f json |
-        python3 "$JAVA_PROGRAMS/check_samples.py" "$JDK/bin/javap" "$CLASSES" main >summary.json
+    btunwind java.bt | btruntime | btrender -f json >out.json
+    python3 "$JAVA_PROGRAMS/check_samples.py" "$JDK/bin/javap" "$CLASSES" "${3:-main}" <out.json >summary.json
     cat summary.json
-    jq -e ".stacks == $1 and .checked > 20 and .impossible <= $3 and .ends.complete >= $2 * (.ends | add)" summary.json
+    jq -e ".stacks == $1 and .checked > 20 and .impossible == 0 and .ends.complete >= $2 * (.ends | add)" summary.json
 }
 
 @test "2,000 snapshots of javac at work" {
     use_jdk 17
     start_target "$JDK/bin/java" -cp "$CLASSES" -Xmx96m -XX:+UseG1GC Busy "$JAVA_PROGRAMS"/{Blocked,Spin}.java
-    # A stale return address passes the checks in about one of 100,000 samples of this program.
-    check_samples 2000 0.995 1
+    check_samples 2000 0.995
 }
 
 check_churn() {
     use_jdk "$1"
     start_java -XX:CompileCommand=exclude,Churn::mixed -XX:-Inline "${@:2}" Churn
-    check_samples 500 0.95 0
+    check_samples 500 0.95
 }
 
 @test "threads caught between frames, JDK 8" { check_churn 8; }
 @test "threads caught between frames, JDK 11, interpreted" { check_churn 11 -Xint; }
 @test "threads caught between frames, JDK 21, C1" { check_churn 21 -XX:TieredStopAtLevel=3; }
 @test "threads caught between frames, JDK 25" { check_churn 25; }
+
+check_busy_virtual() {
+    use_jdk "$1"
+    start_java -Djdk.virtualThreadScheduler.parallelism=1 VirtualBusy
+    check_samples "$2" "$3" ForkJoinPool-1-worker-1
+    # Frames that are on the stack and on the heap at once must not be shown twice.
+    assert_equal "$(jq -s '[.[].threads[] | [.frames[] | select(.function == "jdk.internal.vm.Continuation.yield0")] | length] | max' out.json)" 1
+}
+
+@test "virtual threads caught as they mount and yield, JDK 21" { check_busy_virtual 21 1000 0.98; }
+@test "virtual threads caught as they mount and yield, JDK 25" { check_busy_virtual 25 1000 0.98; }
 
 check_virtual() {
     use_jdk "$1"

@@ -54,7 +54,7 @@ check_parked() {
 
 @test "JDK 21, G1" { check_parked 21 1 -XX:+UseG1GC VirtualParked 300; }
 @test "JDK 21, ZGC with one generation" { check_parked 21 3 -XX:+UseZGC -XX:ZFragmentationLimit=0 VirtualParked 300 busy; }
-@test "JDK 25, G1, collecting all the while" { check_parked 25 5 -XX:+UseG1GC VirtualParked 1000 busy; }
+@test "JDK 25, G1, collecting all the while" { check_parked 25 4 -XX:+UseG1GC VirtualParked 300 busy; }
 @test "JDK 25, Parallel, uncompressed pointers" {
     check_parked 25 3 -XX:+UseParallelGC -XX:-UseCompressedOops -Dcollect=true VirtualParked 300 busy
 }

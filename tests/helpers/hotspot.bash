@@ -33,7 +33,7 @@ compile_java_once() {
     home=$(jdk_home 17)
     [[ -n $home ]] || return 0
     local javac=(-J-XX:TieredStopAtLevel=1 -g -nowarn -d "$CLASSES")
-    "$home/bin/javac" "${javac[@]}" --release 8 "$JAVA_PROGRAMS"/{Blocked,Spin,Jni,Busy,Churn,Convoy,Frames,Moving}.java
+    "$home/bin/javac" "${javac[@]}" --release 8 "$JAVA_PROGRAMS"/{Blocked,Spin,Jni,Busy,Churn,Convoy,Frames,Moving,Reading}.java
     cc -O2 -g -shared -fPIC -I"$home/include" -I"$home/include/linux" -o "$CLASSES/libjni.so" \
         "$JAVA_PROGRAMS/jni.c"
     home=$(jdk_home 21)

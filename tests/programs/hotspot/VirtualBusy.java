@@ -4,7 +4,7 @@ import java.util.concurrent.locks.ReentrantLock;
 /** Virtual threads that mount and unmount all the time, and pass locks around. Needs JDK 21. */
 public class VirtualBusy {
     static final ReentrantLock lock = new ReentrantLock();
-    static volatile int sink;
+    static volatile int sink, rounds;
 
     static int work(int depth, int round) {
         if (depth > 0) {
@@ -29,8 +29,12 @@ public class VirtualBusy {
             Thread.ofVirtual().start(() -> {
                 for (int round = 0; ; round++) {
                     work(depth, round);
+                    rounds = round;
                 }
             });
+        }
+        while (rounds < 1500) {
+            Thread.sleep(1);
         }
         System.out.println("ready");
         Thread.sleep(Long.MAX_VALUE);

@@ -13,7 +13,9 @@ struct describer {
     struct method_describer methods;
     const struct stack *stack;
     struct java_object continuation; /* the one whose barrier or entry comes next */
-    bool yielding;                   /* its frames are being copied to the heap */
+    /* While its frames are being copied to the heap: the innermost physical one of them, or 0. */
+    size_t first_frozen;
+    size_t skip; /* how many frames on the heap are such copies */
 };
 
 static void add_stub(struct describer *describer, const char *name)
@@ -25,7 +27,12 @@ static void add_stub(struct describer *describer, const char *name)
 /* A java_frame_visitor. */
 static void add_java_frame(void *context, const struct java_frame *frame)
 {
-    hotspot_describe_methods(&((struct describer *)context)->methods, frame);
+    struct describer *describer = context;
+    if (describer->skip > 0) {
+        describer->skip--;
+    } else {
+        hotspot_describe_methods(&describer->methods, frame);
+    }
 }
 
 static void add_interpreted(struct describer *describer, const struct frame *physical)
@@ -52,12 +59,45 @@ static void leave_continuation(struct describer *describer)
 {
     describer->continuation = hotspot_get_object(describer->methods.vm, describer->continuation,
                                                  FIELD_CONTINUATION_PARENT);
-    describer->yielding = false;
+    describer->first_frozen = describer->skip = 0;
 }
 
-static void add_barrier(struct describer *describer)
+/* Compares the first frames on the heap with those on the stack. */
+struct copy_check {
+    const struct frame *frames;
+    size_t count, seen, equal;
+};
+
+/* A java_frame_visitor. An interpreted frame's pc is only the place in the interpreter. */
+static void compare_frame(void *context, const struct java_frame *frame)
 {
-    if (describer->yielding ||
+    struct copy_check *check = context;
+    if (check->seen == check->equal && check->equal < check->count) {
+        const struct frame *original = &check->frames[check->equal];
+        check->equal +=
+            original->pc == frame->pc && original->detail >> DETAIL_INDEX_SHIFT == frame->index;
+    }
+    check->seen++;
+}
+
+/* As a thread yields, the heap has either none of the frames on its stack, or all, or is in flux.
+ */
+static bool skip_frozen_copies(struct describer *describer)
+{
+    struct hotspot *vm = describer->methods.vm;
+    struct copy_check check = {&describer->stack->frames[describer->first_frozen],
+                               .count = describer->methods.physical - describer->first_frozen};
+    if (!hotspot_continuation_has_top(vm, describer->continuation) ||
+        !hotspot_continuation_walk(vm, describer->continuation, compare_frame, &check)) {
+        return false;
+    }
+    describer->skip = check.equal;
+    return check.equal == 0 || check.equal == check.count;
+}
+
+static void add_barrier(struct describer *describer, bool is_thawing)
+{
+    if (is_thawing || (describer->first_frozen && !skip_frozen_copies(describer)) ||
         !hotspot_continuation_walk(describer->methods.vm, describer->continuation, add_java_frame,
                                    describer)) {
         describer->methods.description->thread->end = END_GAP;
@@ -70,7 +110,7 @@ static void note_continuation_call(struct describer *describer, const struct jav
 {
     const char *function = method->function ? method->function : "";
     if (strcmp(function, "jdk.internal.vm.Continuation.doYield") == 0) {
-        describer->yielding = true;
+        describer->first_frozen = describer->methods.physical + 1;
     } else if (strcmp(function, "jdk.internal.vm.Continuation.enterSpecial") == 0) {
         leave_continuation(describer);
     }
@@ -138,7 +178,12 @@ static void add_physical(struct describer *describer, const struct frame *frame)
         add_stub(describer, "call_stub");
         break;
     case JAVA_FRAME_BARRIER:
-        add_barrier(describer);
+    case JAVA_FRAME_THAWING:
+        add_barrier(describer, (frame->detail & DETAIL_TYPE_MASK) == JAVA_FRAME_THAWING);
+        break;
+    case JAVA_FRAME_MOUNTING:
+        add_stub(describer, "continuation thaw");
+        leave_continuation(describer);
         break;
     case JAVA_FRAME_STUB:
     case JAVA_FRAME_COMPILED:

@@ -2,26 +2,7 @@
 
 #include "runtime/hotspot/describe/variables.h"
 #include "runtime/hotspot/heap/collector.h"
-
-/* The Java Virtual Machine Specification, chapter 7. */
-enum { IRETURN = 0xac, RETURN = 0xb1, ATHROW = 0xbf, MONITORENTER = 0xc2, MONITOREXIT = 0xc3 };
-
-/* A frame lists a monitor from before it is entered until after it is left. */
-static bool may_not_hold_newest(struct hotspot *vm, const struct java_scope *scope, size_t count)
-{
-    const struct java_method *method = scope->method;
-    if (method->is_native || scope->index == OFFSET_UNKNOWN) {
-        return false;
-    }
-    uint64_t at = method->code + (uint64_t)scope->index;
-    uint64_t opcode = peek_unsigned(vm->memory, at, 1);
-    bool at_an_end =
-        scope->index == 0 || opcode == ATHROW || (opcode >= IRETURN && opcode <= RETURN);
-    /* The interpreter steps past monitorenter before it takes the lock. */
-    return opcode == MONITORENTER || opcode == MONITOREXIT ||
-           (scope->index > 0 && peek_unsigned(vm->memory, at - 1, 1) == MONITORENTER) ||
-           (method->is_synchronized && count == 1 && at_an_end);
-}
+#include "runtime/hotspot/vm/bytecode.h"
 
 /* The objects whose monitors the method holds, newest first. Returns how many. */
 static size_t find_held(struct method_describer *describer, const struct java_frame *frame,
@@ -32,7 +13,7 @@ static size_t find_held(struct method_describer *describer, const struct java_fr
     uint64_t references[FRAME_MONITOR_LIMIT];
     size_t listed = hotspot_monitors(vm, frame, scope, references);
     if (listed > 0 && !describer->has_callee && !describer->awaited) {
-        listed -= may_not_hold_newest(vm, scope, listed);
+        listed -= hotspot_may_be_locking(vm, scope, listed);
     }
     describer->has_callee = true;
     size_t count = 0;

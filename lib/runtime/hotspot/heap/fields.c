@@ -51,6 +51,7 @@ static const struct wanted_field {
     {CHUNK, "size", FIELD_CHUNK_SIZE, 4, 0},
     {CHUNK, "sp", FIELD_CHUNK_SP, 4, 0},
     {CHUNK, "bottom", FIELD_CHUNK_BOTTOM, 4, 0},
+    {CHUNK, "pc", FIELD_CHUNK_PC, 8, 0},
     {CHUNK, "flags", FIELD_CHUNK_FLAGS, 1, 0},
     {"java/lang/ref/Reference", "referent", FIELD_REFERENT, 0, 0},
     {"java/util/concurrent/ThreadPerTaskExecutor", "threads", FIELD_CONTAINER_THREADS, 0, 0},
@@ -183,7 +184,7 @@ static struct java_class *read_class(struct hotspot *vm, uint64_t address)
         add_declared_fields(vm, address, class);
         address = hotspot_word(vm, address + vm->layout.class.super);
     }
-    if (class->fields[FIELD_CHUNK_SIZE].offset) {
+    if (class->fields[FIELD_CHUNK_SIZE].offset || class->fields[FIELD_VIRTUAL_STATE].offset) {
         /* Its low bit is a flag (Klass::layout_helper in oops/klass.hpp). */
         uint64_t size =
             peek_unsigned(vm->memory, class->address + vm->layout.class.instance_size, 4);
@@ -194,7 +195,7 @@ static struct java_class *read_class(struct hotspot *vm, uint64_t address)
 
 struct java_class *hotspot_class(struct hotspot *vm, uint64_t address)
 {
-    void **cached = map_slot(&vm->classes, address);
+    void **cached = address_cache_slot(&vm->classes, address);
     if (!*cached) {
         *cached = read_class(vm, address);
     }

@@ -32,6 +32,7 @@ enum java_field {
     FIELD_CHUNK_SP,
     FIELD_CHUNK_BOTTOM,
     FIELD_CHUNK_FLAGS,
+    FIELD_CHUNK_PC,
     FIELD_REFERENT,
     FIELD_CONTAINER_THREADS,
     FIELD_SCOPE_PREVIOUS,
@@ -50,7 +51,7 @@ struct java_class {
     uint64_t address;          /* of the Klass */
     const char *internal_name; /* "java/lang/String" or "[I"; NULL if it is no class */
     const char *name;          /* set by hotspot_name_of_class */
-    uint32_t instance_size;    /* only for a class of stack chunks */
+    uint32_t instance_size;    /* only for virtual threads and stack chunks */
     char box_type;             /* 'I' for Integer, and so on */
     struct {
         uint32_t offset; /* zero for a field that the class lacks */

@@ -18,7 +18,7 @@ bool hotspot_chunk_read(struct hotspot *vm, struct java_object object, struct ja
     uint64_t sp = hotspot_get_integer(vm, object, FIELD_CHUNK_SP);
     uint64_t start = object.address + object.class->instance_size;
     *chunk = (struct java_chunk){
-        .stack = {vm, start, start + size * WORD},
+        .stack = {vm, start, .end = start + size * WORD},
         .sp = start + sp * WORD,
         .bottom = start + bottom * WORD,
         .compressed = vm->globals.compressed_oops &&
@@ -87,4 +87,16 @@ bool hotspot_continuation_walk(struct hotspot *vm, struct java_object continuati
         }
     }
     return guard.steps > 0;
+}
+
+bool hotspot_continuation_has_top(struct hotspot *vm, struct java_object continuation)
+{
+    struct java_object tail = hotspot_get_object(vm, continuation, FIELD_CONTINUATION_TAIL);
+    struct java_chunk chunk;
+    if (!hotspot_chunk_read(vm, tail, &chunk)) {
+        return false;
+    }
+    uint64_t pc = hotspot_get_integer(vm, tail, FIELD_CHUNK_PC);
+    return chunk.sp >= chunk.bottom ||
+           (pc != 0 && pc == hotspot_return_address(vm, hotspot_slot(vm, chunk.sp, -1)));
 }

@@ -23,3 +23,6 @@ bool hotspot_chunk_read(struct hotspot *vm, struct java_object object, struct ja
 bool hotspot_chunk_walk(const struct java_chunk *chunk, java_frame_visitor *visit, void *context);
 bool hotspot_continuation_walk(struct hotspot *vm, struct java_object continuation,
                                java_frame_visitor *visit, void *context);
+/* False while the VM is adding frames, if it has moved the top of the chunk but not yet filled it.
+ */
+bool hotspot_continuation_has_top(struct hotspot *vm, struct java_object continuation);

@@ -1,5 +1,7 @@
 #include "runtime/hotspot/unwind/frame.h"
 
+#include "runtime/hotspot/vm/bytecode.h"
+
 uint64_t hotspot_slot(const struct hotspot *vm, uint64_t fp, int slot)
 {
     return hotspot_word(vm, hotspot_slot_address(fp, slot));
@@ -137,6 +139,22 @@ struct java_frame hotspot_frame_caller(const struct hotspot *vm, const struct ja
                                    : (struct java_frame){0};
 }
 
+bool hotspot_frame_may_call(struct hotspot *vm, const struct java_frame *caller,
+                            const struct java_frame *callee)
+{
+    if (!callee->method || callee->type == JAVA_FRAME_STUB || !caller->method ||
+        vm->globals.jvmci) {
+        return true;
+    }
+    if (caller->type != JAVA_FRAME_COMPILED) {
+        return hotspot_may_call(
+            vm, &(struct java_scope){caller->method, .index = (int32_t)caller->index},
+            callee->method);
+    }
+    const struct scopes *scopes = hotspot_scopes(vm, caller->blob, caller->pc);
+    return !scopes->exact || hotspot_may_call(vm, &scopes->items[0], callee->method);
+}
+
 bool hotspot_frame_has_callers(const struct java_stack *stack, struct java_frame frame)
 {
     enum { DEPTH = 3 };
@@ -146,10 +164,12 @@ bool hotspot_frame_has_callers(const struct java_stack *stack, struct java_frame
             break;
         }
         enum java_call call = frame.type == JAVA_FRAME_STUB ? CALL_OF_STUB : CALL_OF_JAVA;
-        frame = hotspot_frame_caller(stack->vm, &frame);
-        if (!hotspot_frame_identify(stack, &frame, call)) {
+        struct java_frame caller = hotspot_frame_caller(stack->vm, &frame);
+        if (!hotspot_frame_identify(stack, &caller, call) ||
+            !hotspot_frame_may_call(stack->vm, &caller, &frame)) {
             return false;
         }
+        frame = caller;
     }
     return true;
 }

@@ -17,6 +17,9 @@ enum java_frame_type {
     JAVA_FRAME_ENTRY = 5,   /* the call stub, through which the VM calls Java */
     JAVA_FRAME_UPCALL = 6,  /* the same for the foreign function API */
     JAVA_FRAME_BARRIER = 7, /* stands for the frames that a virtual thread has on the heap */
+    /* The stub that copies those to the stack: as the thread is mounted, and at a barrier. */
+    JAVA_FRAME_MOUNTING = 8,
+    JAVA_FRAME_THAWING = 9,
 };
 
 /* The rest of `detail`: flags, and in the high half an interpreted frame's bytecode index. */
@@ -48,6 +51,7 @@ struct java_frame {
 struct java_stack {
     struct hotspot *vm;
     uint64_t start, end;
+    uint64_t thread; /* the JavaThread, or zero */
 };
 
 /* What a frame's pc must be. */
@@ -83,5 +87,8 @@ bool hotspot_frame_identify_interpreted(const struct java_stack *stack, struct j
 struct java_frame hotspot_frame_above(const struct hotspot *vm, uint64_t sp);
 /* The pc, sp and fp of the caller, unchecked. */
 struct java_frame hotspot_frame_caller(const struct hotspot *vm, const struct java_frame *frame);
-/* Whether the next few callers of an identified frame are sound too. */
+/* False if the caller's bytecode calls something else: one of the two is then a dead frame. */
+bool hotspot_frame_may_call(struct hotspot *vm, const struct java_frame *caller,
+                            const struct java_frame *callee);
+/* Whether the next few callers of an identified frame are valid too, and each calls the last. */
 bool hotspot_frame_has_callers(const struct java_stack *stack, struct java_frame frame);

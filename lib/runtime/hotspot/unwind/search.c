@@ -89,6 +89,9 @@ static bool is_sound(const struct caller_search *search, struct java_frame *call
          !has_just_called(search, caller) && !hotspot_is_nearest_interpreted(vm, caller))) {
         return false;
     }
+    if (!hotspot_frame_may_call(vm, caller, search->frame)) {
+        return false;
+    }
     enum verdict verdict = calls_here(search, caller);
     if (search->least != VERDICT_NO && verdict != VERDICT_YES && verdict != search->least) {
         return false;

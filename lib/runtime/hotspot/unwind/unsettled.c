@@ -144,8 +144,9 @@ bool hotspot_step_unsettled(const struct caller_search *search, bool from_native
         return hotspot_frame_identify(search->stack, frame, CALL_OF_STUB) && step_method(search);
     case BLOB_ADAPTER:
         return step_adapter(search, from_native);
-    case BLOB_DEOPTIMIZER:
     case BLOB_CONTINUATION:
+        return hotspot_step_thaw(search);
+    case BLOB_DEOPTIMIZER:
         return false; /* the frames beyond it are being rewritten */
     default:
         return hotspot_step_stub(search, from_native);

@@ -13,5 +13,8 @@
  */
 bool hotspot_step_unsettled(const struct caller_search *search, bool from_native);
 
+/* The same for the stubs that copy a virtual thread's frames from the heap. */
+bool hotspot_step_thaw(const struct caller_search *search);
+
 /* The same for a frame that is known to be a stub's. */
 bool hotspot_step_stub(const struct caller_search *search, bool from_native);

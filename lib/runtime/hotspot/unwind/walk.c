@@ -3,6 +3,9 @@
 #include "runtime/hotspot/unwind/unsettled.h"
 #include "runtime/hotspot/vm/threads.h"
 
+/* Dead frames lie just below the live ones, so a search that took one soon meets a live one. */
+enum { DOUBTFUL_CALLERS = 8 };
+
 static struct java_frame read_anchor(const struct java_walk *walk, uint64_t address)
 {
     struct hotspot *vm = walk->stack.vm;
@@ -21,12 +24,11 @@ static struct java_frame read_anchor(const struct java_walk *walk, uint64_t addr
 
 void hotspot_walk_begin(struct java_walk *walk, struct hotspot *vm, const struct thread *thread)
 {
-    *walk = (struct java_walk){.stack = {vm, 0, thread->stack_top}};
+    *walk = (struct java_walk){.stack = {vm, .end = thread->stack_top}};
     hotspot_load_globals(vm);
     struct java_thread found;
     if (vm->globals.started && hotspot_thread_find(vm, thread, &found)) {
-        walk->stack = (struct java_stack){vm, found.stack_start, found.stack_end};
-        walk->thread = found.address;
+        walk->stack = (struct java_stack){vm, found.stack_start, found.stack_end, found.address};
         walk->anchor = read_anchor(walk, found.address + vm->layout.thread.anchor);
     }
 }
@@ -34,8 +36,8 @@ void hotspot_walk_begin(struct java_walk *walk, struct hotspot *vm, const struct
 static bool is_in_java(const struct java_walk *walk)
 {
     const struct hotspot_layout *layout = &walk->stack.vm->layout;
-    return walk->thread &&
-           peek_unsigned(walk->stack.vm->memory, walk->thread + layout->thread.state, 4) ==
+    return walk->stack.thread &&
+           peek_unsigned(walk->stack.vm->memory, walk->stack.thread + layout->thread.state, 4) ==
                layout->thread.in_java;
 }
 
@@ -66,7 +68,7 @@ static bool is_being_rebuilt(const struct java_walk *walk, const struct java_fra
     struct hotspot *vm = walk->stack.vm;
     return frame->blob && frame->blob->kind == BLOB_DEOPTIMIZER &&
            hotspot_in_interpreter(vm, caller->pc) &&
-           hotspot_word(vm, walk->thread + vm->layout.thread.deoptimizing);
+           hotspot_word(vm, walk->stack.thread + vm->layout.thread.deoptimizing);
 }
 
 static void leave_java(struct java_walk *walk, const struct java_frame *frame, struct step *step)
@@ -174,6 +176,11 @@ enum step_result hotspot_walk_step(struct java_walk *walk, struct step *step, st
         if (found && !caller.type) {
             *step->caller = preserved;
         }
+        walk->doubtful = DOUBTFUL_CALLERS;
+    }
+    if (found && walk->doubtful > 0) {
+        walk->doubtful--;
+        found = hotspot_frame_may_call(vm, &caller, &java);
     }
     label_frame(frame, &java);
     if (!found) {

@@ -5,7 +5,8 @@
 
 struct java_walk {
     struct java_stack stack;
-    uint64_t thread; /* the JavaThread, or zero */
+    /* How many more callers to compare with their bytecode, since one was found by a search. */
+    unsigned doubtful;
     /* The frame at which Java code last called out, while the walk has not reached it. */
     struct java_frame anchor;
     /* The caller that the last step found, if it was generated code and is surely fully built. */

@@ -22,6 +22,7 @@ void heap_reader_init(struct heap_reader *heap, const struct hotspot *vm, struct
 void heap_reader_deinit(struct heap_reader *heap)
 {
     hotspot_deinit(&heap->vm);
+    buffer_deinit(&heap->copy);
 }
 
 void heap_reader_refresh(struct heap_reader *heap)
@@ -55,4 +56,13 @@ bool heap_reader_try(struct heap_reader *heap, struct heap_attempt *attempt)
     heap_reader_refresh(heap);
     attempt->epoch = heap_reader_epoch(heap);
     return true;
+}
+
+void heap_reader_copy(struct heap_reader *heap, struct extent range)
+{
+    size_t size = min_u64(range.size, COPY_LIMIT);
+    VECTOR_RESERVE(&heap->copy, size);
+    bool copied = memory_read(&heap->tasks->memory, range.address, heap->copy.items, size);
+    heap_reader_set_window(heap, range.address,
+                           (struct bytes){(const uint8_t *)heap->copy.items, copied ? size : 0});
 }

@@ -4,12 +4,15 @@
 #include "runtime/hotspot/heap/objects.h"
 #include "runtime/tasks.h"
 
+enum { COPY_LIMIT = MIB };
+
 /* It must not move once it is initialized. */
 struct heap_reader {
     struct hotspot vm; /* reads through `memory` */
     /* The task reader's. Its window may be set to bytes that have been copied in one piece. */
     struct memory memory;
     struct task_reader *tasks;
+    struct buffer copy;
     bool is_stuck; /* a collection would not end, so the heap is read as it is */
 };
 
@@ -41,3 +44,6 @@ static inline void heap_reader_set_window(struct heap_reader *heap, uint64_t add
     heap->memory.window_address = address;
     heap->memory.window = bytes;
 }
+
+/* Until the next window is set: the task reader then has one range to check, and not dozens. */
+void heap_reader_copy(struct heap_reader *heap, struct extent range);

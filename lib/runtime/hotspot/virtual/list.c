@@ -72,10 +72,9 @@ static void read_wait_and_frames(struct virtual_listing *listing, struct java_ob
     virtual_reader_frames(&listing->reader, thread, &wait, draft);
 }
 
-static enum task_status read_member(void *state, struct task_reader *tasks, uint64_t handle,
-                                    struct task_draft *draft)
+static enum task_status read_thread(struct virtual_listing *listing, struct task_reader *tasks,
+                                    uint64_t handle, struct task_draft *draft)
 {
-    struct virtual_listing *listing = state;
     struct hotspot *vm = &listing->heap.vm;
     uint64_t epoch = heap_reader_epoch(&listing->heap);
     struct java_object thread =
@@ -85,6 +84,7 @@ static enum task_status read_member(void *state, struct task_reader *tasks, uint
             !tasks->target_runs && !hotspot_has_field(thread, FIELD_THREAD_ID);
         return epoch ? TASK_GONE : TASK_BUSY;
     }
+    heap_reader_copy(&listing->heap, (struct extent){thread.address, thread.class->instance_size});
     uint64_t id = hotspot_get_integer(vm, thread, FIELD_THREAD_ID);
     draft->task = (struct task){
         .id = id,
@@ -105,6 +105,15 @@ static enum task_status read_member(void *state, struct task_reader *tasks, uint
     draft->task.state = hotspot_state_name(status);
     read_wait_and_frames(listing, thread, status, handle, draft);
     return TASK_READ;
+}
+
+static enum task_status read_member(void *state, struct task_reader *tasks, uint64_t handle,
+                                    struct task_draft *draft)
+{
+    struct virtual_listing *listing = state;
+    enum task_status status = read_thread(listing, tasks, handle, draft);
+    heap_reader_set_window(&listing->heap, 0, (struct bytes){0});
+    return status;
 }
 
 static void read_mounted_threads(struct virtual_listing *listing)

@@ -2,7 +2,7 @@
 
 #include "runtime/hotspot/unwind/continuation.h"
 
-enum { OBJECT_SIZE_GUESS = 128, STACK_COPY_LIMIT = MIB, NESTING_LIMIT = 16 };
+enum { OBJECT_SIZE_GUESS = 128, NESTING_LIMIT = 16 };
 
 /*
  * java/lang/VirtualThread.java, JDK 21 and 25. The numbers differ even between updates, so they are
@@ -58,7 +58,6 @@ bool virtual_reader_init(struct virtual_reader *reader, struct heap_reader *heap
 void virtual_reader_deinit(struct virtual_reader *reader)
 {
     buffer_deinit(&reader->key);
-    buffer_deinit(&reader->stack);
 }
 
 static uint64_t announce_object(struct virtual_reader *reader, uint64_t address)
@@ -71,7 +70,7 @@ static uint64_t announce_object(struct virtual_reader *reader, uint64_t address)
 static struct extent used_part(const struct java_chunk *chunk)
 {
     uint64_t start = chunk->sp - LINK_SIZE;
-    return (struct extent){start, min_u64(chunk->stack.end - start, STACK_COPY_LIMIT)};
+    return (struct extent){start, min_u64(chunk->stack.end - start, COPY_LIMIT)};
 }
 
 void virtual_reader_announce(struct virtual_reader *reader, uint64_t *threads, size_t count)
@@ -166,25 +165,20 @@ static void describe_frame(void *context, const struct java_frame *frame)
     walk->outermost = frame->method;
 }
 
-/* A chunk is copied in one piece, so that the task reader has one range to check, not hundreds. */
-static bool walk_chunk(struct stack_walk *walk, struct java_object object,
-                       java_frame_visitor *visit)
+/* Sets `parent` to the next chunk. */
+static bool walk_chunk(struct stack_walk *walk, uint64_t address, java_frame_visitor *visit,
+                       uint64_t *parent)
 {
     struct heap_reader *heap = walk->reader->heap;
-    struct buffer *copy = &walk->reader->stack;
+    struct java_object object = hotspot_object(&heap->vm, address);
     struct java_chunk chunk;
+    heap_reader_copy(heap, (struct extent){object.address, object.class->instance_size});
+    *parent = hotspot_get_reference(&heap->vm, object, FIELD_CHUNK_PARENT);
     if (!hotspot_chunk_read(&heap->vm, object, &chunk)) {
         return false;
     }
-    struct extent part = used_part(&chunk);
-    VECTOR_RESERVE(copy, part.size);
-    if (memory_read(&heap->memory, part.address, copy->items, part.size)) {
-        heap_reader_set_window(heap, part.address,
-                               (struct bytes){(const uint8_t *)copy->items, part.size});
-    }
-    bool whole = hotspot_chunk_walk(&chunk, visit, walk);
-    heap_reader_set_window(heap, 0, (struct bytes){0});
-    return whole;
+    heap_reader_copy(heap, used_part(&chunk));
+    return hotspot_chunk_walk(&chunk, visit, walk);
 }
 
 /* A continuation that it has entered in turn comes first. */
@@ -200,11 +194,9 @@ static bool walk_continuation(struct stack_walk *walk, struct java_object contin
     struct cycle_guard guard = {0};
     for (uint64_t chunk = hotspot_get_reference(vm, continuation, FIELD_CONTINUATION_TAIL);
          chunk;) {
-        struct java_object object = hotspot_object(vm, chunk);
-        if (cycle_guard_trips(&guard, chunk) || !walk_chunk(walk, object, visit)) {
+        if (cycle_guard_trips(&guard, chunk) || !walk_chunk(walk, chunk, visit, &chunk)) {
             return false;
         }
-        chunk = hotspot_get_reference(vm, object, FIELD_CHUNK_PARENT);
     }
     return hotspot_has_field(continuation, FIELD_CONTINUATION_TAIL);
 }

@@ -13,8 +13,8 @@ struct virtual_reader {
     struct lock_owners *owners;
     /* The STATUS_ bits for each value of VirtualThread.state; zero where it is on a carrier. */
     uint16_t statuses[VIRTUAL_STATE_LIMIT];
-    bool tells_timed;         /* early updates of JDK 21 have one state for both kinds of parking */
-    struct buffer key, stack; /* scratch */
+    bool tells_timed;  /* early updates of JDK 21 have one state for both kinds of parking */
+    struct buffer key; /* scratch */
 };
 
 /* `class` is VirtualThread. False if its states are not known. */

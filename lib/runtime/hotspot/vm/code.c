@@ -161,12 +161,12 @@ const struct blob *hotspot_blob(struct hotspot *vm, uint64_t pc)
     if (!heap) {
         return NULL;
     }
-    void **known = map_slot(&vm->blob_of_pc, pc);
+    void **known = address_cache_slot(&vm->blob_of_pc, pc);
     if (*known) {
         return *known;
     }
     uint64_t start = find_blob_start(vm, heap, pc);
-    void **cached = map_slot(&vm->blobs, start);
+    void **cached = address_cache_slot(&vm->blobs, start);
     if (start && !*cached) {
         struct blob blob = {.start = start};
         *cached = read_blob(vm, &blob) ? arena_copy(&vm->arena, &blob, sizeof(blob)) : NULL;
@@ -239,7 +239,7 @@ static size_t read_chain(struct hotspot *vm, const struct blob *blob, uint32_t o
 
 const struct scopes *hotspot_scopes(struct hotspot *vm, const struct blob *blob, uint64_t pc)
 {
-    void **cached = map_slot(&vm->scopes, pc);
+    void **cached = address_cache_slot(&vm->scopes, pc);
     if (!*cached) {
         struct java_scope chain[INLINE_DEPTH_LIMIT];
         struct scopes scopes = {0};

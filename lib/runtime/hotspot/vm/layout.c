@@ -156,6 +156,15 @@ static const struct layout_field fields[] = {
     LAYOUT_REQUIRED(AT(pool.length), "ConstantPool::_length"),
     LAYOUT_OPTIONAL(AT(pool.source_file), "ConstantPool::_source_file_name_index"),
 
+    /* oops/cpCache.hpp, and from JDK 22 resolvedMethodEntry.hpp */
+    LAYOUT_OPTIONAL(AT(pool.cache), "ConstantPool::_cache"),
+    LAYOUT_OPTIONAL(AT(cache.header_size), "sizeof ConstantPoolCache"),
+    LAYOUT_OPTIONAL(AT(cache.entries), "ConstantPoolCache::_resolved_method_entries"),
+    LAYOUT_OPTIONAL(AT(cache.entry_size),
+                    "sizeof ResolvedMethodEntry|sizeof ConstantPoolCacheEntry"),
+    LAYOUT_OPTIONAL(AT(cache.pool_index),
+                    "ResolvedMethodEntry::_cpool_index|ConstantPoolCacheEntry::_indices"),
+
     /* oops/klass.hpp, instanceKlass.hpp and symbol.hpp; classfile/classLoaderData.hpp */
     LAYOUT_REQUIRED(AT(class.name), "Klass::_name"),
     LAYOUT_REQUIRED(AT(class.super), "Klass::_super"),

@@ -70,8 +70,11 @@ struct hotspot_layout {
         uint64_t header_size, size, pool, flags, code_size, name, signature, max_locals;
     } body;
     struct {
-        uint64_t header_size, holder, length, source_file;
+        uint64_t header_size, holder, length, source_file, cache;
     } pool;
+    struct {
+        uint64_t header_size, entries, entry_size, pool_index;
+    } cache;
     struct {
         uint64_t name, super, pool, source_file, instance_size, fields, field_count, field_stream;
         uint64_t mirror, state, initializer, being_initialized, initialized;

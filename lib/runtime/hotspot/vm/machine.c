@@ -108,6 +108,8 @@ static const struct hotspot_machine machines[] = {
         .patterns = x86_64_patterns,
         .allocations = x86_64_allocations,
         .call_stubs = x86_64_call_stubs,
+        .load_entry = {0x49, 0x8b, 0xa7}, /* mov rsp, [r15 + n] */
+        .take_room = {0x48, 0x2b, 0xe3},  /* sub rsp, rbx */
         .call_target = x86_64_call_target,
     },
     {

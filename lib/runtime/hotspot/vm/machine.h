@@ -18,7 +18,7 @@ enum frame_shape {
     SHAPE_FULL = 'F',
 };
 
-enum { MACHINE_LIST_LIMIT = 12 };
+enum { MACHINE_LIST_LIMIT = 12, THAW_CODE_SIZE = 3 };
 
 struct hotspot_machine {
     const char *arch_name;
@@ -47,6 +47,9 @@ struct hotspot_machine {
     const char *const *patterns;
     const char *const *allocations; /* the instruction of a prologue that takes the space */
     const char *const *call_stubs;  /* as `patterns`, for what follows a method's own code */
+
+    /* In the stubs of unwind/thaw.c, or zeros. The offset of a field follows the first. */
+    uint8_t load_entry[THAW_CODE_SIZE], take_room[THAW_CODE_SIZE];
 
     /* Where the call that ends at `address` goes, or zero if its instructions do not say. */
     uint64_t (*call_target)(struct memory *memory, uint64_t address);

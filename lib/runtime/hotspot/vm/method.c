@@ -32,7 +32,7 @@ static char *from_modified_utf8(struct hotspot *vm, const uint8_t *text, size_t 
 
 const char *hotspot_symbol(struct hotspot *vm, uint64_t address)
 {
-    void **cached = map_slot(&vm->symbols, address);
+    void **cached = address_cache_slot(&vm->symbols, address);
     if (!*cached) {
         uint8_t text[UINT16_MAX];
         size_t size = peek_unsigned(vm->memory, address + vm->layout.symbol.length, 2);
@@ -157,7 +157,7 @@ struct java_method *hotspot_method(struct hotspot *vm, uint64_t address)
     if (address == 0 || address % WORD != 0) {
         return NULL;
     }
-    void **cached = map_slot(&vm->methods, address);
+    void **cached = address_cache_slot(&vm->methods, address);
     struct java_method method = {.address = address};
     if (!*cached && read_method(vm, &method)) {
         *cached = arena_copy(&vm->arena, &method, sizeof(method));

@@ -96,10 +96,11 @@ void hotspot_init_copy(struct hotspot *copy, const struct hotspot *vm, struct me
 
 static void for_each_cache(struct hotspot *vm, void (*action)(struct map *))
 {
-    struct map *caches[] = {&vm->blobs,   &vm->blob_of_pc, &vm->methods,
-                            &vm->symbols, &vm->classes,    &vm->scopes};
+    struct address_cache *caches[] = {&vm->blobs,   &vm->blob_of_pc, &vm->methods,
+                                      &vm->symbols, &vm->classes,    &vm->scopes};
     for (size_t i = 0; i < COUNT_OF(caches); i++) {
-        action(caches[i]);
+        action(&caches[i]->map);
+        memset(caches[i]->recent, 0, sizeof(caches[i]->recent));
     }
 }
 

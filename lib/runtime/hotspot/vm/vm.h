@@ -46,6 +46,27 @@ struct paused_thread {
     uint64_t monitor; /* the ObjectMonitor in that wait, if there is one */
 };
 
+/* A map from addresses, with the latest answers in front: a few of them make up most look-ups. */
+struct address_cache {
+    struct map map;
+    struct {
+        uint64_t address;
+        void **slot;
+    } recent[64];
+};
+
+/* As map_slot. */
+static inline void **address_cache_slot(struct address_cache *cache, uint64_t address)
+{
+    /* 2^64 over the golden ratio; the top six bits of the product. */
+    size_t index = address * UINT64_C(0x9e3779b97f4a7c15) >> 58;
+    if (!cache->recent[index].slot || cache->recent[index].address != address) {
+        cache->recent[index].address = address;
+        cache->recent[index].slot = map_slot(&cache->map, address);
+    }
+    return cache->recent[index].slot;
+}
+
 struct hotspot {
     struct target *target;
     struct memory *memory;
@@ -66,7 +87,7 @@ struct hotspot {
 
     /* Dropped whenever the VM has run, since code and classes can be unloaded. */
     struct arena arena;
-    struct map blobs, blob_of_pc, methods, symbols, classes, scopes;
+    struct address_cache blobs, blob_of_pc, methods, symbols, classes, scopes;
     struct buffer text; /* scratch */
 };
 
