@@ -22,15 +22,17 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-
 PROJECT_CPPFLAGS = -D_GNU_SOURCE -DBTKIT_VERSION='"$(VERSION)"' -Ilib -I$(BUILD)/generated \
 	$(LIBRARY_CPPFLAGS)
 PROJECT_CFLAGS = -std=gnu11 $(WARNINGS) -ffunction-sections -fdata-sections
+DROP_UNUSED_linux := -Wl,--as-needed,--gc-sections
+DROP_UNUSED_macos := -Wl,-dead_strip_dylibs,-dead_strip
 # Each program loads only the libraries that it uses: start-up time counts five times in a pipeline.
-LINK = $(call SHOW,link) $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections -o $@ $(filter %.o,$^) \
+LINK = $(call SHOW,link) $(CC) $(CFLAGS) $(LDFLAGS) $(DROP_UNUSED_$(HOST)) -o $@ $(filter %.o,$^) \
 	$(filter %.a,$^) $(LIBRARIES) $(LDLIBS)
 
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 # The live back ends are the only code that depends on the host: lib/capture/HOST/.
-HOST ?= linux
+HOST ?= $(if $(filter Darwin,$(shell uname -s)),macos,linux)
 OTHER_HOST_SOURCES := $(foreach host,$(filter-out $(HOST),linux macos),lib/capture/$(host)/%)
 LIBRARY_OBJECTS := $(call objects_of,$(filter-out $(OTHER_HOST_SOURCES),$(call sources_in,lib)))
 program_objects = $(call objects_of,$(call sources_in,cmd/$(1)))
@@ -38,8 +40,9 @@ program_objects = $(call objects_of,$(call sources_in,cmd/$(1)))
 PROGRAMS := $(addprefix $(BUILD)/bin/,btstack btsnap btunwind btruntime btsym btrender)
 LIBRARY := $(BUILD)/libbtkit.a
 
-.PHONY: all clean help FORCE
+.PHONY: all objects check-warnings clean help FORCE
 all: $(PROGRAMS) ## build the programs into build/bin
+objects: $(LIBRARY_OBJECTS) $(call objects_of,$(call sources_in,cmd))
 
 $(BUILD)/bin/btstack: $(call program_objects,stack)
 $(BUILD)/bin/btsnap: $(call program_objects,snapshot)
@@ -93,6 +96,9 @@ define check_warnings
 	source=$${warnings#$(BUILD)/obj/}; [ ! -e $${source%.o.warnings}.c ] || cat $$warnings; \
 done | { ! grep . >&2 || { echo 'warnings are errors here; WERROR= allows them' >&2; false; }; }
 endef
+
+check-warnings:
+	$(if $(WERROR),$(check_warnings))
 
 clean: ## remove what was built
 	rm -rf $(BUILD)

@@ -1,5 +1,5 @@
 .PHONY: deps test-deps
-deps: ## install what the build needs (Debian)
+deps: ## install what the build needs (Debian), or name it
 	@mk/apt-install.sh $(BUILD_PACKAGES)
 
 test-deps: deps ## install what the tests and lint need

@@ -22,7 +22,8 @@ package_flags = $(shell for package in $(2); do $(PKG_CONFIG) $(1) $$package 2>/
 # Asked once, at first use.
 LIBRARY_CPPFLAGS = $(eval LIBRARY_CPPFLAGS := $(patsubst -I%,-isystem %, \
 	$(call package_flags,--cflags,$(MSGPACK) libdwarf libelf) $(UNLISTED_INCLUDES:%=-I%)))$(LIBRARY_CPPFLAGS)
-LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MSGPACK)) -liberty -lyajl -lprotobuf-nanopb -pthread -lm
+LINKED_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MSGPACK)) -liberty -lyajl -lprotobuf-nanopb
+LIBRARIES = $(LINKED_LIBRARIES) -pthread -lm $(if $(filter linux,$(HOST)),-ldl)
 
 GENERATED += $(BUILD)/generated/sonames.h
 $(BUILD)/generated/sonames.h: mk/sonames.sh mk/libraries.mk $(BUILD)/compile-command

@@ -44,3 +44,7 @@ test-new-libraries: ## test symbols and streams, built against libdwarf 2 and ms
 	@PKG_CONFIG_PATH=$(NEW_LIBRARIES)/lib/pkgconfig $(MAKE) test BUILD=$(BUILD)/new-libraries \
 		TESTS='$(wildcard tests/sym*.bats) tests/stream.bats tests/pipeline.bats' \
 		LDFLAGS='$(LDFLAGS) -Wl,-rpath,$(NEW_LIBRARIES)/lib'
+
+.PHONY: test-debian13
+test-debian13: ## as root: the demo and the native, symbol and stream tests, in a Debian 13 root
+	@tests/debian13.sh $(BTKIT_TOOLS)/debian13

@@ -5,12 +5,12 @@ set -euo pipefail
 
 root=$1 tarball=$2
 
-debootstrap --variant=minbase --include=sudo,make bookworm "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
-# The same archives and proxies as this machine.
+source "$(dirname "$0")/helpers/debian_root.bash"
+
+debian_root_create "$root" bookworm sudo,make
+# The same archives as this machine.
 rm "$root/etc/apt/sources.list"
 cp -RL /etc/apt/sources.list* /etc/apt/apt.conf.d "$root/etc/apt/"
-cp -L /etc/hosts /etc/resolv.conf "$root/etc/"
-printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
 chroot "$root" useradd --create-home user
 echo 'user ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/user"
 cp "$tarball" "$root/home/user/btkit.tar.gz"
@@ -33,13 +33,4 @@ sleep 1
 btsnap -p $! | btunwind | btruntime | btsym | btrender | grep transfer
 SCRIPT
 
-# The mounts live in a namespace of their own, and go away with it.
-# shellcheck disable=SC2016 # the inner shell expands $1
-unshare --mount sh -ec '
-    mount --bind "$1" "$1"
-    mount -t proc proc "$1/proc"
-    mount --rbind /dev "$1/dev"
-    mount --rbind /sys "$1/sys"
-    cd "$1"
-    mount --move . /
-    exec chroot . su --login user --command "bash check"' sh "$root"
+debian_root_run "$root" su --login user --command "bash check"

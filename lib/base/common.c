@@ -1,5 +1,7 @@
 #include "base/common.h"
 
+#include "base/portable.h"
+
 #define XXH_INLINE_ALL
 #include <errno.h>
 #include <stdio.h>

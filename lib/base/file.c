@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/portable.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/codecs.h"
+#include "base/portable.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,10 +24,7 @@ struct decompressor {
 static ssize_t read_descriptor(const struct input *input, void *buffer, size_t size,
                                struct error *error)
 {
-    ssize_t result;
-    do {
-        result = read(input->descriptor, buffer, size);
-    } while (result < 0 && errno == EINTR);
+    ssize_t result = TEMP_FAILURE_RETRY(read(input->descriptor, buffer, size));
     if (result < 0) {
         error_set_errno(error, "cannot read %s", input->name);
     }

@@ -68,7 +68,9 @@ bool output_open(struct output *output, const char *path, char *const *inputs, s
 {
     if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         *output = (struct output){.name = "standard output", .descriptor = STDOUT_FILENO};
+#ifdef F_SETPIPE_SZ
         output->is_pipe = fcntl(STDOUT_FILENO, F_SETPIPE_SZ, PIPE_SIZE) > 0;
+#endif
         return true;
     }
     *output = (struct output){.name = path, .descriptor = -1};

@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "base/file.h"
+#include "base/portable.h"
 #include "base/text.h"
 
 #include <errno.h>

@@ -1,6 +1,7 @@
 #include "object/object.h"
 
 #include "base/file.h"
+#include "base/portable.h"
 #include "object/elf_file.h"
 #include "object/macho.h"
 #include "object/symbols.h"

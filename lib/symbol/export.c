@@ -27,7 +27,7 @@ static bool write_file(struct exporter *exporter, const char *name, struct bytes
     interner_add(&exporter->written, bytes_of_string(name));
     const char *path = arena_printf(&exporter->arena, "%s/%s", exporter->directory, name);
     struct output output;
-    return folders_create_for(path, ACCESSPERMS, error) &&
+    return folders_create_for(path, S_IRWXU | S_IRWXG | S_IRWXO, error) &&
            output_open(&output, path, NULL, 0, error) &&
            output_close(&output, output_write(&output, contents, error), error);
 }

@@ -3,6 +3,8 @@
 
 #include "object/elf_format.h"
 
+enum { MACHINE_LOONGARCH = 258 }; /* EM_LOONGARCH, which older headers lack */
+
 struct extents {
     struct extent *items;
     size_t count, capacity;
@@ -12,11 +14,12 @@ static const struct {
     uint16_t machine;
     const char *name;
 } machine_names[] = {
-    {EM_386, "i386"},  {EM_X86_64, "x86_64"}, {EM_AARCH64, "aarch64"}, {EM_ARM, "arm"},
-    {EM_PPC, "ppc"},   {EM_PPC64, "ppc64"},   {EM_S390, "s390"},       {EM_RISCV, "riscv"},
-    {EM_MIPS, "mips"}, {EM_SPARC, "sparc"},   {EM_SPARCV9, "sparc64"}, {EM_LOONGARCH, "loongarch"},
-    {EM_68K, "m68k"},  {EM_PARISC, "hppa"},   {EM_ALPHA, "alpha"},     {EM_IA_64, "ia64"},
-    {EM_SH, "sh"},     {EM_CSKY, "csky"},
+    {EM_386, "i386"},    {EM_X86_64, "x86_64"},   {EM_AARCH64, "aarch64"},
+    {EM_ARM, "arm"},     {EM_PPC, "ppc"},         {EM_PPC64, "ppc64"},
+    {EM_S390, "s390"},   {EM_RISCV, "riscv"},     {EM_MIPS, "mips"},
+    {EM_SPARC, "sparc"}, {EM_SPARCV9, "sparc64"}, {MACHINE_LOONGARCH, "loongarch"},
+    {EM_68K, "m68k"},    {EM_PARISC, "hppa"},     {EM_ALPHA, "alpha"},
+    {EM_IA_64, "ia64"},  {EM_SH, "sh"},           {EM_CSKY, "csky"},
 };
 
 /* Those that say so in the header. Others leave it zero, and are known by their notes. */

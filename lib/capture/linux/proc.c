@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "capture/linux/directory.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -178,16 +178,16 @@ bool proc_visit(int directory, bool (*visit)(void *context, pid_t id), void *con
     if (lseek(directory, 0, SEEK_SET) != 0) {
         return false;
     }
-    _Alignas(struct dirent64) char entries[16 * KIB];
+    _Alignas(struct directory_entry) char entries[16 * KIB];
     ssize_t size;
-    while ((size = getdents64(directory, entries, sizeof(entries))) > 0) {
+    while ((size = directory_read(directory, entries, sizeof(entries))) > 0) {
         for (ssize_t offset = 0; offset < size;) {
-            const struct dirent64 *entry = (const void *)(entries + offset);
-            pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+            const struct directory_entry *entry = (const void *)(entries + offset);
+            pid_t id = (pid_t)strtol(entry->name, NULL, 10);
             if (id > 0 && !visit(context, id)) {
                 return false;
             }
-            offset += entry->d_reclen;
+            offset += entry->size;
         }
     }
     return size == 0;

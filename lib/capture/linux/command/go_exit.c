@@ -14,7 +14,7 @@ bool go_exit_may_be_panic(pid_t tid)
 {
     unsigned long status;
     return tracee_request(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&status) &&
-           status == W_EXITCODE(PANIC_STATUS, 0);
+           WIFEXITED((int)status) && WEXITSTATUS((int)status) == PANIC_STATUS;
 }
 
 /* Zero while a thread is still on its way to its stop; `fallback` if none is in exit_group. */

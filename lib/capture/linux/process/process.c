@@ -113,8 +113,10 @@ static enum live_result find(struct process *process, pid_t id, struct error *er
 struct process *process_open(struct run *run, pid_t id, enum live_result *result,
                              struct error *error)
 {
+#ifdef M_ARENA_MAX
     /* A second heap, for the tracer, would be set up inside the pause. */
     mallopt(M_ARENA_MAX, 1);
+#endif
     struct process *process = allocate_zeroed(1, sizeof(*process));
     process->folder =
         (struct thread_folder){.directory = -1, .spare_descriptors = process_spare_descriptors()};

@@ -1,16 +1,23 @@
 #include "capture/linux/waits/open_files.h"
 
-#include <dirent.h>
+#include "capture/linux/directory.h"
+
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
+
+/* musl declares it only from 1.2.5 on. */
+#ifndef STATX_TYPE
+#include <linux/stat.h>
+#endif
 
 bool file_identity_read(int directory, const char *link, struct file_identity *identity)
 {
     struct statx status;
-    if (statx(directory, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO | STATX_SIZE | STATX_UID,
-              &status) != 0) {
+    if (syscall(SYS_statx, directory, link, AT_STATX_DONT_SYNC,
+                STATX_TYPE | STATX_INO | STATX_SIZE | STATX_UID, &status) != 0) {
         return false;
     }
     *identity = (struct file_identity){
@@ -29,17 +36,17 @@ static void list_process(struct open_files *files, int proc, pid_t pid)
     snprintf(path, sizeof(path), "%d/fd", pid);
     AUTO_CLOSE int directory = openat(proc, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     size_t before = files->files.count;
-    _Alignas(struct dirent64) char entries[16 * KIB];
-    for (ssize_t size; (size = getdents64(directory, entries, sizeof(entries))) > 0;) {
+    _Alignas(struct directory_entry) char entries[16 * KIB];
+    for (ssize_t size; (size = directory_read(directory, entries, sizeof(entries))) > 0;) {
         for (ssize_t offset = 0; offset < size;) {
-            const struct dirent64 *entry = (const void *)(entries + offset);
+            const struct directory_entry *entry = (const void *)(entries + offset);
             struct file_identity file;
-            if (entry->d_name[0] != '.' && file_identity_read(directory, entry->d_name, &file)) {
-                int fd = (int)strtol(entry->d_name, NULL, 10);
+            if (entry->name[0] != '.' && file_identity_read(directory, entry->name, &file)) {
+                int fd = (int)strtol(entry->name, NULL, 10);
                 VECTOR_PUSH(&files->files,
                             (struct open_file){file.inode, file.device, .pid = pid, .fd = fd});
             }
-            offset += entry->d_reclen;
+            offset += entry->size;
         }
     }
     if (files->files.count == before) {
