@@ -156,7 +156,7 @@ struct object *search_keep(struct search *search)
         VECTOR_PUSH(&search->finder->objects, search->found);
         return search->found;
     }
-    /* Only now may a mistyped one have mattered. */
+    /* A mistyped folder is worth reporting only once a search has failed. */
     check_directory(search->finder, "--sysroot", options->sysroot);
     for (size_t i = 0; i < options->debug_directories.count; i++) {
         check_directory(search->finder, "--debug-dir", options->debug_directories.items[i]);

@@ -54,7 +54,8 @@ struct destination {
     atomic_bool finished; /* perhaps at once: a damaged section may claim any size */
 };
 
-/* The kernel takes half as long to clear a large buffer as we take to fill it, so it runs ahead. */
+/* Faults the buffer in on another thread: that takes half as long as filling it, so it stays ahead.
+ */
 static void *fault_in(void *context UNUSED)
 {
 #ifdef MADV_POPULATE_WRITE

@@ -136,7 +136,7 @@ uint64_t elf_image_symbol(struct memory *memory, const struct module *module, co
     return 0;
 }
 
-/* A GNU table does not say: the last symbol ends the chain that starts last. */
+/* A GNU table has no symbol count: the last symbol ends the chain that starts last. */
 static uint32_t count_symbols(struct symbol_tables *tables)
 {
     if (!tables->gnu) {

@@ -158,7 +158,7 @@ static bool file_is_gone(struct target *target, const struct module *module)
     if (module->flags & (MODULE_IN_MEMORY | MODULE_DELETED)) {
         return !(module->flags & MODULE_IN_MEMORY);
     }
-    /* Linux has just said that the file of a live process is there. */
+    /* A live process's maps have just shown that its file exists. */
     bool vouched = target->snapshot->start_time != 0 && !(module->flags & MODULE_MACHO);
     return !vouched && !target_open_module(target, module);
 }

@@ -1,6 +1,6 @@
 /*
- * Names that will not be had later, kept at capture as facts for btsym: the lines of the target's
- * perf map, and the symbols of modules whose file is gone.
+ * Names that will be unavailable later, kept at capture as facts for btsym: the lines of the
+ * target's perf map, and the symbols of modules whose file is gone.
  */
 #pragma once
 

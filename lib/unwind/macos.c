@@ -26,7 +26,7 @@ static const struct {
     {"libsystem_pthread.dylib", "start_wqthread"},
 };
 
-/* NULL if there are no symbols to be had. */
+/* NULL if the module has no symbols. */
 static const char *function_name(struct target *target, const struct module *module,
                                  const struct frame *frame)
 {

@@ -76,7 +76,7 @@ void unwinder_add_known_functions(struct unwinder *unwinder, const struct known_
     VECTOR_PUSH(&unwinder->sites.known, list);
 }
 
-/* Makes the last step's caller the frame at hand. */
+/* Makes the last step's caller the current frame. */
 static void enter_caller(struct walk *walk)
 {
     struct step *step = &walk->step;

@@ -14,7 +14,7 @@ struct unwinder {
     struct target *target;
     VECTOR(struct hooks_entry) runtimes;
     VECTOR(struct frame) frames;
-    struct map visited; /* where this walk has switched stacks to: only so can it loop */
+    struct map visited; /* where this walk has switched stacks to, the only way that it can loop */
     struct code_sites sites;
 };
 
@@ -33,7 +33,7 @@ struct walk {
     const char *via;
 };
 
-/* Tries the methods in turn on the frame at hand, and verifies what they find. */
+/* Tries the methods in turn on the current frame, and verifies what they find. */
 enum step_result walk_step(struct walk *walk);
 /* Asks the runtimes for the next frame that they know of, past a gap. */
 bool walk_resume(struct walk *walk);

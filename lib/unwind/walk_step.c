@@ -1,4 +1,4 @@
-/* One step: which method is asked when, and what it takes for its answer to be believed. */
+/* One step: the order in which methods are tried, and the checks on the caller that they find. */
 #include "arch/analysis/analysis.h"
 #include "unwind/compact.h"
 #include "unwind/exceptions.h"
@@ -6,7 +6,7 @@
 #include "unwind/scan.h"
 #include "unwind/walk.h"
 
-/* Undoes whatever the last method left behind. */
+/* Resets the step for the next method. */
 static inline struct step *fresh_step(struct walk *walk)
 {
     struct step *step = &walk->step;

@@ -13,12 +13,12 @@ enum {
     RETURN_SEARCH_LIMIT = 512,
 };
 
-/* What must hold of a candidate, besides that it returns to just after a call. */
-enum doubt {
-    DOUBT_NONE,
-    DOUBT_PATH,  /* the function that was called there must not be one that cannot lead here */
-    DOUBT_ALL,   /* and unless it is shown to, the frame must also be aligned as the ABI says */
-    DOUBT_PROOF, /* or nothing will do but that it is shown to */
+/* How strictly a candidate is checked, beyond its return address following a call. */
+enum strictness {
+    REQUIRE_NOTHING,
+    REQUIRE_POSSIBLE_PATH, /* reject it if that call's target cannot reach pc */
+    REQUIRE_ALIGNMENT,     /* if that is unknown, also require the ABI's stack alignment */
+    REQUIRE_PATH,          /* require that the call's target reaches pc */
 };
 
 /* A signal handler or a fiber returns to code that never called it. */
@@ -69,7 +69,8 @@ static bool may_return(struct code *code, uint64_t function)
     return explorer.incomplete;
 }
 
-/* The calls to doubt are those next to pc: after it on the way out, before it on the way in. */
+/* The calls that may not return are those nearest pc: after it going forward, before it from the
+ * entry. */
 static bool all_may_return(struct code *code, const struct candidate *candidate, uint64_t entry)
 {
     if (!entry) {
@@ -90,9 +91,9 @@ static bool is_aligned(const struct arch *arch, const struct candidate *candidat
     return registers_get(&candidate->caller, arch->sp) % CALL_ALIGNMENT == 0;
 }
 
-/* `entry` is where the candidate supposes that the function starts, or zero. */
-static bool holds_up(struct code *code, const struct candidate *candidate, enum doubt doubt,
-                     uint64_t entry)
+/* `entry` is the function start that the candidate assumes, or zero. */
+static bool is_acceptable(struct code *code, const struct candidate *candidate,
+                          enum strictness strictness, uint64_t entry)
 {
     const struct step *step = code->step;
     const struct arch *arch = step->arch;
@@ -104,7 +105,7 @@ static bool holds_up(struct code *code, const struct candidate *candidate, enum 
     if (follows_call != VERDICT_YES && is_planted(step, &candidate->caller)) {
         return true;
     }
-    if (follows_call == VERDICT_NO || doubt == DOUBT_NONE) {
+    if (follows_call == VERDICT_NO || strictness == REQUIRE_NOTHING) {
         return follows_call != VERDICT_NO;
     }
     uint64_t callee = code_callee_before(code, pc);
@@ -118,37 +119,37 @@ static bool holds_up(struct code *code, const struct candidate *candidate, enum 
         other.caller.values[arch->sp] == candidate->caller.values[arch->sp]) {
         return true;
     }
-    if (doubt == DOUBT_PROOF || reach == REACH_NEVER ||
+    if (strictness == REQUIRE_PATH || reach == REACH_NEVER ||
         (reach == REACH_FOUND && other.calls.count == 0) ||
         (candidate->from_live_link && link_is_stale(code, pc))) {
         return false;
     }
-    return (doubt == DOUBT_PATH || is_aligned(arch, candidate)) &&
+    return (strictness == REQUIRE_POSSIBLE_PATH || is_aligned(arch, candidate)) &&
            ((entry && entry == step->function_start) || all_may_return(code, candidate, entry));
 }
 
-/* What an unknown callee pops is only inferred. */
+/* How many bytes an unknown callee pops is only a guess. */
 static bool sp_is_a_guess(const struct code *code, const struct crossed *calls)
 {
     return code->set->callee_may_pop && calls->count > 0;
 }
 
-static enum doubt doubt_at_exit(const struct explorer *explorer)
+static enum strictness strictness_at_exit(const struct explorer *explorer)
 {
     const struct path *path = &explorer->path;
     uint64_t sp = path->state.registers[explorer->code->step->arch->sp].number;
-    /* A function puts back what its caller had in the registers that it has used. */
+    /* A function restores the callee-saved registers that it has used. */
     if (path->calls.unlikely ||
         (path->calls.count > 0 && path->in_use && !explorer->code->step->function_end)) {
-        return DOUBT_PROOF;
+        return REQUIRE_PATH;
     }
-    /* A path that runs past a call with no return into the next function ends at that call's sp. */
+    /* A path that falls past a noreturn call into the next function ends at that call's sp. */
     if (explorer->instruction.flow == FLOW_COMPUTED_JUMP ||
         sp_is_a_guess(explorer->code, &path->calls) ||
         (path->calls.count > 0 && sp == path->highest_call_sp)) {
-        return DOUBT_ALL;
+        return REQUIRE_ALIGNMENT;
     }
-    return path->calls.count > 0 ? DOUBT_PATH : DOUBT_NONE;
+    return path->calls.count > 0 ? REQUIRE_POSSIBLE_PATH : REQUIRE_NOTHING;
 }
 
 enum exits { EXITS_BEFORE_ANY_CALL, EXITS_PLAIN, EXITS_COMPUTED };
@@ -172,7 +173,7 @@ static bool run_to_exit(struct code *code, enum exits exits, struct candidate *c
         struct path path = explorer.path;
         state_apply(&path.state, &explorer.instruction, code, &explorer.arena);
         if (candidate_at_exit(code, &path, candidate) &&
-            holds_up(code, candidate, doubt_at_exit(&explorer), 0)) {
+            is_acceptable(code, candidate, strictness_at_exit(&explorer), 0)) {
             return true;
         }
     }
@@ -186,7 +187,7 @@ static bool has_frame_record(const struct arch *arch, const struct candidate *ca
     return fp.origin == ORIGIN_MEMORY && value_equal(fp, candidate->sources[arch->pc]);
 }
 
-/* Until it shows a prologue, even a symbol may be a function's cold part, entered with a frame. */
+/* A symbol with no prologue may be a function's cold part, which is entered with a frame. */
 static bool run_from_entry(struct code *code, uint64_t entry, struct candidate *candidate)
 {
     bool guessed = entry != code->step->function_start;
@@ -196,10 +197,11 @@ static bool run_from_entry(struct code *code, uint64_t entry, struct candidate *
     }
     bool sure = !guessed && has_frame_record(code->step->arch, candidate) &&
                 !sp_is_a_guess(code, &candidate->calls);
-    return holds_up(code, candidate, sure ? DOUBT_NONE : DOUBT_ALL, entry);
+    return is_acceptable(code, candidate, sure ? REQUIRE_NOTHING : REQUIRE_ALIGNMENT, entry);
 }
 
-/* With no symbols, any code that nothing falls into may be the entry. The nearest comes first. */
+/* With no symbols, any block that is not reached by falling through may be the entry: nearest
+ * first. */
 static bool run_from_nearby_entry(struct code *code, uint64_t distance, struct candidate *candidate)
 {
     uint64_t entries[BLOCK_LIMIT];
@@ -290,7 +292,7 @@ enum step_result analysis_step(struct step *step)
     if (memo_recall(step, &result)) {
         return result;
     }
-    /* Generated code may change, so it gets no memo, and a long search would never be repaid. */
+    /* Generated code may change, so its result is not cached, and it gets a shorter search. */
     struct code code = {.set = set, .step = step, .budget = step->memo ? STEP_BUDGET : JIT_BUDGET};
     struct candidate candidate;
     result = analyze(&code, &candidate);

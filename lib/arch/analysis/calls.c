@@ -37,7 +37,7 @@ static uint64_t straight_on(const struct instruction *instruction)
                : instruction_end(instruction);
 }
 
-/* All of a function's returns remove the same arguments, so the first will do. */
+/* All of a function's returns pop the same number of bytes, so the first is enough. */
 static int popped_at_first_return(struct code *code, uint64_t address)
 {
     struct instruction instruction;

@@ -80,7 +80,7 @@ static struct value evaluate(const struct solution *solution, struct value value
                : VALUE_UNKNOWN;
 }
 
-/* Learns an origin from the number that a value really is, unless it is known already. */
+/* Derives an origin's address from a value's real number, unless it is known already. */
 static void learn(struct solution *solution, struct value value, uint64_t number)
 {
     const struct arch *arch = solution->code->step->arch;
@@ -193,7 +193,7 @@ static bool candidate_at_pc(struct code *code, const struct path *path, struct c
     return true;
 }
 
-/* Probing aside, only a function with a frame pointer can reach pc with two sizes of frame. */
+/* Except in a stack probe, only a function with a frame pointer reaches pc with two frame sizes. */
 static bool sp_may_depend_on_path(struct code *code, const struct state *state)
 {
     const struct step *step = code->step;
@@ -307,7 +307,7 @@ static enum reach find_path(struct explorer *explorer, struct entry entry, struc
     if (explorer->widens && (explorer->budget == 0 || explorer->code->budget == 0)) {
         return REACH_UNKNOWN;
     }
-    /* An unlikely path will do only if there can be no other. */
+    /* A path past a likely noreturn call is accepted only if no other can exist. */
     if (found->address && !(found->calls.unlikely && (explorer->incomplete || entry.guessed))) {
         return REACH_FOUND;
     }

@@ -1,4 +1,4 @@
-/* A caller that the instructions suggest, and the two directions in which they can suggest one. */
+/* A possible caller, found by running from pc to a return, or from the function's entry to pc. */
 #pragma once
 
 #include "arch/analysis/explorer.h"
@@ -24,5 +24,5 @@ struct entry {
     bool guessed; /* neither a symbol nor a call names it */
 };
 
-/* The step's frame, supposing that it was entered at `entry`. */
+/* The step's frame, assuming that the function starts at `entry`. */
 enum reach candidate_from_entry(struct code *code, struct entry entry, struct candidate *candidate);

@@ -41,7 +41,7 @@ static void branch_to(struct explorer *explorer, uint64_t target)
     }
 }
 
-/* Runs the current instruction. False if the path ends there, or must wait its turn. */
+/* Runs the current instruction. False if the path ends there, or is queued for later. */
 static bool advance(struct explorer *explorer)
 {
     const struct instruction *instruction = &explorer->instruction;

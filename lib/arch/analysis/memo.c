@@ -2,7 +2,7 @@
 
 enum {
     MEMO_LIMIT = 32, /* callers of one function */
-    /* A damaged stack can fail once; code that has only ever failed will go on failing, slowly. */
+    /* One failure may be a damaged stack. Code that always fails is not analyzed again. */
     FAILURE_LIMIT = 4,
     LINK_AREA = 32, /* PowerPC saves a return address in the caller's frame */
 };

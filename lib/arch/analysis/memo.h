@@ -1,5 +1,5 @@
 /*
- * What earlier frames at the same return address came to. Threads and samples repeat the same few
+ * A cache of the results at one return address. Threads and samples repeat the same few
  * calls, and reading a memo costs a few words of stack where the analysis costs many instructions.
  */
 #pragma once

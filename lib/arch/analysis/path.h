@@ -1,6 +1,6 @@
 /*
  * One way through a function. A call may never return, and then what follows it is some other code:
- * so a path keeps the calls that it has crossed, and the signs that it should not have.
+ * so a path records the calls that it has passed, and any sign that one does not return.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 enum { CROSSED_LIMIT = 4 };
 
-/* The calls that a path supposes to have returned. */
+/* The calls that a path assumes to have returned. */
 struct crossed {
     unsigned count, since_jump;
     uint64_t callees[CROSSED_LIMIT]; /* of the latest, in no order; zero where unknown */
@@ -33,7 +33,7 @@ struct path path_from_pc(struct code *code);
 /* Moves the path to the end of the instruction. */
 void path_apply(struct path *path, const struct instruction *instruction, const struct code *code,
                 struct arena *arena);
-/* Supposes that the call just applied has returned. `callee` is zero when unknown. */
+/* Assumes that the call just applied has returned. `callee` is zero when unknown. */
 void path_return_from(struct path *path, struct code *code, uint64_t callee);
 
 /*

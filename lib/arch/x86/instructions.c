@@ -5,7 +5,7 @@
 
 enum { ACCUMULATOR = 0, PLT_PUSH_SIZE = 6 };
 
-/* One instruction, on its way from Zydis's terms into ours. */
+/* One instruction, being translated from Zydis into a struct instruction. */
 struct translation {
     struct code *code;
     const struct arch *arch;
@@ -250,7 +250,7 @@ static bool is_idle(const struct instruction *instruction)
            effect->subject == effect->left && effect->right == REGISTER_NONE && !effect->immediate;
 }
 
-/* False for an instruction of which only the registers that it writes matter. */
+/* False if the instruction is not modelled: the registers that it writes become unknown. */
 static bool translate(struct translation *from)
 {
     const ZydisDecodedOperand *first = &from->operands[0];
@@ -336,7 +336,7 @@ static void note_use(struct translation *from, ZydisRegister name)
     from->instruction->used |= slot == REGISTER_NONE ? 0 : REGISTER_BIT(slot);
 }
 
-/* To save a register, or to clear it by xor, is not to use it. */
+/* Saving a register, or clearing it with xor, does not count as using it. */
 static void find_uses(struct translation *from)
 {
     const struct instruction *instruction = from->instruction;

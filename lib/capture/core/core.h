@@ -1,5 +1,5 @@
 /*
- * A dead process, whatever the format of its dump. A format's reader calls core_begin, lists the
+ * A process dump, in any format. A format's reader calls core_begin, lists the
  * stored ranges, and fills in the snapshot; the capture is then the same for all.
  */
 #pragma once

@@ -53,7 +53,7 @@ static bool attach_headerless_files(struct core *core, uint64_t entry)
     const struct mapping *items = core->snapshot->mappings.items;
     bool attached = false;
     for (struct file_run run = {0}; modules_next_unclaimed_run(core->snapshot, &run);) {
-        /* A program has code and data. Nothing vouches for what now has a deleted file's name. */
+        /* A program has code and data. A deleted file's name may now be another's. */
         bool is_main = entry >= items[run.first].start && entry < items[run.end - 1].end;
         bool given = is_main && core->run->options->files.executable;
         if ((run.end == run.first + 1 && !is_main) || !(run.flags & MAPPING_EXECUTE) ||
@@ -98,7 +98,7 @@ static void add_missing_mappings(struct core *core, const struct module *module)
     }
 }
 
-/* Gives the mappings under a module what the core left unsaid: a path, or permissions. */
+/* Fills in what the core omits of a module's mappings: a path, or permissions. */
 static void complete_mappings(struct core *core, const struct module *module)
 {
     struct mappings *mappings = &core->snapshot->mappings;

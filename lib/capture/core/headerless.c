@@ -61,8 +61,8 @@ static bool first_page_agrees(struct core *core, struct loaded_file *file, uint6
            memory_equals(&file->memory, start, stored, size);
 }
 
-/* A data segment's first page begins with the file's preceding bytes, which nothing ever writes. */
-static bool slack_agrees(struct core *core, struct loaded_file *file)
+/* A data segment's first page starts with earlier bytes of the file, which are never written. */
+static bool page_starts_agree(struct core *core, struct loaded_file *file)
 {
     for (size_t i = 0; i < file->object->segments.count; i++) {
         const struct object_segment *segment = &file->object->segments.items[i];
@@ -117,7 +117,7 @@ static bool describe(struct core *core, const struct headerless *wanted,
            (!wanted->entry || wanted->entry == bias + object->entry) &&
            (!wanted->dynamic || wanted->dynamic == module->dynamic) &&
            layout_agrees(core, object, module) && first_page_agrees(core, &file, module->start) &&
-           slack_agrees(core, &file) && dynamic_agrees(core, &file, module->dynamic);
+           page_starts_agree(core, &file) && dynamic_agrees(core, &file, module->dynamic);
 }
 
 const struct backing *headerless_attach(struct core *core, const struct headerless *wanted)
