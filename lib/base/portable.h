@@ -20,4 +20,9 @@
 #define program_invocation_short_name getprogname()
 #define st_mtim st_mtimespec
 #define st_ctim st_ctimespec
+#include <libkern/OSByteOrder.h>
+#define htole32 OSSwapHostToLittleInt32
+#define htole64 OSSwapHostToLittleInt64
+#else
+#include <endian.h>
 #endif

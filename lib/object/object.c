@@ -33,7 +33,7 @@ uint64_t object_stamp_of_path(const char *path)
         return 0;
     }
     const uint64_t fields[] = {
-        status.st_dev,
+        (uint64_t)status.st_dev,
         status.st_ino,
         (uint64_t)status.st_size,
         (uint64_t)status.st_mtim.tv_sec,

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "base/common.h"
-
-#include <endian.h>
+#include "base/portable.h"
 
 enum field_type {
     FIELD_END,

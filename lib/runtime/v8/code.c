@@ -25,7 +25,7 @@ bool v8_is_builtin(struct v8 *v8, uint64_t address)
         return false;
     }
     static const bool verdicts[] = {false, true};
-    const bool **verdict = (const bool **)map_slot(&v8->builtin_verdicts, address);
+    const bool **verdict = (const bool **)(void *)map_slot(&v8->builtin_verdicts, address);
     if (!*verdict) {
         struct cfi_program program;
         *verdict =
