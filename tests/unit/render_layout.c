@@ -57,6 +57,7 @@ static void test_managed_frames(void)
                                 .stack = {frames, COUNT_OF(frames), "future-reason"},
                                 .managed = {.name = "full name",
                                             .holds = "gil",
+                                            .holds_title = "the GIL",
                                             .frames = managed,
                                             .count = COUNT_OF(managed)}});
     CHECK_STRING(rendered(&reader, &format_text),

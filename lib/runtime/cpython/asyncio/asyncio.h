@@ -34,13 +34,22 @@ struct asyncio_link {
     const char *cython_function;
 };
 
+enum { ASYNCIO_RECENT_TYPES = 31 };
+
 struct asyncio {
     struct cpython *python;
     struct task_reader *reader;
-    struct cpython_heap heap; /* what is read through it is checked for change */
+    struct cpython_heap heap; /* over `memory` */
+    /* The reader's, so what is read is checked for change; its window is the object that is held. */
+    struct memory memory;
+    uint8_t held[CPYTHON_HEADER_LIMIT];
     struct cpython_codes codes;
     struct arena arena;
     struct map types, cython_names;
+    struct {
+        uint64_t address;
+        const struct asyncio_type *type;
+    } recent_types[ASYNCIO_RECENT_TYPES];
     struct map running;  /* from a coroutine's frame to the state that ran it during the pause */
     struct map attempts; /* for asyncio_keeps_changing */
     VECTOR(uint64_t) handles;
@@ -52,6 +61,9 @@ struct asyncio {
 void asyncio_find_tasks(struct asyncio *asyncio);
 
 /* objects.c */
+void asyncio_memory_init(struct asyncio *asyncio);
+/* Reads an object's members from `start` to `end` at once: each read is a range to check again. */
+void asyncio_hold(struct asyncio *asyncio, uint64_t object, uint64_t start, uint64_t end);
 const struct asyncio_type *asyncio_type_of(struct asyncio *asyncio, struct cpython_heap heap,
                                            uint64_t object);
 /* Whether it is a future or a task that has not ended. */

@@ -4,6 +4,27 @@
 
 enum { STATE_PENDING = 0, FULL_ATTEMPTS = 3 };
 
+static enum memory_status read_through(struct memory *memory, uint64_t address, void *buffer,
+                                       size_t size)
+{
+    struct task_reader *reader = CONTAINER_OF(memory, struct asyncio, memory)->reader;
+    return memory_fetch(&reader->memory, address, buffer, size);
+}
+
+void asyncio_memory_init(struct asyncio *asyncio)
+{
+    asyncio->memory = (struct memory){.read = read_through, .encoding = LITTLE_ENDIAN_64};
+    asyncio->heap = (struct cpython_heap){&asyncio->memory, &asyncio->python->build.layout};
+}
+
+void asyncio_hold(struct asyncio *asyncio, uint64_t object, uint64_t start, uint64_t end)
+{
+    size_t size = min_u64(end - start, sizeof(asyncio->held));
+    bool held = memory_read(&asyncio->reader->memory, object + start, asyncio->held, size);
+    asyncio->memory.window_address = object + start;
+    asyncio->memory.window = (struct bytes){asyncio->held, held ? size : 0};
+}
+
 /* Cython calls its own type "coroutine" too. */
 static enum asyncio_kind kind_of_built_in(const struct asyncio *asyncio, struct cpython_heap heap,
                                           uint64_t type)
@@ -69,6 +90,10 @@ const struct asyncio_type *asyncio_type_of(struct asyncio *asyncio, struct cpyth
                                            uint64_t object)
 {
     uint64_t type = cpython_type_of(heap, object);
+    __typeof__(*asyncio->recent_types) *recent = &asyncio->recent_types[type % ASYNCIO_RECENT_TYPES];
+    if (recent->type && recent->address == type) {
+        return recent->type;
+    }
     void **slot = map_slot(&asyncio->types, type);
     if (!*slot) {
         struct cpython_heap constants = {asyncio->reader->constants, heap.layout};
@@ -76,7 +101,8 @@ const struct asyncio_type *asyncio_type_of(struct asyncio *asyncio, struct cpyth
             type ? read_type(asyncio, constants, type) : (struct asyncio_type){0};
         *slot = arena_copy(&asyncio->arena, &found, sizeof(found));
     }
-    return *slot;
+    recent->address = type;
+    return recent->type = *slot;
 }
 
 bool asyncio_is_pending(struct asyncio *asyncio, struct cpython_heap heap, uint64_t object)

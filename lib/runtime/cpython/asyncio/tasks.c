@@ -7,17 +7,36 @@
 
 enum { FIRST_MINOR_WITH_AWAITING_STATE = 13, RESUME_AFTER_YIELD_FROM = 2, RESUME_PLACE_MASK = 3 };
 
-static uint64_t task_member(struct asyncio *asyncio, uint64_t task, uint64_t offset, const char *name)
+struct task_members {
+    uint64_t coroutine, name, future;
+};
+
+/* False for what is no task, or has ended. */
+static bool read_members(struct asyncio *asyncio, uint64_t task, struct task_members *members)
 {
-    return asyncio_type_of(asyncio, asyncio->heap, task)->in_python
-               ? cpython_attribute(asyncio->heap, task, name)
-               : cpython_word(asyncio->heap, task + offset);
+    struct cpython_heap heap = asyncio->heap;
+    const struct cpython_layout *layout = heap.layout;
+    asyncio->memory.window.size = 0; /* what an earlier task held is not checked for this one */
+    const struct asyncio_type *type = asyncio_type_of(asyncio, heap, task);
+    if (type->kind != ASYNCIO_TASK) {
+        return false;
+    }
+    if (type->in_python) {
+        *members = (struct task_members){cpython_attribute(heap, task, "_coro"),
+                                         cpython_attribute(heap, task, "_name"),
+                                         cpython_attribute(heap, task, "_fut_waiter")};
+    } else {
+        asyncio_hold(asyncio, task, layout->object.type, layout->task.name + CPYTHON_WORD);
+        *members = (struct task_members){cpython_word(heap, task + layout->task.coroutine),
+                                         cpython_word(heap, task + layout->task.name),
+                                         cpython_word(heap, task + layout->task.awaited)};
+    }
+    return members->coroutine && asyncio_is_pending(asyncio, heap, task);
 }
 
 /* From 3.12 on, a task that was given no name holds only its number. */
-static const char *read_name(struct asyncio *asyncio, uint64_t task, struct arena *arena)
+static const char *read_name(struct asyncio *asyncio, uint64_t name, struct arena *arena)
 {
-    uint64_t name = task_member(asyncio, task, asyncio->heap.layout->task.name, "_name");
     uint64_t number = cpython_natural_number(asyncio->heap, name);
     if (!number) {
         return cpython_string(asyncio->heap, name, arena);
@@ -90,6 +109,8 @@ static enum chain_status follow_chain(struct asyncio *asyncio, uint64_t object, 
         } else if (type->kind != ASYNCIO_COROUTINE) {
             break;
         } else {
+            asyncio_hold(asyncio, object, layout->generator.state,
+                         layout->generator.frame + layout->frame.variables);
             uint64_t state = state_of(heap, object);
             struct cpython_position position = position_at(asyncio, object + layout->generator.frame, arena);
             /* The states that follow `running` are those of a coroutine that has ended. */
@@ -188,17 +209,13 @@ static enum task_status read_task(void *state, UNUSED struct task_reader *reader
 {
     struct asyncio *asyncio = state;
     struct cpython_heap heap = asyncio->heap;
-    if (asyncio_type_of(asyncio, heap, task)->kind != ASYNCIO_TASK ||
-        !asyncio_is_pending(asyncio, heap, task)) {
-        return TASK_GONE;
-    }
-    uint64_t coroutine = task_member(asyncio, task, heap.layout->task.coroutine, "_coro");
-    if (!coroutine) {
+    struct task_members members;
+    if (!read_members(asyncio, task, &members)) {
         return TASK_GONE;
     }
     struct arena *arena = draft->description.arena;
-    draft->task = (struct task){.id = task, .kind = KIND_ASYNCIO, .name = read_name(asyncio, task, arena)};
-    enum chain_status status = follow_chain(asyncio, coroutine, arena);
+    draft->task = (struct task){.id = task, .kind = KIND_ASYNCIO, .name = read_name(asyncio, members.name, arena)};
+    enum chain_status status = follow_chain(asyncio, members.coroutine, arena);
     if (status == CHAIN_RUNNING) {
         return read_running(asyncio, draft);
     }
@@ -211,21 +228,29 @@ static enum task_status read_task(void *state, UNUSED struct task_reader *reader
         draft->description.thread->end = END_BAD_MANAGED_FRAME;
     }
     add_chain(asyncio, draft);
-    uint64_t future = task_member(asyncio, task, heap.layout->task.awaited, "_fut_waiter");
-    bool waits = asyncio_is_pending(asyncio, heap, future);
+    bool waits = asyncio_is_pending(asyncio, heap, members.future);
     draft->task.state = waits ? "waiting" : "ready";
     if (waits) {
-        asyncio_describe_wait(asyncio, future, draft);
+        asyncio_describe_wait(asyncio, members.future, draft);
     }
     return TASK_READ;
 }
 
+/* Fetches the tasks together, then what they point to. */
 static void announce_tasks(void *state, struct task_reader *reader, const uint64_t *handles,
                            size_t count)
 {
-    const struct asyncio *asyncio = state;
+    const struct cpython_layout *layout = ((const struct asyncio *)state)->heap.layout;
+    const uint64_t members[] = {layout->task.awaited, layout->task.coroutine, layout->task.name};
     for (size_t i = 0; i < count; i++) {
-        task_reader_announce(reader, handles[i], asyncio->heap.layout->task.name + CPYTHON_WORD);
+        task_reader_announce(reader, handles[i], layout->task.name + CPYTHON_WORD);
+    }
+    AUTO_FREE uint64_t *objects = allocate_zeroed(count, sizeof(members));
+    for (size_t i = 0; i < count * COUNT_OF(members); i++) {
+        objects[i] = peek_word(&reader->memory, handles[i % count] + members[i / count]);
+    }
+    for (size_t i = 0; i < count * COUNT_OF(members); i++) {
+        task_reader_announce(reader, objects[i], objects[i] ? CPYTHON_WORD : 0);
     }
 }
 
@@ -282,8 +307,8 @@ void asyncio_list_tasks(void *state, struct task_reader *reader)
     CLEANUP(asyncio_deinit)
     struct asyncio asyncio = {.python = python,
                               .reader = reader,
-                              .heap = {&reader->memory, &python->build.layout},
                               .codes = {.types = python->build.code_types}};
+    asyncio_memory_init(&asyncio);
     asyncio_find_tasks(&asyncio);
     if (asyncio.handles.count > 0) {
         sort_handles(&asyncio);
