@@ -9,6 +9,9 @@
 
 #include <stdio.h>
 
+/* For so few, listing the states is quick, and a pause of all threads reads their pages anyway. */
+enum { FEW_THREADS = 256 };
+
 static void *detect(struct target *target, const struct module **module)
 {
     struct cpython *python = allocate_zeroed(1, sizeof(*python));
@@ -24,9 +27,9 @@ static void *detect(struct target *target, const struct module **module)
     python->codes.types = python->build.code_types;
     snprintf(python->states_topic, sizeof(python->states_topic), "cpython.states:%" PRIx64,
              (*module)->start);
-    if (target_is_capturing(target)) {
-        /* Both searches are long, so they are made ahead of the pause. */
-        cpython_thread_names_search(python);
+    /* Long searches are made ahead of the pause. */
+    cpython_thread_names_search(python);
+    if (target_is_capturing(target) && target->snapshot->threads.count > FEW_THREADS) {
         cpython_states_list(&python->states, cpython_unrecorded_heap(python));
     }
     return python;
