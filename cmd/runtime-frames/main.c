@@ -8,7 +8,7 @@ static const char help[] =
     "Add Java, Mono and Python frames, thread names and lock owners to the unwound\n"
     "snapshots in the FILEs, or on standard input.\n"
     "\n"
-    "  --vars            add arguments and locals (Mono; capture with btsnap --vars)\n"
+    "  --vars            add arguments and locals (capture with btsnap --vars)\n"
     "  --slots           add the slots of interpreted frames (HotSpot)\n"
     "  --debug-dir DIR   also look for assemblies and their symbol files in DIR\n"
     "  --sysroot DIR     look for the target's files under DIR\n"

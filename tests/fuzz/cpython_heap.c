@@ -1,7 +1,7 @@
 /*
  * What CPython's reader does only at capture: asyncio's tasks, variables and the searches behind
- * facts. A heap is too large to mutate blindly, so the seed script leaves whole snapshots beside the
- * corpus, and an input says which of the reader's reads meet a damaged word.
+ * facts. A heap is too large to mutate blindly, so the seed script leaves whole snapshots beside
+ * the corpus, and an input says which of the reader's reads meet a damaged word.
  */
 #include "base/file.h"
 #include "fuzz.h"
@@ -49,7 +49,8 @@ static enum memory_status read_intact(UNUSED struct memory *memory, uint64_t add
     }
     const struct module *module = snapshot_find_module(snapshot, address);
     struct object *object = module ? open_module(NULL, snapshot, module) : NULL;
-    struct bytes bytes = object ? object_bytes_at(object, address - module->bias) : (struct bytes){0};
+    struct bytes bytes =
+        object ? object_bytes_at(object, address - module->bias) : (struct bytes){0};
     if (bytes.size < size) {
         return MEMORY_UNMAPPED;
     }
@@ -108,8 +109,8 @@ static void read_target(struct snapshot *snapshot, bool variables)
     struct memory intact = {.read = read_intact, .encoding = snapshot->arch->encoding};
     CLEANUP(notices_deinit) struct notices notices = {0};
     CLEANUP(arena_deinit) struct arena arena = {0};
-    struct target target = {snapshot, snapshot->arch, &damaged, &notices, &damaged,
-                            .open_module = open_module};
+    struct target target = {snapshot, snapshot->arch, &damaged,
+                            &notices, &damaged,       .open_module = open_module};
     const struct module *module = runtime.next_module(&target, NULL);
     void *state = module ? runtime.detect(&target, &module) : NULL;
     CLEANUP(runtime_set_deinit) struct runtime_set set = {.target = &target};

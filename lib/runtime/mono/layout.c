@@ -9,7 +9,8 @@
 
 #define ROOT_GETTER "mono_get_root_domain"
 
-#define ROW(member, name, ...) LAYOUT_BUILT_IN(offsetof(struct mono_layout, member), name, __VA_ARGS__)
+#define ROW(member, name, ...)                                                                     \
+    LAYOUT_BUILT_IN(offsetof(struct mono_layout, member), name, __VA_ARGS__)
 
 /* Versions are the minor numbers of 6.8 and 6.12. */
 static const struct layout_field fields[] = {
@@ -139,7 +140,8 @@ static const char *find_version(struct target *target, const struct module *modu
 static const char *find_mismatch(struct target *target, const struct module *module,
                                  const struct mono_layout *layout)
 {
-    const struct getter of_release = {"mono_thread_get_managed_id", (int32_t)layout->thread_managed_id};
+    const struct getter of_release = {"mono_thread_get_managed_id",
+                                      (int32_t)layout->thread_managed_id};
     for (size_t i = 0; i <= COUNT_OF(getters); i++) {
         const struct getter *getter = i < COUNT_OF(getters) ? &getters[i] : &of_release;
         struct function_code code = read_function(target, module, getter->name);
@@ -157,7 +159,8 @@ static void find_build(struct target *target, const struct module *module, UNUSE
     CLEANUP(arena_deinit) struct arena arena = {0};
     const char *version = find_version(target, module, &arena);
     struct mono_layout layout;
-    const char *mismatch = fill_layout(&layout, version) ? find_mismatch(target, module, &layout) : "";
+    const char *mismatch =
+        fill_layout(&layout, version) ? find_mismatch(target, module, &layout) : "";
 
     struct function_code root = read_function(target, module, ROOT_GETTER);
     struct function_code by_id = read_function(target, module, "mono_domain_get_by_id");

@@ -48,7 +48,8 @@ enum {
     TRAMPOLINE_NAME = 16,
 };
 
-/* MonoMethod (metadata/class-internals.h) and MonoMethodSignature (metadata/metadata-internals.h) */
+/* MonoMethod (metadata/class-internals.h) and MonoMethodSignature (metadata/metadata-internals.h)
+ */
 enum {
     METHOD_TOKEN = 4,
     METHOD_CLASS = 8,
@@ -64,7 +65,8 @@ enum {
     SIGNATURE_PARAMETERS = 16,
 };
 
-/* MonoClass (metadata/class-private-definition.h), MonoType (metadata/metadata-internals.h), generics (metadata/class-internals.h) and MonoString (metadata/object-internals.h) */
+/* MonoClass (metadata/class-private-definition.h), MonoType (metadata/metadata-internals.h),
+ * generics (metadata/class-internals.h) and MonoString (metadata/object-internals.h) */
 enum {
     CLASS_RANK = 26,
     CLASS_ENCLOSING = 48,
@@ -111,7 +113,8 @@ enum {
     AOT_INFO_METHOD_COUNT = 324,
 };
 
-/* MonoGHashTable (metadata/mono-hash.c), MonoInternalThread (metadata/object-internals.h), MonoThreadInfo (utils/mono-threads.h) and MonoJitTlsData (mini/mini-runtime.h) */
+/* MonoGHashTable (metadata/mono-hash.c), MonoInternalThread (metadata/object-internals.h),
+ * MonoThreadInfo (utils/mono-threads.h) and MonoJitTlsData (mini/mini-runtime.h) */
 enum {
     THREAD_TABLE_KEYS = 16,
     THREAD_TABLE_VALUES = 24,
@@ -125,7 +128,8 @@ enum {
     JIT_DATA_INTERPRETER = 2144,
 };
 
-/* MonoContext (utils/mono-context.h): registers in the order of their encoding in instructions, then rip. */
+/* MonoContext (utils/mono-context.h): registers in the order of their encoding in instructions,
+ * then rip. */
 enum { CONTEXT_RSP = 4, CONTEXT_RIP = 16, CONTEXT_REGISTER_COUNT = 17, CONTEXT_SIZE = 392 };
 
 /* What differs between releases. */

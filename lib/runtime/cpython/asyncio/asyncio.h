@@ -40,7 +40,8 @@ struct asyncio {
     struct cpython *python;
     struct task_reader *reader;
     struct cpython_heap heap; /* over `memory` */
-    /* The reader's, so what is read is checked for change; its window is the object that is held. */
+    /* The reader's, so what is read is checked for change; its window is the object that is held.
+     */
     struct memory memory;
     uint8_t held[CPYTHON_HEADER_LIMIT];
     struct cpython_codes codes;

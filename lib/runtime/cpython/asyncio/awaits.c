@@ -1,7 +1,8 @@
 /*
- * What a suspended task waits for. It is always one future. That may be a task, or stand for others:
- * gather() and shield() keep them in the future, and wait(), wait_for() and task groups in the
- * arguments of the coroutine that awaits it (Lib/asyncio/tasks.py and taskgroups.py, 3.11 to 3.15).
+ * What a suspended task waits for. It is always one future. That may be a task, or stand for
+ * others: gather() and shield() keep them in the future, and wait(), wait_for() and task groups in
+ * the arguments of the coroutine that awaits it (Lib/asyncio/tasks.py and taskgroups.py, 3.11
+ * to 3.15).
  */
 #include "runtime/cpython/asyncio/asyncio.h"
 #include "runtime/cpython/dicts.h"
@@ -26,7 +27,8 @@ static bool may_go_on(struct await_search *search)
     return search->futures_left > 0;
 }
 
-/* The many futures of a busy task never all keep still. Then they are read once, and prove nothing. */
+/* The many futures of a busy task never all keep still. Then they are read once, and prove nothing.
+ */
 static void expect_many(struct await_search *search)
 {
     if (!search->has_groups && asyncio_keeps_changing(search->asyncio, search->draft->task.id)) {
@@ -85,7 +87,8 @@ static uint64_t shielded_by(struct await_search *search, uint64_t future)
     struct cpython_array names =
         cpython_sequence(heap, cpython_word(heap, code + layout->code.variable_names));
     for (uint64_t i = 0; i < min_u64(cells.count, CELL_LIMIT); i++) {
-        if (cpython_string_equals(heap, cpython_item(heap, names, names.count - cells.count + i), "inner")) {
+        if (cpython_string_equals(heap, cpython_item(heap, names, names.count - cells.count + i),
+                                  "inner")) {
             return cpython_word(heap, cpython_item(heap, cells, i) + layout->inner.cell);
         }
     }

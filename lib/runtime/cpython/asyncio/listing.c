@@ -29,7 +29,8 @@ static uint64_t find_module(struct asyncio *asyncio, uint64_t interpreter, const
 {
     struct cpython_heap heap = asyncio->heap;
     struct cpython_table table;
-    cpython_table_of(heap, cpython_word(heap, interpreter + heap.layout->interpreter.modules), &table);
+    cpython_table_of(heap, cpython_word(heap, interpreter + heap.layout->interpreter.modules),
+                     &table);
     uint64_t count = min_u64(table.count, MODULE_LIMIT);
     for (uint64_t first = 0; first < count; first += ANNOUNCE_COUNT) {
         uint64_t keys[ANNOUNCE_COUNT];
@@ -38,7 +39,8 @@ static uint64_t find_module(struct asyncio *asyncio, uint64_t interpreter, const
             keys[i] = cpython_table_key(heap, &table, first + i);
         }
         for (uint64_t i = 0; i < batch; i++) {
-            task_reader_announce(asyncio->reader, keys[i], keys[i] ? heap.layout->string.ascii_data : 0);
+            task_reader_announce(asyncio->reader, keys[i],
+                                 keys[i] ? heap.layout->string.ascii_data : 0);
         }
         for (uint64_t i = 0; i < batch; i++) {
             if (cpython_string_equals(heap, keys[i], name)) {
@@ -131,7 +133,8 @@ static unsigned walk_list(struct asyncio *asyncio, uint64_t head)
     bool is_fresh = false;
     while (repairs <= REPAIR_LIMIT && asyncio->handles.count < TASK_LIMIT) {
         bool has_any = asyncio->handles.count > first;
-        uint64_t next = next_node(asyncio->heap, has_any ? *VECTOR_LAST(&asyncio->handles) + offset : head);
+        uint64_t next =
+            next_node(asyncio->heap, has_any ? *VECTOR_LAST(&asyncio->handles) + offset : head);
         if (next == head) {
             return repairs;
         }
@@ -149,7 +152,8 @@ static unsigned walk_list(struct asyncio *asyncio, uint64_t head)
     return REPAIR_LIMIT + 1;
 }
 
-/* A new task may have taken the place in memory from which a walk went on, so another one follows. */
+/* A new task may have taken the place in memory from which a walk went on, so another one follows.
+ */
 static void list_linked(struct asyncio *asyncio, uint64_t head)
 {
     if (!cpython_word(asyncio->heap, head + NODE_NEXT)) {
@@ -165,7 +169,8 @@ static void list_linked(struct asyncio *asyncio, uint64_t head)
     }
 }
 
-/* _asyncio is an extension module, or is built into the interpreter. No symbol leads to its table. */
+/* _asyncio is an extension module, or is built into the interpreter. No symbol leads to its table.
+ */
 static bool read_debug_offsets(struct asyncio *asyncio, uint64_t words[DEBUG_WORD_COUNT])
 {
     struct target *target = asyncio->python->target;
@@ -194,12 +199,14 @@ static void list_all_linked(struct asyncio *asyncio, uint64_t interpreter)
 {
     uint64_t words[DEBUG_WORD_COUNT];
     if (!read_debug_offsets(asyncio, words)) {
-        report_missing(asyncio, "the file of the module _asyncio is not at hand, or is of an unknown build");
+        report_missing(asyncio,
+                       "the file of the module _asyncio is not at hand, or is of an unknown build");
         return;
     }
     const struct cpython_states *states = &asyncio->python->states;
     for (size_t i = 0; i < states->all.count; i++) {
-        task_reader_announce(asyncio->reader, states->all.items[i].address + words[DEBUG_THREAD_HEAD],
+        task_reader_announce(asyncio->reader,
+                             states->all.items[i].address + words[DEBUG_THREAD_HEAD],
                              2 * CPYTHON_WORD);
     }
     for (size_t i = 0; i < states->all.count; i++) {
@@ -223,8 +230,8 @@ void asyncio_find_tasks(struct asyncio *asyncio)
             cpython_states_list(&asyncio->python->states, cpython_unrecorded_heap(asyncio->python));
             bool is_oldest = heap.layout->minor == 11;
             uint64_t eager = is_oldest ? 0 : cpython_global(heap, module, "_eager_tasks");
-            list_weak_set(asyncio,
-                          cpython_global(heap, module, is_oldest ? "_all_tasks" : "_scheduled_tasks"));
+            list_weak_set(asyncio, cpython_global(heap, module,
+                                                  is_oldest ? "_all_tasks" : "_scheduled_tasks"));
             list_set(asyncio, eager);
         }
         if (module && layout_has(heap.layout->task.node)) {

@@ -52,7 +52,8 @@ static enum asyncio_kind kind_of_built_in(const struct asyncio *asyncio, struct 
  * A coroutine's type lists these members, and its qualified name precedes its module's. The wrapper
  * is laid out as CPython's (Cython/Utility/Coroutine.c, 0.29 to 3.1).
  */
-static enum asyncio_kind read_cython_type(struct cpython_heap heap, uint64_t type, struct asyncio_type *found)
+static enum asyncio_kind read_cython_type(struct cpython_heap heap, uint64_t type,
+                                          struct asyncio_type *found)
 {
     CLEANUP(arena_deinit) struct arena arena = {0};
     const char *name = cpython_type_name(heap, type, &arena);
@@ -63,7 +64,9 @@ static enum asyncio_kind read_cython_type(struct cpython_heap heap, uint64_t typ
     found->code = cpython_member_offset(heap, type, "cr_code");
     uint64_t module = cpython_member_offset(heap, type, "__module__");
     found->function = module - CPYTHON_WORD;
-    return layout_has(found->awaited) && layout_has(found->code) && layout_has(module) ? ASYNCIO_CYTHON : ASYNCIO_OTHER;
+    return layout_has(found->awaited) && layout_has(found->code) && layout_has(module)
+               ? ASYNCIO_CYTHON
+               : ASYNCIO_OTHER;
 }
 
 static struct asyncio_type read_type(const struct asyncio *asyncio, struct cpython_heap heap,
@@ -90,7 +93,8 @@ const struct asyncio_type *asyncio_type_of(struct asyncio *asyncio, struct cpyth
                                            uint64_t object)
 {
     uint64_t type = cpython_type_of(heap, object);
-    __typeof__(*asyncio->recent_types) *recent = &asyncio->recent_types[type % ASYNCIO_RECENT_TYPES];
+    __typeof__(*asyncio->recent_types) *recent =
+        &asyncio->recent_types[type % ASYNCIO_RECENT_TYPES];
     if (recent->type && recent->address == type) {
         return recent->type;
     }
@@ -108,7 +112,8 @@ const struct asyncio_type *asyncio_type_of(struct asyncio *asyncio, struct cpyth
 bool asyncio_is_pending(struct asyncio *asyncio, struct cpython_heap heap, uint64_t object)
 {
     const struct asyncio_type *type = asyncio_type_of(asyncio, heap, object);
-    if (type->kind != ASYNCIO_TASK && type->kind != ASYNCIO_FUTURE && type->kind != ASYNCIO_GATHER) {
+    if (type->kind != ASYNCIO_TASK && type->kind != ASYNCIO_FUTURE &&
+        type->kind != ASYNCIO_GATHER) {
         return false;
     }
     if (type->in_python) {
@@ -133,7 +138,9 @@ struct cpython_array asyncio_slots(struct cpython_heap heap, struct cpython_posi
     uint64_t first = position.frame + layout->frame.variables;
     uint64_t count =
         layout_has(layout->frame.stack_pointer)
-            ? (cpython_word(heap, position.frame + layout->frame.stack_pointer) - first) / CPYTHON_WORD
-            : peek_unsigned(heap.memory, position.frame + layout->frame.stack_count, sizeof(int32_t));
+            ? (cpython_word(heap, position.frame + layout->frame.stack_pointer) - first) /
+                  CPYTHON_WORD
+            : peek_unsigned(heap.memory, position.frame + layout->frame.stack_count,
+                            sizeof(int32_t));
     return (struct cpython_array){first, count};
 }

@@ -52,11 +52,13 @@ static uint64_t state_of(struct cpython_heap heap, uint64_t coroutine)
     return peek_unsigned(heap.memory, coroutine + heap.layout->generator.state, 1);
 }
 
-static struct cpython_position position_at(struct asyncio *asyncio, uint64_t frame, struct arena *arena)
+static struct cpython_position position_at(struct asyncio *asyncio, uint64_t frame,
+                                           struct arena *arena)
 {
     struct cpython_heap heap = asyncio->heap;
     return cpython_position_of(
-        heap, cpython_code_at(&asyncio->codes, heap, cpython_frame_code(heap, frame), arena), frame);
+        heap, cpython_code_at(&asyncio->codes, heap, cpython_frame_code(heap, frame), arena),
+        frame);
 }
 
 /* Zero for a frame that is suspended in a plain `yield`. */
@@ -64,9 +66,10 @@ static uint64_t awaited_by(struct cpython_heap heap, struct cpython_position pos
 {
     if (heap.layout->minor < FIRST_MINOR_WITH_AWAITING_STATE) {
         /* The next instruction is RESUME, whose argument tells. */
-        uint64_t next = cpython_word(heap, position.frame + heap.layout->frame.instruction) +
-                        CPYTHON_CODE_UNIT;
-        if ((peek_unsigned(heap.memory, next + 1, 1) & RESUME_PLACE_MASK) < RESUME_AFTER_YIELD_FROM) {
+        uint64_t next =
+            cpython_word(heap, position.frame + heap.layout->frame.instruction) + CPYTHON_CODE_UNIT;
+        if ((peek_unsigned(heap.memory, next + 1, 1) & RESUME_PLACE_MASK) <
+            RESUME_AFTER_YIELD_FROM) {
             return 0;
         }
     }
@@ -112,7 +115,8 @@ static enum chain_status follow_chain(struct asyncio *asyncio, uint64_t object, 
             asyncio_hold(asyncio, object, layout->generator.state,
                          layout->generator.frame + layout->frame.variables);
             uint64_t state = state_of(heap, object);
-            struct cpython_position position = position_at(asyncio, object + layout->generator.frame, arena);
+            struct cpython_position position =
+                position_at(asyncio, object + layout->generator.frame, arena);
             /* The states that follow `running` are those of a coroutine that has ended. */
             if (!position.code || (int8_t)state > (int8_t)layout->generator.running) {
                 return CHAIN_BROKEN;
@@ -127,7 +131,8 @@ static enum chain_status follow_chain(struct asyncio *asyncio, uint64_t object, 
     return asyncio->chain.count > 0 ? CHAIN_WHOLE : CHAIN_BROKEN;
 }
 
-static void add_link(struct asyncio *asyncio, const struct asyncio_link *link, struct task_draft *draft)
+static void add_link(struct asyncio *asyncio, const struct asyncio_link *link,
+                     struct task_draft *draft)
 {
     struct managed_frame *frame = description_add(&draft->description, 0, KIND_PYTHON);
     if (link->position.frame) {
@@ -155,7 +160,8 @@ static void add_chain(struct asyncio *asyncio, struct task_draft *draft)
     }
 }
 
-/* Adds the frames that the thread runs on top of the task's coroutine. False if it has left that. */
+/* Adds the frames that the thread runs on top of the task's coroutine. False if it has left that.
+ */
 static bool add_running_frames(struct asyncio *asyncio, uint64_t state, uint64_t last,
                                struct task_draft *draft)
 {
@@ -170,7 +176,8 @@ static bool add_running_frames(struct asyncio *asyncio, uint64_t state, uint64_t
         if (owner >= CPYTHON_FIRST_SHIM_OWNER) {
             continue;
         }
-        struct asyncio_link link = {.position = position_at(asyncio, frame, draft->description.arena)};
+        struct asyncio_link link = {.position =
+                                        position_at(asyncio, frame, draft->description.arena)};
         if (!link.position.code) {
             return false;
         }
@@ -214,7 +221,8 @@ static enum task_status read_task(void *state, UNUSED struct task_reader *reader
         return TASK_GONE;
     }
     struct arena *arena = draft->description.arena;
-    draft->task = (struct task){.id = task, .kind = KIND_ASYNCIO, .name = read_name(asyncio, members.name, arena)};
+    draft->task = (struct task){
+        .id = task, .kind = KIND_ASYNCIO, .name = read_name(asyncio, members.name, arena)};
     enum chain_status status = follow_chain(asyncio, members.coroutine, arena);
     if (status == CHAIN_RUNNING) {
         return read_running(asyncio, draft);
@@ -305,9 +313,8 @@ void asyncio_list_tasks(void *state, struct task_reader *reader)
         return;
     }
     CLEANUP(asyncio_deinit)
-    struct asyncio asyncio = {.python = python,
-                              .reader = reader,
-                              .codes = {.types = python->build.code_types}};
+    struct asyncio asyncio = {
+        .python = python, .reader = reader, .codes = {.types = python->build.code_types}};
     asyncio_memory_init(&asyncio);
     asyncio_find_tasks(&asyncio);
     if (asyncio.handles.count > 0) {
