@@ -13,6 +13,7 @@ static const char help[] =
     "\n"
     "  --debug-dir DIR   also look for programs and debug files in DIR\n"
     "  --sysroot DIR     look for the target's files under DIR\n"
+    "  --vars            add arguments, locals, tail calls and source lines\n"
     "  --export DIR      copy the files that the snapshots need into DIR\n"
     "  --drop-memory     leave out memory and registers: only the frames remain\n"
     "  --no-cache        neither read nor write $XDG_CACHE_HOME/btkit\n"
@@ -65,8 +66,10 @@ static void check_options(const struct options *options)
         cli_usage_error("name the program with -e FILE");
     }
     if ((options->executable || options->index) &&
-        (options->symbols.export_directory || options->symbols.drop_memory)) {
-        cli_usage_error("--export and --drop-memory work on streams, not with -e or --index");
+        (options->symbols.export_directory || options->symbols.drop_memory ||
+         options->symbols.variables)) {
+        cli_usage_error(
+            "--vars, --export and --drop-memory work on streams, not with -e or --index");
     }
     symbol_options_finish(&options->symbols);
     if (options->index && (options->executable || options->cli.operand_count == 0)) {

@@ -10,7 +10,8 @@ int symbolize_streams(const struct options *options)
     struct symbol_stage stage;
     struct filter filter = {
         .stage = STAGE_SYMBOLS,
-        .parts = STREAM_MEMORY | STREAM_STACKS | STREAM_SYMBOLS,
+        .parts = STREAM_MEMORY | STREAM_STACKS | STREAM_SYMBOLS |
+                 (options->symbols.variables ? STREAM_REGISTERS : 0U),
         .drop_memory = options->symbols.drop_memory,
         .next_command = "btrender",
         .process = symbol_stage_run,

@@ -50,6 +50,16 @@ struct minidump_context {
     const uint8_t *slot_of_word; /* NULL if minidumps of this architecture are not read */
 };
 
+/* The 16-byte registers of the NT_PRFPREG note, by DWARF's numbers. Variables may be in them. */
+struct float_registers {
+    uint8_t first, count;
+    uint16_t offset; /* of the first, in the note */
+    /* Those whose low halves calls preserve, and a `slot_of_dwarf` that puts them from slot 0 on.
+     */
+    uint8_t first_saved, saved_count;
+    uint8_t (*slot_with_saved)(uint64_t number);
+};
+
 struct arch {
     const char *name;
     const struct arch *variant; /* the next table of the same file: another width or byte order */
@@ -71,6 +81,7 @@ struct arch {
     struct linux_calls linux_calls;
     /* Optional: each slot's number in a perf sample, from the kernel's asm/perf_regs.h. */
     const uint8_t *perf_register_of_slot;
+    struct float_registers float_registers; /* optional */
     struct register_note thread_pointer_note, signature_mask_note;
     struct minidump_context minidump_context;
     const struct stub_format *stubs;     /* optional: how its PLT is read */

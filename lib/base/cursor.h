@@ -33,6 +33,14 @@ static inline uint64_t decode_unsigned(const void *data, size_t size, bool big_e
     return big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
+/* The low `size` bytes of `value`: 1 to 8. */
+static inline void encode_unsigned(uint8_t *data, size_t size, uint64_t value, bool big_endian)
+{
+    for (size_t i = 0; i < size; i++) {
+        data[big_endian ? size - 1 - i : i] = (uint8_t)(value >> (8 * i));
+    }
+}
+
 /* `bits` is 1 to 64. */
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {

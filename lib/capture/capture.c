@@ -4,6 +4,7 @@
 #include "capture/signal_frames.h"
 #include "cause/find.h"
 #include "runtime/tasks.h"
+#include "snapshot/variables.h"
 #include "target/symbol_hints.h"
 
 enum {
@@ -50,6 +51,7 @@ void capture_deinit(struct capture *capture)
     release_walkers(capture);
     environment_deinit(&capture->environment);
     recorder_deinit(&capture->recorder);
+    value_keeper_deinit(&capture->values);
     snapshot_deinit(&capture->snapshot);
     arena_deinit(&capture->scratch);
     stream_writer_deinit(&capture->writer);
@@ -63,7 +65,8 @@ static bool lists_tasks(const struct capture *capture)
 static bool may_write_delta(const struct capture *capture)
 {
     /* What a runtime cached as it listed tasks was not recorded, and a delta might need it. */
-    if (lists_tasks(capture)) {
+    /* With --vars, memory that an earlier sample kept would pass for current. */
+    if (lists_tasks(capture) || capture->run->options->variables) {
         return false;
     }
     bool follows_own =
@@ -90,6 +93,7 @@ void capture_begin(struct capture *capture, bool want_delta)
         /* Their caches would hide reads that the new snapshot has to record. */
         release_walkers(capture);
         snapshot_clear(snapshot);
+        value_keeper_reset(&capture->values);
         snapshot->arch = capture->target.arch;
         snapshot->arch_name = snapshot->arch->name;
         snapshot->running_only = capture->run->options->running_only;
@@ -152,7 +156,8 @@ void capture_refresh(struct capture *capture)
 
 bool capture_needs_pause(const struct capture *capture, const struct thread *thread)
 {
-    return thread->stack_top == 0 || runtime_set_needs_pause(&capture->runtimes, thread);
+    return thread->stack_top == 0 || capture->run->options->variables ||
+           runtime_set_needs_pause(&capture->runtimes, thread);
 }
 
 void capture_observe(struct capture *capture, const struct thread *thread)
@@ -207,6 +212,9 @@ void capture_walk(struct capture *capture, struct thread *thread)
     thread->stack = unwinder_walk(capture->unwinder, thread, options, &capture->scratch);
     keep_frames_elsewhere(capture, thread);
     trim_above_root(capture, thread);
+    if (capture->run->options->variables && !capture->run->options->full) {
+        value_keeper_keep(&capture->values, &capture->target, thread);
+    }
     struct describe_options everything = {.variables = capture->snapshot.has_values, .slots = true};
     runtime_set_describe(&capture->runtimes, thread, everything, &capture->scratch);
     if (strcmp(thread->stack.end, END_COMPLETE) != 0) {
@@ -248,6 +256,22 @@ static bool encode(struct capture *capture, const struct range_list *memory, str
     return stream_writer_flush(&capture->writer, &capture->run->output, error);
 }
 
+/* A fact says where, so that no variable is later read from the zeros. */
+static void erase_environment(struct capture *capture)
+{
+    struct snapshot *snapshot = &capture->snapshot;
+    CLEANUP(buffer_deinit) struct buffer erased = {0};
+    const struct range_list *blocks = &capture->recorder.block_list;
+    for (size_t i = 0; i < blocks->count && !capture->run->options->full; i++) {
+        environment_erase(&capture->environment, blocks->items[i], &snapshot->mappings,
+                          snapshot->arch->encoding, &erased);
+    }
+    const struct fact *earlier = snapshot_find_fact(snapshot, 0, FACT_ERASED);
+    if (earlier ? !bytes_equal(earlier->value, buffer_bytes(&erased)) : erased.count > 0) {
+        snapshot_add_fact(snapshot, (struct fact){0, FACT_ERASED, buffer_bytes(&erased)});
+    }
+}
+
 bool capture_write(struct capture *capture, struct error *error)
 {
     struct snapshot *snapshot = &capture->snapshot;
@@ -272,11 +296,7 @@ bool capture_write(struct capture *capture, struct error *error)
         symbol_hints_record(&capture->target, &snapshot->tasks.stacks.items[i].stack);
     }
     fingerprints_finish(capture);
-    const struct range_list *blocks = &capture->recorder.block_list;
-    for (size_t i = 0; i < blocks->count && !capture->run->options->full; i++) {
-        environment_erase(&capture->environment, blocks->items[i], &snapshot->mappings,
-                          snapshot->arch->encoding);
-    }
+    erase_environment(capture);
 
     snapshot->command_line = capture->run->options->arguments ? snapshot->command_line : NULL;
     snapshot->sequence = capture->snapshot_count++;

@@ -14,6 +14,7 @@
 
 #include "capture/environment.h"
 #include "capture/options.h"
+#include "capture/values.h"
 #include "memory/recorder.h"
 #include "runtime/runtime.h"
 #include "stream/writer.h"
@@ -52,6 +53,7 @@ struct capture {
     uint64_t private_start;
     struct environment environment;
     struct recorder recorder;
+    struct value_keeper values;
     struct target target;
     struct unwinder *unwinder;
     struct runtime_set runtimes;

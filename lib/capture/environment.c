@@ -1,5 +1,7 @@
 #include "capture/environment.h"
 
+#include "target/target.h"
+
 enum {
     SIZE_LIMIT = 2 * MIB,
     BITS = 64,
@@ -102,9 +104,21 @@ static void add_runs_around(const struct environment *environment, struct range 
     }
 }
 
+static void note_erased(struct buffer *erased, uint64_t start, uint64_t end)
+{
+    size_t size = sizeof(end);
+    if (erased->count > 0 &&
+        decode_unsigned(erased->items + erased->count - size, size, false) == start) {
+        erased->count -= size;
+    } else {
+        fact_append_u64(erased, start);
+    }
+    fact_append_u64(erased, end);
+}
+
 /* A run that reaches into a pointer does so by chance, and a walk may need the pointer. */
 static void erase_span(struct range block, struct text_span span, const struct mappings *mappings,
-                       struct encoding encoding)
+                       struct encoding encoding, struct buffer *erased)
 {
     struct memory memory =
         memory_of_bytes(block.address, (struct bytes){block.data, block.size}, encoding);
@@ -117,13 +131,15 @@ static void erase_span(struct range block, struct text_span span, const struct m
         if (wholly_text || !memory_read_word(&memory, word_address, &word) ||
             !mappings_find(mappings, word)) {
             memset(without_const(block.data + offset), 0, end - offset);
+            note_erased(erased, block.address + offset, block.address + end);
         }
         offset = end;
     }
 }
 
 void environment_erase(const struct environment *environment, struct range block,
-                       const struct mappings *mappings, struct encoding encoding)
+                       const struct mappings *mappings, struct encoding encoding,
+                       struct buffer *erased)
 {
     /* All are found before any is erased, since runs overlap. */
     struct text_spans spans = {0};
@@ -139,7 +155,7 @@ void environment_erase(const struct environment *environment, struct range block
         }
     }
     for (size_t i = 0; i < spans.count; i++) {
-        erase_span(block, spans.items[i], mappings, encoding);
+        erase_span(block, spans.items[i], mappings, encoding, erased);
     }
     VECTOR_DEINIT(&spans);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "memory/mapping.h"
 #include "memory/recorder.h"
 
@@ -21,6 +22,8 @@ void environment_read(struct environment *environment, struct memory *memory, ui
                       uint64_t end);
 void environment_deinit(struct environment *environment);
 
-/* Zeroes each such run in the block, except in a word that points into `mappings`. */
+/* Zeroes each such run in the block, except in a word that points into `mappings`. Appends what it
+ * zeroed to `erased`, as FACT_ERASED has it. */
 void environment_erase(const struct environment *environment, struct range block,
-                       const struct mappings *mappings, struct encoding encoding);
+                       const struct mappings *mappings, struct encoding encoding,
+                       struct buffer *erased);

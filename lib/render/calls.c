@@ -46,6 +46,9 @@ static unsigned flags_of_kind(const char *kind)
                                                                                   : 0;
 }
 
+/* Beside the flags of a frame. */
+enum { CHAIN_TAIL_CALL = 1 << 8 };
+
 static unsigned flags_of_frame(const struct frame *frame)
 {
     return (frame->flags & FRAME_SIGNAL ? SITE_SIGNAL : 0U) |
@@ -64,7 +67,7 @@ static unsigned flags_of_module(const struct snapshot *snapshot, const struct mo
 }
 
 static struct chain *build_chain(struct merger *merger, const struct snapshot *snapshot,
-                                 const struct frame *frame)
+                                 const struct frame *frame, bool is_tail_call)
 {
     struct site_content content = {.source = UNKNOWN_SITE(frame->kind), .address = frame->pc};
     unsigned flags = flags_of_kind(frame->kind);
@@ -90,16 +93,18 @@ static struct chain *build_chain(struct merger *merger, const struct snapshot *s
             content.source.line = symbol->frames[level].line;
             content.source.column = symbol->frames[level].column;
         }
-        content.flags = flags | (level + 1 < count ? SITE_INLINED : flags_of_frame(frame));
+        content.flags = flags | (is_tail_call ? SITE_TAIL_CALL : 0U) |
+                        (level + 1 < count ? SITE_INLINED : flags_of_frame(frame));
         chain->sites[level] = sites_add(merger->sites, &content);
     }
     return chain;
 }
 
 static const struct chain *find_chain(struct merger *merger, const struct snapshot *snapshot,
-                                      const struct frame *frame)
+                                      const struct frame *frame, bool is_tail_call)
 {
-    unsigned flags = frame->flags & ~(unsigned)FRAME_AFTER_GAP;
+    unsigned flags =
+        (frame->flags & ~(unsigned)FRAME_AFTER_GAP) | (is_tail_call ? CHAIN_TAIL_CALL : 0U);
     const char *kind = frame->kind ? frame->kind : KIND_NATIVE;
     void **slot = map_slot(&merger->chains, frame->pc);
     for (const struct chain *chain = *slot; chain; chain = chain->next) {
@@ -107,7 +112,7 @@ static const struct chain *find_chain(struct merger *merger, const struct snapsh
             return chain;
         }
     }
-    struct chain *chain = build_chain(merger, snapshot, frame);
+    struct chain *chain = build_chain(merger, snapshot, frame, is_tail_call);
     chain->flags = flags;
     chain->kind = arena_string(&merger->arena, kind);
     chain->next = *slot;
@@ -115,11 +120,41 @@ static const struct chain *find_chain(struct merger *merger, const struct snapsh
     return chain;
 }
 
-static void add_inlined(const struct chain *chain, const struct frame *frame, struct calls *calls)
+/* Another run may have found the symbol, with another number of inlined calls. */
+static const struct native_call *native_call_at(const struct native_frame *native,
+                                                const struct chain *chain, size_t level)
 {
-    for (size_t level = 0; level + 1 < chain->count; level++) {
-        VECTOR_PUSH(calls, (struct call){.site = chain->sites[level], .physical = frame});
+    return native && native->count == chain->count ? &native->calls[level] : NULL;
+}
+
+/* The first `count` calls of a chain. */
+static void add_chain(const struct chain *chain, size_t count, const struct frame *frame,
+                      const struct native_frame *native, struct calls *calls)
+{
+    for (size_t level = 0; level < count; level++) {
+        VECTOR_PUSH(calls, (struct call){.site = chain->sites[level],
+                                         .physical = frame,
+                                         .native = native_call_at(native, chain, level)});
     }
+}
+
+/* Adds the tail calls just inside the frame at `index`, and returns that frame's own variables. */
+static const struct native_frame *add_tail_calls(struct merger *merger,
+                                                 const struct snapshot *snapshot,
+                                                 const struct thread *thread, size_t index,
+                                                 size_t *next, struct calls *calls)
+{
+    for (; *next < thread->native.count && thread->native.items[*next].physical <= index; ++*next) {
+        const struct native_frame *native = &thread->native.items[*next];
+        if (native->is_tail_call) {
+            struct frame gone = native_frame_as_physical(native);
+            const struct chain *chain = find_chain(merger, snapshot, &gone, true);
+            add_chain(chain, chain->count, NULL, native, calls);
+        } else if (native->physical == index && native->pc == thread->stack.frames[index].pc) {
+            return native;
+        }
+    }
+    return NULL;
 }
 
 struct known_site {
@@ -161,8 +196,8 @@ static void add_managed(struct merger *merger, const struct managed_frame *manag
     if (frame && !managed->site.function && !(managed->flags & MANAGED_HOSTED)) {
         content.address = managed->site.module ? 0 : frame->pc;
     }
-    VECTOR_PUSH(calls,
-                (struct call){find_managed_site(merger, &content), is_physical, frame, managed});
+    VECTOR_PUSH(calls, (struct call){find_managed_site(merger, &content), is_physical, frame,
+                                     managed, NULL});
 }
 
 static void add_mark(struct merger *merger, const char *end, unsigned flag, struct calls *calls)
@@ -175,6 +210,7 @@ void merger_merge(struct merger *merger, const struct snapshot *snapshot,
 {
     const struct managed_frame *managed = thread->managed.frames;
     size_t next = 0;
+    size_t next_native = 0;
     bool has_gap = false;
     calls->count = 0;
     for (size_t index = 0; index < thread->stack.count; index++) {
@@ -183,21 +219,24 @@ void merger_merge(struct merger *merger, const struct snapshot *snapshot,
             add_mark(merger, END_GAP, SITE_GAP, calls);
             has_gap = true;
         }
+        const struct native_frame *native =
+            add_tail_calls(merger, snapshot, thread, index, &next_native, calls);
         size_t end = next;
         while (end < thread->managed.count && managed[end].physical <= index) {
             end++;
         }
         bool is_named = end > next && !(managed[end - 1].flags & MANAGED_HOSTED);
-        const struct chain *chain = is_named ? NULL : find_chain(merger, snapshot, frame);
+        const struct chain *chain = is_named ? NULL : find_chain(merger, snapshot, frame, false);
         /* What is inlined into an interpreter works for the innermost frame that it runs. */
         if (chain) {
-            add_inlined(chain, frame, calls);
+            add_chain(chain, chain->count - 1, frame, native, calls);
         }
         for (; next < end; next++) {
             add_managed(merger, &managed[next], frame, is_named && next + 1 == end, calls);
         }
         if (chain) {
-            VECTOR_PUSH(calls, (struct call){chain->sites[chain->count - 1], true, frame, NULL});
+            VECTOR_PUSH(calls, (struct call){chain->sites[chain->count - 1], true, frame, NULL,
+                                             native_call_at(native, chain, chain->count - 1)});
         }
     }
     if (next < thread->managed.count && !thread_is_complete(thread) && !thread->is_task) {

@@ -2,17 +2,29 @@
 #pragma once
 
 #include "render/sites.h"
+#include "snapshot/variables.h"
 
 struct call {
     uint32_t site;
     bool is_physical;             /* the frame's sp, fp and flags belong to this call */
-    const struct frame *physical; /* NULL for marks, and beyond the end of a cut-off stack */
+    const struct frame *physical; /* NULL for marks and tail calls, and beyond a cut-off stack */
     const struct managed_frame *managed;
+    const struct native_call *native; /* from btsym --vars, or NULL */
 };
+
+/* Its variables and slots. */
+static inline const struct managed_value *call_values(const struct call *call, size_t *count)
+{
+    *count = call->managed  ? call->managed->value_count
+             : call->native ? call->native->value_count
+                            : 0;
+    return call->managed ? call->managed->values : call->native ? call->native->values : NULL;
+}
 
 static inline bool call_has_values(const struct call *call)
 {
-    return call->managed && call->managed->value_count > 0;
+    size_t count = 0;
+    return call_values(call, &count) && count > 0;
 }
 
 struct calls {

@@ -80,7 +80,7 @@ static void add_recursion(struct signature *signature)
 
 static bool is_outside_platform(const struct site_content *site)
 {
-    return !(site->flags & (SITE_MARK | SITE_BAD_PC)) && !site_is_platform(site);
+    return !(site->flags & (SITE_MARK | SITE_BAD_PC | SITE_TAIL_CALL)) && !site_is_platform(site);
 }
 
 /* The ways in which a program ends itself say nothing of why it did. */

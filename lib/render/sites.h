@@ -21,8 +21,9 @@ enum site_flag {
     SITE_SIGNAL = 1 << 6,
     SITE_BAD_PC = 1 << 7,
     SITE_BAD_FRAME_POINTER = 1 << 8,
-    SITE_GAP = 1 << 9,  /* a mark: frames are missing here */
-    SITE_CUT = 1 << 10, /* a mark: the stack ends before its root */
+    SITE_GAP = 1 << 9,        /* a mark: frames are missing here */
+    SITE_CUT = 1 << 10,       /* a mark: the stack ends before its root */
+    SITE_TAIL_CALL = 1 << 11, /* its frame is gone from the stack */
     SITE_MARK = SITE_GAP | SITE_CUT,
 };
 

@@ -109,6 +109,12 @@ struct managed_thread {
     size_t count;
 };
 
+/* See snapshot/variables.h. */
+struct native_frames {
+    struct native_frame *items; /* innermost first */
+    size_t count;
+};
+
 /* One level of an inline chain. Unknown strings are NULL, and unknown numbers zero. */
 struct source_frame {
     const char *function, *file;

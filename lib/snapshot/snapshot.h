@@ -60,6 +60,7 @@ struct thread {
 
     struct stack stack;
     struct managed_thread managed;
+    struct native_frames native; /* from btsym --vars */
 };
 
 /* A file that is no module but holds names, such as an assembly or its PDB. */

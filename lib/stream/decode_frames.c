@@ -1,6 +1,6 @@
 /* Decodes the records that the filters write. */
 #include "stream/held_locks.h"
-#include "stream/unpack.h"
+#include "stream/variables.h"
 
 /* Far more than the few dozen that can occur; writing a stack searches them for each frame. */
 enum { STYLE_LIMIT = 1024 };
@@ -94,18 +94,18 @@ void decode_stack(struct decoder *decoder, const msgpack_object *body)
     }
 }
 
-static void decode_values(struct decoder *decoder, msgpack_object_array items, size_t first,
-                          struct managed_frame *frame)
+const struct managed_value *unpack_values(struct decoder *decoder, msgpack_object_array items,
+                                          size_t first, size_t *count)
 {
-    frame->value_count = items.size - first;
+    *count = items.size - min_u64(items.size, first);
     struct managed_value *values =
-        ARENA_NEW(&decoder->snapshot->arena, struct managed_value, frame->value_count);
-    for (size_t i = 0; i < frame->value_count; i++) {
+        ARENA_NEW(&decoder->snapshot->arena, struct managed_value, *count);
+    for (size_t i = 0; i < *count; i++) {
         unpack_fields(decoder, &items.ptr[first + i], value_fields, &values[i]);
         unpack_require(decoder, values[i].name);
         values[i].role = (uint32_t)values[i].role > VALUE_SLOT ? VALUE_LOCAL : values[i].role;
     }
-    frame->values = values;
+    return values;
 }
 
 void unpack_managed_frames(struct decoder *decoder, msgpack_object_array frames,
@@ -130,7 +130,7 @@ void unpack_managed_frames(struct decoder *decoder, msgpack_object_array frames,
         }
         frame->site = sites->items[site];
         if (items.size > 3) {
-            decode_values(decoder, items, 3, frame);
+            frame->values = unpack_values(decoder, items, 3, &frame->value_count);
         }
     }
 }
@@ -166,6 +166,7 @@ void decode_managed(struct decoder *decoder, const msgpack_object *body)
 
 void decode_symbols(struct decoder *decoder, const msgpack_object *body)
 {
+    unpack_variables(decoder, body);
     msgpack_object_array symbols = unpack_list(decoder, body, "symbols");
     for (size_t i = 0; i < symbols.size && !decoder->problem; i++) {
         msgpack_object_array items = unpack_array(decoder, &symbols.ptr[i]);

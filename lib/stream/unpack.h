@@ -79,6 +79,10 @@ struct thread *unpack_thread(struct decoder *decoder, const msgpack_object *inde
 /* Fails unless a string that every reader counts on is there. */
 void unpack_require(struct decoder *decoder, const char *text);
 
+/* The items from `first` on, each a map of one value. */
+const struct managed_value *unpack_values(struct decoder *decoder, msgpack_object_array items,
+                                          size_t first, size_t *count);
+
 struct site_list {
     struct managed_site *items;
     size_t count, capacity;

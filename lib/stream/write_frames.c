@@ -1,6 +1,6 @@
 /* The records that the filters write. */
 #include "stream/held_locks.h"
-#include "stream/pack.h"
+#include "stream/variables.h"
 
 static bool same_word(const char *left, const char *right)
 {
@@ -158,7 +158,11 @@ static void write_managed(struct stream_writer *writer, const struct snapshot *s
 
 static void write_symbols(struct stream_writer *writer, const struct snapshot *snapshot)
 {
-    pack_record_of(writer, RECORD_SYMBOLS, 1);
+    bool has_variables = stream_count_variables(snapshot) > 0;
+    pack_record_of(writer, RECORD_SYMBOLS, 1U + has_variables);
+    if (has_variables) {
+        pack_variables(writer, snapshot);
+    }
     pack_list(writer, "symbols", snapshot->new_symbols.count);
     for (size_t i = 0; i < snapshot->new_symbols.count; i++) {
         uint64_t address = snapshot->new_symbols.items[i];

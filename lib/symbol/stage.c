@@ -1,7 +1,9 @@
 #include "symbol/stage.h"
 
 #include "base/text.h"
+#include "snapshot/variables.h"
 #include "symbol/demangle.h"
+#include "symbol/variables/variables.h"
 #include "target/symbol_hints.h"
 
 struct named_module {
@@ -9,6 +11,18 @@ struct named_module {
     struct symbol_files files;
     uint64_t bias;
 };
+
+static void collect_address(struct symbol_stage *state, const struct snapshot *snapshot,
+                            const struct frame *frame)
+{
+    uint64_t address = frame_lookup_address(frame);
+    void **slot = map_slot(&state->seen, address);
+    if (!*slot &&
+        (strcmp(frame->kind, KIND_NATIVE) == 0 || snapshot_find_module(snapshot, address))) {
+        *slot = state;
+        VECTOR_PUSH(&state->addresses, address);
+    }
+}
 
 static void collect_addresses(struct symbol_stage *state, const struct snapshot *snapshot)
 {
@@ -19,13 +33,19 @@ static void collect_addresses(struct symbol_stage *state, const struct snapshot 
     for (size_t i = 0; i < snapshot_stack_count(snapshot); i++) {
         const struct thread *thread = snapshot_stack_at(snapshot, i);
         for (size_t j = 0; !thread->carried && j < thread->stack.count; j++) {
-            const struct frame *frame = &thread->stack.frames[j];
-            uint64_t address = frame_lookup_address(frame);
-            void **slot = map_slot(&state->seen, address);
-            if (!*slot && (strcmp(frame->kind, KIND_NATIVE) == 0 ||
-                           snapshot_find_module(snapshot, address))) {
-                *slot = state;
-                VECTOR_PUSH(&state->addresses, address);
+            collect_address(state, snapshot, &thread->stack.frames[j]);
+        }
+    }
+}
+
+static void collect_tail_calls(struct symbol_stage *state, const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->threads.count; i++) {
+        const struct thread *thread = &snapshot->threads.items[i];
+        for (size_t j = 0; !thread->carried && j < thread->native.count; j++) {
+            struct frame frame = native_frame_as_physical(&thread->native.items[j]);
+            if (thread->native.items[j].is_tail_call) {
+                collect_address(state, snapshot, &frame);
             }
         }
     }
@@ -140,17 +160,6 @@ static void report_missing(struct symbol_stage *state, const struct module *modu
     }
 }
 
-/* A minidump gives only a module's start, so its bias was a guess if the file was missing. */
-static uint64_t bias_of(const struct snapshot *snapshot, const struct module *module,
-                        const struct object *loaded)
-{
-    if (!loaded || loaded->segments.count == 0 || strcmp(snapshot->source, "minidump") != 0) {
-        return module->bias;
-    }
-    const struct object_segment *first = &loaded->segments.items[0];
-    return module->start - (first->address - first->file_offset);
-}
-
 /* Changes `addresses`, which all lie in the module, to the file's own. */
 static void add_request(struct symbol_stage *state, const struct module *module,
                         uint64_t *addresses, size_t count)
@@ -158,7 +167,7 @@ static void add_request(struct symbol_stage *state, const struct module *module,
     const struct snapshot *snapshot = state->target.snapshot;
     struct symbol_files files = symbol_files_find(state->session.options.finder, snapshot, module);
     struct symbolizer *symbolizer = session_symbolizer(&state->session, snapshot, module, files);
-    uint64_t bias = bias_of(snapshot, module, files.loaded);
+    uint64_t bias = symbol_files_bias(&files, snapshot, module);
     /* Go's own tables say what its DWARF does, in the words of its tracebacks, and far sooner. */
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
@@ -233,6 +242,14 @@ bool symbol_stage_run(void *context, struct snapshot *snapshot, struct error *er
     if (!symbolize_addresses(state, error)) {
         return false;
     }
+    if (state->wants_variables) {
+        variables_add(&state->session, snapshot);
+    }
+    /* Those of an earlier run count too, since all symbols are written anew. */
+    collect_tail_calls(state, snapshot);
+    if (!symbolize_addresses(state, error)) {
+        return false;
+    }
     return !state->exporter.directory ||
            export_companions(&state->exporter, state->session.options.finder, snapshot,
                              state->target.notices, error);
@@ -242,6 +259,7 @@ void symbol_stage_init(struct symbol_stage *state, const struct symbol_options *
                        struct notices *notices)
 {
     *state = (struct symbol_stage){.exporter.directory = options->export_directory,
+                                   .wants_variables = options->variables,
                                    .target.notices = notices};
     session_init(&state->session, &options->session, notices);
 }

@@ -9,11 +9,13 @@ struct symbol_options {
     struct session_options session;
     const char *export_directory;
     bool drop_memory;
+    bool variables; /* the snapshots must then have their registers */
 };
 
 struct symbol_stage {
     struct session session;
     struct exporter exporter;
+    bool wants_variables;
     struct target target;
     struct map seen;            /* the addresses looked up since the last full snapshot */
     VECTOR(uint64_t) addresses; /* those that are new in this snapshot, sorted */

@@ -17,6 +17,18 @@ struct symbol_files symbol_files_find(struct finder *finder, const struct snapsh
     return files;
 }
 
+/* A minidump gives only a module's start, so its bias was a guess if the file was missing. */
+uint64_t symbol_files_bias(const struct symbol_files *files, const struct snapshot *snapshot,
+                           const struct module *module)
+{
+    const struct object *loaded = files->loaded;
+    if (!loaded || loaded->segments.count == 0 || strcmp(snapshot->source, "minidump") != 0) {
+        return module->bias;
+    }
+    const struct object_segment *first = &loaded->segments.items[0];
+    return module->start - (first->address - first->file_offset);
+}
+
 void symbol_files_identify(const struct symbol_files *files, struct buffer *key)
 {
     struct object *objects[] = {files->loaded, files->debug, files->supplement, files->package};

@@ -420,6 +420,27 @@ void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t address, struct a
     }
 }
 
+bool symbolizer_find_symbol(struct symbolizer *symbolizer, uint64_t address,
+                            struct object_symbol *symbol)
+{
+    prepare_symbols(symbolizer);
+    uint32_t page = boundaries_find(&symbolizer->symbols.boundaries, address);
+    return symbol_table_find(symbol_page(symbolizer, page), address, symbol);
+}
+
+bool symbolizer_find_unit(struct symbolizer *symbolizer, uint64_t address, uint64_t *offset)
+{
+    const struct listed_unit *unit = unit_at(symbolizer, address);
+    *offset = unit ? unit->offset : 0;
+    return unit != NULL;
+}
+
+struct dwarf_source symbolizer_load_dwarf(struct symbolizer *symbolizer)
+{
+    return symbolizer->has_dwarf ? module_dwarf_load(&symbolizer->dwarf, SECTION_COUNT)
+                                 : (struct dwarf_source){0};
+}
+
 const char *symbolizer_split_file(struct symbolizer *symbolizer, uint64_t address, uint64_t *id)
 {
     const struct unit_table *unit = prepared_unit_at(symbolizer, address);

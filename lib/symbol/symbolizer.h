@@ -15,6 +15,7 @@ struct symbolizer_options {
 };
 
 struct symbolizer;
+struct dwarf_source;
 
 /* Copies the module, and what the finder needs of the snapshot. Works even with no files. */
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options,
@@ -43,6 +44,14 @@ void symbolizer_start_saving(struct symbolizer *symbolizer);
 /* By the tables of a Go program, which need no preparing. No frames for other code. */
 struct symbol symbolizer_lookup_go(struct symbolizer *symbolizer, uint64_t address);
 void symbolizer_lookup(struct symbolizer *symbolizer, uint64_t address, struct answer *answer);
+
+/* These three need no preparation. */
+bool symbolizer_find_symbol(struct symbolizer *symbolizer, uint64_t address,
+                            struct object_symbol *symbol);
+/* Gives the offset of the unit that describes the address. */
+bool symbolizer_find_unit(struct symbolizer *symbolizer, uint64_t address, uint64_t *offset);
+/* All of the module's DWARF, for a worker to read. Its `file` is NULL if there is none. */
+struct dwarf_source symbolizer_load_dwarf(struct symbolizer *symbolizer);
 
 /* The .dwo file that was read for an address, or NULL. */
 const char *symbolizer_split_file(struct symbolizer *symbolizer, uint64_t address, uint64_t *id);

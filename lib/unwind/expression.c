@@ -2,56 +2,47 @@
 
 #include "unwind/dwarf_constants.h"
 
-enum { STACK_LIMIT = 64, OPERATION_LIMIT = 10000 };
+enum { OPERATION_LIMIT = 10000 };
 
-struct machine {
-    struct cursor code;
-    struct step *step;
-    unsigned bits; /* values are as wide as the target's words */
-    const char *end;
-    size_t depth;
-    uint64_t stack[STACK_LIMIT];
-};
-
-static uint64_t fail(struct machine *machine, const char *end)
+static uint64_t fail(struct expression_machine *machine, const char *end)
 {
     machine->end = machine->end ? machine->end : end;
     cursor_fail(&machine->code);
     return 0;
 }
 
-static void push(struct machine *machine, uint64_t value)
+void expression_push(struct expression_machine *machine, uint64_t value)
 {
-    if (machine->depth == STACK_LIMIT) {
+    if (machine->depth == EXPRESSION_STACK_LIMIT) {
         fail(machine, END_BAD_UNWIND_INFO);
     } else {
         machine->stack[machine->depth++] = machine->bits == 32 ? (uint32_t)value : value;
     }
 }
 
-static uint64_t peek(struct machine *machine, size_t down)
+static uint64_t peek(struct expression_machine *machine, size_t down)
 {
     return down < machine->depth ? machine->stack[machine->depth - 1 - down]
                                  : fail(machine, END_BAD_UNWIND_INFO);
 }
 
-static uint64_t pop(struct machine *machine)
+uint64_t expression_pop(struct expression_machine *machine)
 {
     uint64_t value = peek(machine, 0);
     machine->depth -= machine->depth > 0;
     return value;
 }
 
-static uint64_t read_register(struct machine *machine, uint64_t number)
+static uint64_t read_register(struct expression_machine *machine, uint64_t number)
 {
     unsigned slot = machine->step->arch->slot_of_dwarf(number);
     return registers_has(machine->step->callee, slot) ? machine->step->callee->values[slot]
                                                       : fail(machine, END_MISSING_REGISTER);
 }
 
-static uint64_t dereference(struct machine *machine, size_t size)
+static uint64_t dereference(struct expression_machine *machine, size_t size)
 {
-    uint64_t address = pop(machine);
+    uint64_t address = expression_pop(machine);
     uint8_t raw[sizeof(uint64_t)];
     if (machine->code.failed || size == 0 || size * 8 > machine->bits) {
         return fail(machine, END_BAD_UNWIND_INFO);
@@ -61,7 +52,8 @@ static uint64_t dereference(struct machine *machine, size_t size)
                                : fail(machine, end_of_failed_read(status));
 }
 
-static uint64_t combine(struct machine *machine, uint8_t operation, uint64_t left, uint64_t right)
+static uint64_t combine(struct expression_machine *machine, uint8_t operation, uint64_t left,
+                        uint64_t right)
 {
     int64_t signed_left = sign_extend(left, machine->bits);
     int64_t signed_right = sign_extend(right, machine->bits);
@@ -109,7 +101,7 @@ static uint64_t combine(struct machine *machine, uint8_t operation, uint64_t lef
 }
 
 /* The value that an operation pushes. */
-static uint64_t compute(struct machine *machine, uint8_t operation)
+static uint64_t compute(struct expression_machine *machine, uint8_t operation)
 {
     struct cursor *code = &machine->code;
     if (operation >= DW_OP_lit0 && operation <= DW_OP_lit31) {
@@ -149,23 +141,23 @@ static uint64_t compute(struct machine *machine, uint8_t operation)
     case DW_OP_deref_size:
         return dereference(machine, cursor_u8(code));
     case DW_OP_abs:
-        top = pop(machine);
+        top = expression_pop(machine);
         return sign_extend(top, machine->bits) < 0 ? -top : top;
     case DW_OP_neg:
-        return -pop(machine);
+        return -expression_pop(machine);
     case DW_OP_not:
-        return ~pop(machine);
+        return ~expression_pop(machine);
     case DW_OP_plus_uconst:
-        top = pop(machine);
+        top = expression_pop(machine);
         return top + cursor_uleb128(code);
     default:
-        top = pop(machine);
-        return combine(machine, operation, pop(machine), top);
+        top = expression_pop(machine);
+        return combine(machine, operation, expression_pop(machine), top);
     }
 }
 
 /* Moves the top of the stack below the `count` values under it. */
-static void sink(struct machine *machine, size_t count)
+static void sink(struct expression_machine *machine, size_t count)
 {
     peek(machine, count);
     if (!machine->code.failed) {
@@ -176,40 +168,46 @@ static void sink(struct machine *machine, size_t count)
     }
 }
 
-static void execute(struct machine *machine, uint8_t operation)
+void expression_execute(struct expression_machine *machine, uint8_t operation)
 {
     if (operation == DW_OP_skip || operation == DW_OP_bra) {
         int64_t distance = cursor_signed(&machine->code, sizeof(int16_t));
-        if (operation == DW_OP_skip || pop(machine) != 0) {
+        if (operation == DW_OP_skip || expression_pop(machine) != 0) {
             cursor_seek(&machine->code, machine->code.offset + (uint64_t)distance);
         }
     } else if (operation == DW_OP_drop) {
-        pop(machine);
+        expression_pop(machine);
     } else if (operation == DW_OP_swap || operation == DW_OP_rot) {
         sink(machine, operation == DW_OP_swap ? 1 : 2);
     } else if (operation != DW_OP_nop) {
-        push(machine, compute(machine, operation));
+        expression_push(machine, compute(machine, operation));
     }
+}
+
+void expression_begin(struct expression_machine *machine, struct cursor code, struct step *step)
+{
+    machine->code = code;
+    machine->step = step;
+    machine->bits = step->arch->encoding.word_size * 8U;
+    machine->end = NULL;
+    machine->depth = 0;
 }
 
 bool expression_evaluate(struct bytes expression, struct step *step, const uint64_t *initial,
                          uint64_t *result)
 {
-    struct machine machine = {
-        .code = cursor_over(expression, step->arch->encoding),
-        .step = step,
-        .bits = step->arch->encoding.word_size * 8U,
-    };
+    struct expression_machine machine;
+    expression_begin(&machine, cursor_over(expression, step->arch->encoding), step);
     if (initial) {
-        push(&machine, *initial);
+        expression_push(&machine, *initial);
     }
     for (unsigned count = 0; cursor_more(&machine.code); count++) {
-        execute(&machine, cursor_u8(&machine.code));
+        expression_execute(&machine, cursor_u8(&machine.code));
         if (count == OPERATION_LIMIT) {
             fail(&machine, END_BAD_UNWIND_INFO);
         }
     }
-    *result = pop(&machine);
+    *result = expression_pop(&machine);
     if (machine.code.failed) {
         step->end = machine.end ? machine.end : END_BAD_UNWIND_INFO;
     }

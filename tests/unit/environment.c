@@ -12,8 +12,9 @@ static struct environment environment;
 
 static void erase(uint8_t stack[STACK_SIZE], const struct mappings *mappings)
 {
+    CLEANUP(buffer_deinit) struct buffer erased = {0};
     environment_erase(&environment, (struct range){STACK_ADDRESS, STACK_SIZE, RANGE_BYTES, stack},
-                      mappings, LITTLE_ENDIAN_64);
+                      mappings, LITTLE_ENDIAN_64, &erased);
 }
 
 static void test_every_length_and_place(void)

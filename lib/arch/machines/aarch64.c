@@ -93,6 +93,17 @@ static uint8_t slot_of_dwarf(uint64_t number)
     return number < REGISTER_COUNT ? (uint8_t)number : REGISTER_NONE;
 }
 
+enum { DWARF_V0 = 64, VECTOR_COUNT = 32, DWARF_V8 = DWARF_V0 + 8, SAVED_VECTOR_COUNT = 8 };
+
+/* v8 to v15 take the slots of x0 to x7, which no frame saves. */
+static uint8_t slot_with_saved_vectors(uint64_t number)
+{
+    if (number - DWARF_V8 < SAVED_VECTOR_COUNT) {
+        return (uint8_t)(number - DWARF_V8);
+    }
+    return number < SAVED_VECTOR_COUNT ? REGISTER_NONE : slot_of_dwarf(number);
+}
+
 /* Linux gives a process addresses above 48 bits only if it asks for them one by one. */
 static uint64_t strip_return_address(uint64_t address, uint64_t mask)
 {
@@ -506,6 +517,8 @@ const struct arch arch_aarch64 = {
     .sp = SP,
     .fp = FP,
     .link = LINK,
+    .float_registers = {DWARF_V0, VECTOR_COUNT, 0, DWARF_V8, SAVED_VECTOR_COUNT,
+                        slot_with_saved_vectors},
     .callee_saved = REGISTER_BIT(LINK) - REGISTER_BIT(19),
     .exception_data = REGISTER_BIT(4) - REGISTER_BIT(0),
     .red_zone = 128, /* on macOS; Linux has none */

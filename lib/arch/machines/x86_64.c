@@ -232,6 +232,8 @@ const struct arch arch_x86_64 = {
     .sp = RSP,
     .fp = RBP,
     .link = REGISTER_NONE,
+    /* xmm0 to xmm15: xmm_space in user_fpregs_struct of <sys/user.h>. */
+    .float_registers = {.first = 17, .count = 16, .offset = 160},
     .callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(RBP) | REGISTER_BIT(R12) | REGISTER_BIT(R13) |
                     REGISTER_BIT(R14) | REGISTER_BIT(R15),
     .exception_data = REGISTER_BIT(RAX) | REGISTER_BIT(RDX),

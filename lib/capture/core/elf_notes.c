@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "capture/core/signals.h"
 #include "object/elf_format.h"
+#include "snapshot/variables.h"
 
 enum {
     NOTE_ALIGNMENT = 4,
@@ -113,6 +114,7 @@ static bool read_note(struct core *core, struct elf_notes *notes, uint32_t type,
                                NT_SIGINFO,
                                NT_AUXV,
                                NT_FILE,
+                               core->snapshot->has_values ? NT_PRFPREG : 0,
                                arch->thread_pointer_note.type,
                                arch->signature_mask_note.type};
     /* Vector registers are most of the notes' bulk: do not fetch them. */
@@ -137,6 +139,8 @@ static bool read_note(struct core *core, struct elf_notes *notes, uint32_t type,
         notes->auxiliary = auxiliary_vector_parse(note.bytes, note.encoding);
     } else if (type == NT_FILE) {
         read_files(snapshot, notes, note);
+    } else if (type == NT_PRFPREG && snapshot->threads.count > 0) {
+        snapshot_keep_float_registers(snapshot, VECTOR_LAST(&snapshot->threads), note.bytes);
     } else if (type == arch->signature_mask_note.type) {
         snapshot->pointer_signature_mask = arch->signature_mask_note.read(note);
     } else if (snapshot->threads.count > 0) {

@@ -152,6 +152,9 @@ static void read_stopped(struct process *process, struct live_thread *thread)
     if (!tracee_read_registers(thread->tid, arch, record)) {
         return;
     }
+    if (process->capture.snapshot.has_values) {
+        tracee_keep_float_registers(&process->capture.snapshot, record);
+    }
     if (thread->held && may_be_cut_short(arch, record)) {
         repair_examine(thread->tid, arch, &thread->stop);
     }

@@ -52,6 +52,7 @@ static void write_site(struct json_writer *json, const struct site_content *cont
         json_integer(json, "native_offset", source->native_offset);
     }
     json_flag(json, "inlined", content->flags & SITE_INLINED);
+    json_flag(json, "tail_call", content->flags & SITE_TAIL_CALL);
     json_flag(json, "hosted", content->flags & SITE_HOSTED);
     json_flag(json, "approximate", content->flags & SITE_APPROXIMATE);
 }
@@ -134,11 +135,13 @@ static void append_physical(struct render *render, const struct arch *arch,
     buffer_append_char(out, ']');
 }
 
-static void append_values(struct buffer *out, const struct managed_frame *frame, bool slots)
+static void append_values(struct buffer *out, const struct call *call, bool slots)
 {
     struct json_writer json = {0};
-    for (size_t index = 0; index < frame->value_count; index++) {
-        const struct managed_value *value = &frame->values[index];
+    size_t count = 0;
+    const struct managed_value *values = call_values(call, &count);
+    for (size_t index = 0; index < count; index++) {
+        const struct managed_value *value = &values[index];
         if ((value->role == VALUE_SLOT) != slots) {
             continue;
         }
@@ -178,6 +181,16 @@ static void append_locks(struct buffer *out, const struct managed_frame *frame)
     json_writer_deinit(&json);
 }
 
+static void append_source(struct render *render, const char *source)
+{
+    struct json_state *state = render->format_state;
+    struct json_writer json CLEANUP(json_writer_deinit);
+    begin_members(&json, &state->scratch);
+    json_string(&json, "source", source);
+    buffer_append_char(&render->out, ',');
+    buffer_append(&render->out, state->scratch.items, state->scratch.count);
+}
+
 static void write_frames(struct render *render, struct json_writer *json, const struct arch *arch)
 {
     struct buffer *out = &render->out;
@@ -207,9 +220,12 @@ static void write_frames(struct render *render, struct json_writer *json, const 
         if (call->managed && call->managed->lock_count > 0) {
             append_locks(out, call->managed);
         }
+        if (call->native && call->native->source) {
+            append_source(render, call->native->source);
+        }
         if (call_has_values(call)) {
-            append_values(out, call->managed, false);
-            append_values(out, call->managed, true);
+            append_values(out, call, false);
+            append_values(out, call, true);
         }
         buffer_append_char(out, '}');
         render_spill(render);

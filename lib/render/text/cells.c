@@ -17,6 +17,7 @@ static const struct {
     const char *style, *text;
 } tags[] = {
     {SITE_INLINED, STYLE_DIM, " [inlined]"},
+    {SITE_TAIL_CALL, STYLE_DIM, " [tail call]"},
     {SITE_APPROXIMATE, STYLE_WARNING, " [approximate]"},
     {SITE_SIGNAL, STYLE_WARNING, " [signal handler called]"},
     {SITE_BAD_PC, STYLE_ALARM, " [bad pc]"},

@@ -37,8 +37,8 @@ static struct text_row find_repeats(const uint32_t *places, size_t count, size_t
 
 static bool is_plain_runtime_frame(const struct render *render, size_t call)
 {
-    return (render_site(render, call)->content.flags & ~(unsigned)(SITE_INLINED | SITE_PROGRAM)) ==
-           SITE_RUNTIME;
+    return (render_site(render, call)->content.flags &
+            ~(unsigned)(SITE_INLINED | SITE_TAIL_CALL | SITE_PROGRAM)) == SITE_RUNTIME;
 }
 
 static struct text_row find_runtime_frames(const struct render *render, size_t first)
@@ -84,11 +84,10 @@ static bool is_parking_function(const char *name)
 static bool is_platform_frame(struct render *render, size_t call)
 {
     unsigned flags = render_site(render, call)->content.flags;
-    unsigned harmless =
-        SITE_INLINED | SITE_PROGRAM | SITE_RUNTIME | SITE_MANAGED | SITE_APPROXIMATE;
-    const struct call *item = &render->calls.items[call];
+    unsigned harmless = SITE_INLINED | SITE_TAIL_CALL | SITE_PROGRAM | SITE_RUNTIME | SITE_MANAGED |
+                        SITE_APPROXIMATE;
     return !(flags & ~harmless) && text_cells_of(render, call)->owner == OWNER_PLATFORM &&
-           !call_has_details(item) &&
+           !call_has_details(render, call) &&
            !text_equal(render_site(render, call)->content.source.kind, "kernel");
 }
 
@@ -146,15 +145,15 @@ static size_t first_starting_frame(struct render *render)
     return first > 0 && count - first >= LEAST_FOLDED_FRAMES ? first : count;
 }
 
-static void list_places(struct text_rows *rows, const struct render *render)
+static void list_places(struct text_rows *rows, struct render *render)
 {
     VECTOR_RESERVE(&rows->places, render->calls.count);
     for (size_t call = 0; call < render->calls.count; call++) {
         const struct site *site = render_site(render, call);
         /* All of an interpreter's methods have the same few addresses, so that is no recursion. */
         bool is_unnamed = (site->content.flags & SITE_MANAGED) && !site->content.source.function;
-        bool is_unique = is_unnamed || call_has_details(&render->calls.items[call]) ||
-                         (site->content.flags & SITE_MARK);
+        bool is_unique =
+            is_unnamed || call_has_details(render, call) || (site->content.flags & SITE_MARK);
         rows->places.items[call] = is_unique ? UINT32_MAX - (uint32_t)call : site->place;
     }
 }
@@ -237,4 +236,15 @@ void text_rows_deinit(struct text_rows *rows)
 {
     VECTOR_DEINIT(&rows->places);
     VECTOR_DEINIT(rows);
+}
+
+bool call_has_details(struct render *render, size_t index)
+{
+    const struct call *call = &render->calls.items[index];
+    if (call->native) {
+        /* The variables of the C library and the like would bury those of the application. */
+        return (call->native->source || call_has_values(call)) &&
+               (render->options.all || text_cells_of(render, index)->owner != OWNER_PLATFORM);
+    }
+    return call_has_values(call) || (call->managed && call->managed->lock_count > 0);
 }

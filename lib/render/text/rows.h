@@ -28,10 +28,7 @@ struct text_rows {
 };
 
 /* Whether lines follow the frame's own. */
-static inline bool call_has_details(const struct call *call)
-{
-    return call_has_values(call) || (call->managed && call->managed->lock_count > 0);
-}
+bool call_has_details(struct render *render, size_t index);
 
 /* Replaces the rows with those of `render->calls`. */
 void text_rows_plan(struct text_rows *rows, struct render *render, bool is_waiting);

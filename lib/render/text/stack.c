@@ -56,12 +56,14 @@ static void begin_note(struct stack_layout *layout, size_t extra, const char *st
     pen_begin(layout->pen, style);
 }
 
-static void write_values(struct stack_layout *layout, const struct managed_frame *frame)
+static void write_values(struct stack_layout *layout, const struct call *call)
 {
     static const char *const roles[] = {
         [VALUE_ARGUMENT] = "argument", [VALUE_LOCAL] = "local", [VALUE_SLOT] = "slot"};
-    for (size_t index = 0; index < frame->value_count; index++) {
-        const struct managed_value *value = &frame->values[index];
+    size_t count = 0;
+    const struct managed_value *values = call_values(call, &count);
+    for (size_t index = 0; index < count; index++) {
+        const struct managed_value *value = &values[index];
         begin_note(layout, 4, STYLE_DIM);
         buffer_append_string(layout->pen.out,
                              value->role < COUNT_OF(roles) ? roles[value->role] : "value");
@@ -158,8 +160,16 @@ static void write_frame(struct stack_layout *layout, const struct text_row *row)
     if (frame && call->is_physical && layout->render->options.registers) {
         write_frame_registers(layout, frame);
     }
-    if (call_has_values(call)) {
-        write_values(layout, call->managed);
+    if (call->native && call->native->source && call_has_details(layout->render, row->first)) {
+        begin_note(layout, 4, STYLE_DIM);
+        buffer_printf(out, "%" PRIu32 " |",
+                      render_site(layout->render, row->first)->content.source.line);
+        pen_end(layout->pen);
+        pen_name(layout->pen, " ", call->native->source);
+        buffer_append_char(out, '\n');
+    }
+    if (call_has_details(layout->render, row->first)) {
+        write_values(layout, call);
     }
     if (call->managed) {
         write_locks(layout, call->managed);
@@ -256,11 +266,10 @@ static void write_fold(struct stack_layout *layout, const struct text_row *row)
     }
 }
 
-bool text_stack_has_details(const struct render *render, UNUSED struct text_stack_options options)
+bool text_stack_has_details(struct render *render, UNUSED struct text_stack_options options)
 {
     for (size_t call = 0; call < render->calls.count; call++) {
-        if (call_has_details(&render->calls.items[call]) ||
-            was_scanned(&render->calls.items[call])) {
+        if (call_has_details(render, call) || was_scanned(&render->calls.items[call])) {
             return true;
         }
     }

@@ -15,7 +15,7 @@ struct text_stack_options {
 void text_stack_write(struct text_rows *rows, struct render *render,
                       struct text_stack_options options, struct buffer *out);
 /* Whether the lines show more than functions and lines, such as values or registers. */
-bool text_stack_has_details(const struct render *render, struct text_stack_options options);
+bool text_stack_has_details(struct render *render, struct text_stack_options options);
 /* For the call that started a task: one line. */
 void text_stack_write_creator(struct render *render, struct pen pen);
 /* A function's name with no parameters, and in few columns. */

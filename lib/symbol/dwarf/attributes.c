@@ -46,6 +46,8 @@ static const uint8_t standard_attributes[] = {
     [DW_AT_discr] = 1 + AT_DISCRIMINANT,
     [DW_AT_discr_value] = 1 + AT_DISCRIMINANT_VALUE,
     [DW_AT_call_return_pc] = 1 + AT_RETURN_PC,
+    [DW_AT_call_pc] = 1 + AT_CALL_PC,
+    [DW_AT_endianity] = 1 + AT_UNUSUAL_LAYOUT,
     [DW_AT_call_origin] = 1 + AT_CALLEE,
     [DW_AT_call_target] = 1 + AT_CALL_TARGET,
     [DW_AT_call_value] = 1 + AT_CALL_VALUE,
@@ -78,6 +80,8 @@ static size_t attribute_of(uint64_t name)
         return AT_CALL_TARGET;
     case DW_AT_GNU_call_site_value:
         return AT_CALL_VALUE;
+    case DW_AT_GNU_bias:
+        return AT_UNUSUAL_LAYOUT;
     case DW_AT_GNU_tail_call:
         return AT_TAIL_CALL;
     case DW_AT_GNU_all_call_sites:

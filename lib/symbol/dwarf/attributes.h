@@ -49,10 +49,11 @@ enum attribute {
     AT_LOWER_BOUND,
     AT_UPPER_BOUND,
     AT_ELEMENT_COUNT,
-    AT_UNUSUAL_LAYOUT, /* a stride, or data that lies elsewhere, as in Fortran's and Ada's arrays */
+    AT_UNUSUAL_LAYOUT, /* a stride, a bias, a byte order, or data that lies elsewhere */
     AT_DISCRIMINANT,
     AT_DISCRIMINANT_VALUE,
     AT_RETURN_PC,
+    AT_CALL_PC,
     AT_CALLEE,
     AT_CALL_TARGET,
     AT_CALL_VALUE,

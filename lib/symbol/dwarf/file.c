@@ -1,5 +1,7 @@
 #include "symbol/dwarf/file.h"
 
+#include "symbol/dwarf/unit.h"
+
 #include <dwarf.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -102,6 +104,11 @@ bool dwarf_file_load(struct dwarf_file *file, struct object *object, const char 
 
 void dwarf_file_deinit(struct dwarf_file *file)
 {
+    while (file->shared_units) {
+        AUTO_FREE struct dwarf_unit *unit = file->shared_units;
+        file->shared_units = unit->next_shared;
+        dwarf_unit_close(unit);
+    }
     VECTOR_DEINIT(&file->units);
     map_deinit(&file->open_units);
     map_deinit(&file->type_units);

@@ -27,12 +27,13 @@ extern const char *const dwarf_section_names[SECTION_COUNT];
 struct dwarf_file {
     struct object *object;
     struct bytes sections[SECTION_COUNT];
-    enum dwarf_section loaded;     /* how many of them */
-    struct unit_offsets units;     /* see dwarf_file_units */
-    bool has_stray_bytes;          /* after those units */
-    struct dwarf_file *supplement; /* what dwz moved out, or NULL */
-    struct map open_units;         /* see dwarf_unit_shared */
-    struct map type_units;         /* by signature, once a reference needs one */
+    enum dwarf_section loaded;       /* how many of them */
+    struct unit_offsets units;       /* see dwarf_file_units */
+    bool has_stray_bytes;            /* after those units */
+    struct dwarf_file *supplement;   /* what dwz moved out, or NULL */
+    struct dwarf_unit *shared_units; /* see dwarf_unit_shared */
+    struct map open_units;           /* the same, by their place */
+    struct map type_units;           /* by signature, once a reference needs one */
 };
 
 /*

@@ -3,6 +3,23 @@
 /* After their lengths. */
 enum { STRING_OFFSETS_HEADER_SIZE = 4, LISTS_HEADER_SIZE = 8 };
 
+enum mangling dwarf_unit_mangling(const struct dwarf_unit *unit)
+{
+    switch (unit->attributes[AT_LANGUAGE].number) {
+    case DW_LANG_Ada83:
+    case DW_LANG_Ada95:
+        return MANGLING_ADA;
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+        return MANGLING_FORTRAN;
+    default:
+        return MANGLING_EVIDENT;
+    }
+}
+
 struct debug_entry dwarf_unit_entry_at(struct dwarf_unit *unit, uint64_t offset)
 {
     struct cursor entries = cursor_at(unit->entries, offset);
@@ -96,6 +113,8 @@ static struct dwarf_unit *share_unit(struct dwarf_file *file, enum dwarf_section
     if (!unit) {
         unit = *slot = allocate_zeroed(1, sizeof(*unit));
         *unit = (struct dwarf_unit){.file = file, .skeleton = skeleton ? skeleton : unit};
+        unit->next_shared = file->shared_units;
+        file->shared_units = unit;
         open_unit(unit, section, offset, false);
     }
     return unit->is_open ? unit : NULL;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "symbol/demangle.h"
 #include "symbol/dwarf/attributes.h"
 #include "symbol/dwarf/session.h"
 
@@ -19,6 +20,7 @@ struct dwarf_unit {
     uint64_t id;          /* of a split unit, its skeleton, or a type unit */
     uint64_t type_offset; /* of a type unit: where the type is */
     bool is_open;
+    struct dwarf_unit *next_shared;
 };
 
 /* `skeleton` is NULL but for a split unit. Close the unit even if this fails. */
@@ -27,10 +29,12 @@ bool dwarf_unit_open(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t 
 /* Likewise, but no entry other than the root can be read. */
 bool dwarf_unit_open_root(struct dwarf_unit *unit, struct dwarf_file *file, uint64_t offset);
 void dwarf_unit_close(struct dwarf_unit *unit);
-/* A unit that stays open until the worker process ends, for all who ask. NULL if it is damaged. */
+/* A unit that stays open until dwarf_file_deinit, for all who ask. NULL if it is damaged. */
 struct dwarf_unit *dwarf_unit_shared(struct dwarf_file *file, uint64_t offset,
                                      struct dwarf_unit *skeleton);
 
+/* Whether its language is Ada or Fortran. */
+enum mangling dwarf_unit_mangling(const struct dwarf_unit *unit);
 struct debug_entry dwarf_unit_entry_at(struct dwarf_unit *unit, uint64_t offset);
 /* NULL if absent. */
 const char *dwarf_unit_string(const struct dwarf_unit *unit, struct attribute_value value);

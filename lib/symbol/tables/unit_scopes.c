@@ -177,29 +177,14 @@ static bool is_c_family(uint64_t language)
     return false;
 }
 
-static uint32_t flag_of_language(uint64_t language)
-{
-    switch (language) {
-    case DW_LANG_Ada83:
-    case DW_LANG_Ada95:
-        return UNIT_ADA;
-    case DW_LANG_Fortran77:
-    case DW_LANG_Fortran90:
-    case DW_LANG_Fortran95:
-    case DW_LANG_Fortran03:
-    case DW_LANG_Fortran08:
-        return UNIT_FORTRAN;
-    default:
-        return 0;
-    }
-}
-
 void unit_builder_add_scopes(struct unit_builder *builder, struct dwarf_unit *unit)
 {
     struct scope_walk walk = {.builder = builder, .unit = unit};
     struct cursor entries = unit->entries;
     bool types_hold_code = !is_c_family(unit->attributes[AT_LANGUAGE].number);
-    builder->table.summary.flags |= flag_of_language(unit->attributes[AT_LANGUAGE].number);
+    enum mangling mangling = dwarf_unit_mangling(unit);
+    builder->table.summary.flags |= (mangling == MANGLING_ADA ? UNIT_ADA : 0U) |
+                                    (mangling == MANGLING_FORTRAN ? UNIT_FORTRAN : 0U);
     struct debug_entry root = entry_index_find(&unit->index, &entries, ROLE_ANY);
     if (root.abbreviation->has_children) {
         VECTOR_PUSH(&walk.levels, (struct scope_level){.roles = ROLES_ANYWHERE |

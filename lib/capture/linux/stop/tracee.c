@@ -1,6 +1,7 @@
 #include "capture/linux/stop/tracee.h"
 
 #include "capture/linux/stop/register_block.h"
+#include "snapshot/variables.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -118,6 +119,13 @@ bool tracee_read_registers(pid_t tid, const struct arch *arch, struct thread *th
         thread->syscall = number < 0 ? NULL : arch_syscall_name(arch, (uint64_t)number);
     }
     return true;
+}
+
+void tracee_keep_float_registers(struct snapshot *snapshot, const struct thread *thread)
+{
+    uint8_t note[KIB];
+    size_t size = register_set_read((pid_t)thread->tid, NT_PRFPREG, note, sizeof(note));
+    snapshot_keep_float_registers(snapshot, thread, (struct bytes){note, size});
 }
 
 uint64_t tracee_signature_mask(pid_t tid, const struct arch *arch)

@@ -41,5 +41,7 @@ const struct arch *tracee_arch(pid_t tid);
 
 /* Sets a stopped thread's registers, thread pointer and system call. */
 bool tracee_read_registers(pid_t tid, const struct arch *arch, struct thread *thread);
+/* For variables: adds its floating-point registers to the snapshot. */
+void tracee_keep_float_registers(struct snapshot *snapshot, const struct thread *thread);
 /* The bits of a return address that hold a signature; zero if there are none. */
 uint64_t tracee_signature_mask(pid_t tid, const struct arch *arch);

@@ -1,0 +1,12 @@
+/*
+ * A call site says which function it called. If the frame inside it is of another, tail calls led
+ * from the one to the other. Those that lie on every possible path must have been made.
+ */
+#pragma once
+
+#include "symbol/variables/frames.h"
+
+/* Replaces `all` by `physical` and the tail calls between them, outermost first, and sets `call`.
+ */
+void tail_calls_restore(struct variable_reader *reader, const struct variable_frames *physical,
+                        struct variable_frames *all);
