@@ -2,6 +2,7 @@
 
 Fails if any value differs from gdb's, or if a tail call of gdb's is missing. Prints how many of
 gdb's scalar variables are shown and equal, and how many members, elements and strings were compared.
+A value that gdb takes from a register which a call may have overwritten need not be shown.
 """
 
 from __future__ import annotations
@@ -76,13 +77,15 @@ def compare_frame(theirs: Json, ours: Json | None) -> list[str]:
     problems = []
     for variable in theirs["variables"]:
         role = "argument" if variable["is_argument"] else "local"
-        name = re.sub(r"#\d+$", "", variable["name"])
+        name = variable["name"]
         match = next((own for own in remaining if own["name"] == name and own["role"] == role), None)
         remaining = [own for own in remaining if own is not match]
         value, text = variable["value"], match["value"] if match else "<absent>"
         path = f"{theirs['function']}: {name}"
         problems += differences(value, text, path)
-        if value and ("integer" in value or "float" in value):
+        if variable["is_overwritten"] and text.startswith("<"):
+            counts["overwritten"] += value is not None
+        elif value and ("integer" in value or "float" in value):
             counts["scalars"] += 1
             counts["shown"] += not text.startswith("<")
             if text.startswith("<"):
@@ -125,7 +128,7 @@ def main() -> None:
                 for line in compare_thread(theirs[str(thread["tid"])], thread["frames"])]
     print(*problems, sep="\n")
     print(f"{counts['shown']} of {counts['scalars']} scalars, {counts['parts']} parts, "
-          f"{counts['tail calls']} tail calls")
+          f"{counts['tail calls']} tail calls, {counts['overwritten']} overwritten")
     sys.exit(bool(problems))
 
 

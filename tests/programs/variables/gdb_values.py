@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import json
+import re
 
 import gdb
 
 INTEGRAL = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_PTR)
 ELEMENT_LIMIT = 16
 DEPTH_LIMIT = 4
+SCRATCH_REGISTER = re.compile(r"\$(r[acd]x|r[sd]i|r[89]|r1[01]|xmm\d+|x\d|x1[0-8]|v[0-7]|v1[6-9]|v[23]\d)\b")
 
 
 def describe(value: gdb.Value, depth: int = 0) -> dict[str, object] | None:
     """None for what gdb cannot show either."""
     try:
+        # gdb 13 aborts on a member of a value in pieces that it has not fetched.
+        value.fetch_lazy()
         kind = value.type.strip_typedefs()
         if kind.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION) and depth < DEPTH_LIMIT:
             fields = [field for field in kind.fields() if field.name and hasattr(field, "bitpos")]
@@ -37,6 +41,21 @@ def describe(value: gdb.Value, depth: int = 0) -> dict[str, object] | None:
     return None
 
 
+def is_overwritten(frame: gdb.Frame, symbol: gdb.Symbol) -> bool:
+    """gdb assumes that calls preserve every register, and clang describes values in any."""
+    callee = frame.newer()
+    while callee and callee.type() == gdb.INLINE_FRAME:
+        callee = callee.newer()
+    if not callee or "clang" not in (symbol.symtab.producer or ""):
+        return False
+    frame.select()
+    text = gdb.execute(f"info address {symbol.name}", to_string=True)
+    ranges = re.findall(r"Range (\w+)-(\w+): (.*?)(?=Range|\Z)", text, re.S)
+    places = [place for start, end, place in ranges if int(start, 16) < frame.pc() <= int(end, 16)]
+    return any(SCRATCH_REGISTER.search(place) and "entry_value" not in place
+               for place in (places if ranges else [text]))
+
+
 def variables(frame: gdb.Frame) -> list[dict[str, object]]:
     """Innermost block first."""
     found = []
@@ -53,7 +72,8 @@ def variables(frame: gdb.Frame) -> list[dict[str, object]]:
                     value = describe(symbol.value(frame))
                 except gdb.error:
                     value = None
-                found.append({"name": symbol.name, "is_argument": symbol.is_argument, "value": value})
+                found.append({"name": symbol.name, "is_argument": symbol.is_argument, "value": value,
+                              "is_overwritten": value is not None and is_overwritten(frame, symbol)})
         block = None if block.function else block.superblock
     return found
 
