@@ -109,8 +109,13 @@ static void read_target(struct snapshot *snapshot, bool variables)
     struct memory intact = {.read = read_intact, .encoding = snapshot->arch->encoding};
     CLEANUP(notices_deinit) struct notices notices = {0};
     CLEANUP(arena_deinit) struct arena arena = {0};
-    struct target target = {snapshot, snapshot->arch, &damaged,
-                            &notices, &damaged,       .open_module = open_module};
+    struct target target = {snapshot,
+                            snapshot->arch,
+                            &damaged,
+                            &notices,
+                            &damaged,
+                            .source = &intact,
+                            .open_module = open_module};
     const struct module *module = runtime.next_module(&target, NULL);
     void *state = module ? runtime.detect(&target, &module) : NULL;
     CLEANUP(runtime_set_deinit) struct runtime_set set = {.target = &target};
@@ -121,7 +126,7 @@ static void read_target(struct snapshot *snapshot, bool variables)
     for (size_t i = 0; i < snapshot->threads.count; i++) {
         runtime_set_describe(&set, &snapshot->threads.items[i], options, &arena);
     }
-    runtime_set_list_tasks(&set, &intact, options, &arena);
+    runtime_set_list_tasks(&set, options, &arena);
 }
 
 /* The snapshots 0.bt, 1.bt... of the working folder, unwound once. */
