@@ -38,8 +38,8 @@ sampled() {
     holds '.period_ns == 5000000 and .simultaneous == false'
     holds '(.threads | length) == 6 and all(.threads[]; .end == "complete")'
     holds 'named("idle") | calls("wait_deep")'
-    snap -n 20 -r 200 --running
-    holds '[.threads[].name] == ["load"]'
+    snap -n 100 -r 200 --running
+    assert_equal "$(jq -sc '[.[].threads[].name] | unique' snap.json)" '["load"]'
 }
 
 @test "a thread that has not run is neither stopped nor written again" {

@@ -2,7 +2,7 @@
  * Which bytes are a thread's stack. Only a mapping that is surely a stack is copied to its top;
  * any other could be a heap, and gives up just the frames that the walk finds in it.
  */
-#include "capture/capture.h"
+#include "capture/stack_extent.h"
 
 enum {
     GUARD_SIZE_LIMIT = MIB,
@@ -43,7 +43,7 @@ static bool precedes_reserve(const struct mappings *mappings, const struct mappi
 }
 
 static uint64_t top_of_stack(const struct capture *capture, const struct thread *thread,
-                             const struct mapping *mapping, uint64_t sp)
+                             const struct mapping *mapping, uint64_t sp, uint64_t control_block)
 {
     const struct mappings *mappings = &capture->snapshot.mappings;
     if (capture->private_start > mapping->start && capture->private_start <= mapping->end) {
@@ -53,11 +53,14 @@ static uint64_t top_of_stack(const struct capture *capture, const struct thread 
         (mapping->path && strcmp(mapping->path, "[heap]") == 0)) {
         return 0;
     }
-    /* A thread library puts its control block, near the thread pointer, above the stack. */
+    /*
+     * A thread library puts its control block, near the thread pointer, above the stack. From glibc
+     * 2.42 on the guard may be no mapping (MADV_GUARD_INSTALL), and then one holds many stacks.
+     */
     bool guarded = has_guard(mappings, mapping);
-    bool below_block = thread->tid != capture->snapshot.pid && thread->thread_pointer > sp &&
-                       thread->thread_pointer <= mapping->end;
-    uint64_t top = below_block ? thread->thread_pointer : mapping->end;
+    bool below_block = thread->tid != capture->snapshot.pid && control_block > sp &&
+                       control_block <= mapping->end;
+    uint64_t top = below_block ? control_block : mapping->end;
     bool small = top - sp <= UNCONFIRMED_SIZE_LIMIT;
     bool may_be_heap =
         precedes_reserve(mappings, mapping) || runtime_set_has_stacks_in_heap(&capture->runtimes);
@@ -65,17 +68,22 @@ static uint64_t top_of_stack(const struct capture *capture, const struct thread 
     return confirmed ? top : 0;
 }
 
-struct extent capture_stack_extent(const struct capture *capture, struct thread *thread)
+struct extent stack_extent_below(const struct capture *capture, struct thread *thread, uint64_t control_block)
 {
     const struct arch *arch = capture->snapshot.arch;
     uint64_t sp = registers_get(&thread->registers, arch->sp);
     const struct mapping *mapping =
         sp > arch->red_zone ? mapping_of_stack(&capture->snapshot.mappings, sp) : NULL;
-    uint64_t top = mapping ? top_of_stack(capture, thread, mapping, sp) : 0;
+    uint64_t top = mapping ? top_of_stack(capture, thread, mapping, sp, control_block) : 0;
     thread->stack_top = top > sp && top > mapping->start ? top : 0;
     if (!mapping || thread->stack_top == 0) {
         return (struct extent){0};
     }
     uint64_t start = max_u64(sp - arch->red_zone, mapping->start);
     return (struct extent){start, top - start};
+}
+
+struct extent capture_stack_extent(const struct capture *capture, struct thread *thread)
+{
+    return stack_extent_below(capture, thread, thread->thread_pointer);
 }

@@ -122,6 +122,29 @@ bool runtime_set_needs_pause(const struct runtime_set *set, const struct thread 
     return false;
 }
 
+bool runtime_set_allows_late_walks(const struct runtime_set *set)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        const struct runtime *runtime = set->instances.items[i].runtime;
+        if (runtime->needs_pause && !runtime->trusts_late_walk) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool runtime_set_trusts_late_walk(const struct runtime_set *set, const struct thread *thread)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        const struct runtime_instance *instance = &set->instances.items[i];
+        if (instance->runtime->trusts_late_walk &&
+            !instance->runtime->trusts_late_walk(instance->state, thread)) {
+            return false;
+        }
+    }
+    return runtime_set_allows_late_walks(set);
+}
+
 bool runtime_set_has_tasks(const struct runtime_set *set)
 {
     for (size_t i = 0; i < set->instances.count; i++) {

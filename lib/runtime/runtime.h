@@ -51,6 +51,11 @@ struct runtime {
      */
     bool (*needs_pause)(void *state, const struct thread *thread);
     /*
+     * Optional, for a runtime that needs the pause. The thread has just been walked from a copy of
+     * its stack that was made some milliseconds ago: whether the result is right all the same.
+     */
+    bool (*trusts_late_walk)(void *state, const struct thread *thread);
+    /*
      * Optional, for a runtime that a process can load more than once: the next module that holds
      * one, starting from NULL. `detect` is then called for each, with `module` already set. Every
      * instance is asked about every thread, so one that was never started must describe nothing.
@@ -112,6 +117,9 @@ void runtime_set_deinit(struct runtime_set *set);
 /* Whether unwinding may read more than stacks and modules. */
 bool runtime_set_unwinds(const struct runtime_set *set);
 bool runtime_set_needs_pause(const struct runtime_set *set, const struct thread *thread);
+/* Whether runtime_set_trusts_late_walk can ever say yes. */
+bool runtime_set_allows_late_walks(const struct runtime_set *set);
+bool runtime_set_trusts_late_walk(const struct runtime_set *set, const struct thread *thread);
 bool runtime_set_has_tasks(const struct runtime_set *set);
 bool runtime_set_has_stacks_in_heap(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);

@@ -5,8 +5,7 @@
 load ../helpers/common
 load ../helpers/arch
 load ../helpers/hotspot
-
-SYSTEM=$BTKIT_TOOLS/arm64-system
+load machine
 
 fill_work_folder() {
     local program cross=$BTKIT_BUILD/aarch64
@@ -25,18 +24,9 @@ fill_work_folder() {
 }
 
 setup_file() {
-    PATH=$PATH:/usr/sbin
     cd "$BATS_FILE_TMPDIR" || return
     fill_work_folder
-    mke2fs -q -t ext4 -d work work.img 500M
-    timeout 900 qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on -smp 2 -m 1024 -nic none \
-        -nographic -no-reboot -kernel "$SYSTEM"/boot/vmlinuz-* -device nvme,serial=1 \
-        -drive "file=$SYSTEM.img,if=none,id=system,format=raw,snapshot=on" \
-        -device nvme-ns,drive=system,nsid=1 \
-        -drive file=work.img,if=none,id=work,format=raw -device nvme-ns,drive=work,nsid=2 \
-        -append 'root=/dev/nvme0n1 rw rootwait init=/init console=ttyAMA0 panic=-1 quiet' \
-        </dev/null 3>&-
-    debugfs -R 'rdump out guest.log .' work.img
+    run_guest
 }
 
 setup() {

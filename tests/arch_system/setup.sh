@@ -6,6 +6,7 @@ source "$(dirname "$0")/../setup/arch.bash"
 
 apt_install qemu-system-arm e2fsprogs gcc-aarch64-linux-gnu
 arm64_root arm64-system "$@" busybox-static linux-image-cloud-arm64 openjdk-17-jre-headless python3.11
+SUITE=trixie arm64_root arm64-glibc-2.41 libc6
 
 # The system's disk never changes: it hands over to a script on a second one.
 root=$BTKIT_TOOLS/arm64-system

@@ -1,6 +1,7 @@
 # Unpacks Debian's arm64 packages into a folder, leaving the system's package state alone.
 
 # arm64_root NAME PACKAGE...: makes $BTKIT_TOOLS/NAME from the packages and what they depend on.
+# SUITE picks another release than the system's.
 arm64_root() {
     local root=$BTKIT_TOOLS/$1 work archive link
     shift
@@ -13,6 +14,11 @@ arm64_root() {
     local apt=(apt-get --quiet=2 -o "Dir::State=$work/state" -o "Dir::State::status=$work/status"
         -o "Dir::Cache=$work/cache" -o APT::Architecture=arm64 -o APT::Architectures=arm64
         -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=true)
+    if [[ -n ${SUITE-} ]]; then
+        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+            "http://deb.debian.org/debian $SUITE main" >"$work/sources.list"
+        apt+=(-o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-)
+    fi
     "${apt[@]}" update
     "${apt[@]}" install --download-only --no-install-recommends "$@"
 

@@ -4,6 +4,7 @@
 #include "capture/linux/stop/tracer.h"
 #include "capture/linux/take.h"
 #include "capture/linux/waits/waits.h"
+#include "capture/linux/zombie.h"
 #include "capture/sources.h"
 
 #include <signal.h>
@@ -29,7 +30,10 @@ static bool capture_each(struct run *run, const struct pid_list *pids, size_t na
     for (size_t index = 0; index < pids->count; index++) {
         struct error failure;
         enum live_result result = live_capture(run, pids->items[index], NULL, NULL, &failure);
-        if (result == LIVE_DONE || (result == LIVE_GONE && index >= named)) {
+        if (result == LIVE_GONE && index >= named) {
+            result = zombie_capture(run, pids->items[index], &failure) ? LIVE_DONE : LIVE_WRITE_FAILED;
+        }
+        if (result == LIVE_DONE) {
             continue;
         }
         if (failed) {

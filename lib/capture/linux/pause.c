@@ -189,6 +189,10 @@ static void hold_all(void *argument)
     uint64_t start = monotonic_nanoseconds();
     snapshot->simultaneous = settle(process);
     tracer_end_protection();
+    if (process->reads_layout_in_pause) {
+        process_read_layout(process);
+        capture_prepare(&process->capture);
+    }
     if (!process->refused) {
         read_while_paused(process);
     }

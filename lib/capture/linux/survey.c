@@ -29,10 +29,11 @@ static void read_files(const struct process *process, struct live_thread *thread
         return;
     }
     waits_note_thread(process, thread);
-    if (choice_leaves_out(process, thread)) {
-        thread->phase = THREAD_SKIPPED;
-    } else if (!thread->surveyed && process->own_pid_namespace) {
+    if (process->own_pid_namespace && !thread->record.inner_tid) {
         thread->record.inner_tid = live_thread_read_inner_tid(thread);
+    }
+    if (choice_leaves_out(process, thread) && !thread->is_active) {
+        thread->phase = THREAD_SKIPPED;
     }
 }
 
@@ -68,7 +69,7 @@ static void prepare_room(struct process *process, struct live_thread *thread)
 {
     live_thread_use_call(thread, process->arch);
     size_t size = thread->call.blocked
-                      ? capture_stack_extent(&process->capture, &thread->record).size
+                      ? live_thread_stack_extent(thread, &process->capture).size
                       : ROOM_GUESS;
     live_thread_make_room(thread, &process->copies, size);
     for (size_t offset = 0; offset < size; offset += MEMORY_PAGE_SIZE) {
@@ -88,7 +89,6 @@ void survey_finish(struct survey *survey)
             continue;
         }
         process->idle_time = thread->call.blocked ? process->idle_time : 0;
-        thread->surveyed = true;
         prepare_room(process, thread);
     }
 }

@@ -1,6 +1,8 @@
 #include "capture/linux/take.h"
 
 #include "capture/linux/pause.h"
+#include "capture/linux/process/module_check.h"
+#include "capture/linux/sample/profile.h"
 #include "capture/linux/survey.h"
 #include "capture/linux/waits/waits.h"
 #include "capture/maps.h"
@@ -33,12 +35,24 @@ static void fill_header(struct process *process, const struct subject *subject)
     }
 }
 
+/* For --running, a thread counts as active for this long after it was found to have run. */
+enum { ACTIVE_TIME = 100 * NANOSECONDS_PER_MILLISECOND };
+
 /* A thread that has not run since its last sample is carried over untouched. */
 static void reset_thread(struct process *process, struct live_thread *thread)
 {
-    bool carried = process->capture.snapshot.delta &&
-                   (thread->phase == THREAD_WALKED || thread->phase == THREAD_SKIPPED) &&
-                   live_thread_is_still(thread);
+    bool is_delta = process->capture.snapshot.delta;
+    bool is_profile = process->capture.run->options->running_only;
+    bool is_still = (is_delta || is_profile) &&
+                    (thread->phase == THREAD_WALKED || thread->phase == THREAD_SKIPPED) &&
+                    live_thread_is_still(thread);
+    if (is_profile) {
+        uint64_t now = monotonic_nanoseconds();
+        bool has_run = thread->was_stopped || (thread->switches && !is_still);
+        thread->last_run_time = has_run ? now : thread->last_run_time;
+        thread->is_active = process->is_rolling && now - thread->last_run_time < ACTIVE_TIME;
+    }
+    bool carried = is_delta && is_still && !thread->is_active;
     thread->record.carried = carried;
     thread->record.crashed = process->crash && process->crash->tid == thread->tid;
     thread->held = thread->stuck = thread->was_stopped = false;
@@ -70,21 +84,26 @@ static bool begin(struct process *process, const struct subject *subject)
         process_read_mappings(process);
     }
     capture->backlog = subject->backlog;
-    capture_begin(capture, !process->modules_changed);
+    capture_begin(capture, !process->modules_changed && !process->has_replaced_module);
+    process->has_replaced_module = false;
+    process->libraries.count = capture->snapshot.delta ? process->libraries.count : 0;
     arena_reset(&process->copies);
     process->crash = subject->crash;
     process->refused = 0;
     process->time_on_stuck = 0;
     const struct snapshot_options *options = capture->run->options;
-    process->is_rolling = (options->rolling || options->sampling) && !subject->crash;
+    process->is_rolling = (options->rolling || options->sampling) && !subject->crash && !process->reads_layout_in_pause;
     fill_header(process, subject);
     FOR_EACH_THREAD (thread, process) {
         reset_thread(process, thread);
     }
+    profile_begin(process);
     struct survey survey;
     survey_begin(&survey, process);
-    bool has_layout = capture->snapshot.delta || process_read_layout(process);
-    if (has_layout) {
+    bool has_layout = process->reads_layout_in_pause
+                          ? process_read_mappings(process)
+                          : capture->snapshot.delta || process_read_layout(process);
+    if (has_layout && !process->reads_layout_in_pause) {
         capture_prepare(capture);
     }
     survey_finish(&survey);
@@ -125,6 +144,9 @@ static enum attempt attempt_snapshot(struct process *process, const struct subje
     if (!(process->is_rolling ? pause_each_thread : pause_all_threads)(process, error)) {
         return ATTEMPT_FAILED;
     }
+    if (process->capture.run->options->running_only && !process->refused) {
+        profile_take_samples(process);
+    }
     if (!process_is_same_program(process)) {
         return ATTEMPT_OTHER_PROGRAM;
     }
@@ -132,8 +154,14 @@ static enum attempt attempt_snapshot(struct process *process, const struct subje
         return ATTEMPT_REFUSED;
     }
     process_publish_threads(process);
-    return lacked_mapping(process) || process->modules_changed ? ATTEMPT_OTHER_MODULES
-                                                               : ATTEMPT_GOOD;
+    if (process->reads_layout_in_pause) {
+        process->reads_layout_in_pause = false;
+        return ATTEMPT_GOOD;
+    }
+    module_check_walks(process);
+    return process->has_replaced_module || lacked_mapping(process) || process->modules_changed
+               ? ATTEMPT_OTHER_MODULES
+               : ATTEMPT_GOOD;
 }
 
 static enum live_result open_subject(struct run *run, struct subject *subject, struct error *error)
@@ -181,7 +209,8 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
             }
             return write_snapshot(process, error);
         case ATTEMPT_OTHER_MODULES:
-            if (++module_changes == ATTEMPTS_FOR_MODULES) {
+            process->reads_layout_in_pause = process->has_replaced_module && module_changes > 0;
+            if (++module_changes >= ATTEMPTS_FOR_MODULES && !process->has_replaced_module) {
                 return write_snapshot(process, error);
             }
             break;

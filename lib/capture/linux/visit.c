@@ -1,9 +1,13 @@
 #include "capture/linux/visit.h"
 
+#include "capture/linux/process/module_check.h"
+#include "capture/linux/process/recover.h"
+#include "capture/linux/sample/profile.h"
 #include "capture/linux/stop/choice.h"
 #include "capture/linux/stop/guard.h"
 #include "capture/linux/stop/repair.h"
 #include "capture/linux/stop/tracer.h"
+#include "target/symbol_hints.h"
 
 #include <errno.h>
 
@@ -33,10 +37,10 @@ static void cover_with_mappings(struct process *process, const struct live_threa
     }
 }
 
-static void plan_copy(struct process *process, struct live_thread *thread)
+void visit_plan_copy(struct process *process, struct live_thread *thread)
 {
     cover_with_mappings(process, thread);
-    struct extent extent = capture_stack_extent(&process->capture, &thread->record);
+    struct extent extent = live_thread_stack_extent(thread, &process->capture);
     live_thread_make_room(thread, &process->copies, extent.size);
     thread->copy_address = extent.address;
     thread->copy_size = extent.size;
@@ -75,8 +79,9 @@ void visit_read_proc(struct process *process, struct live_thread *thread)
 bool visit_copy_blocked(struct process *process, struct live_thread *thread)
 {
     thread->phase = THREAD_COPIED;
-    plan_copy(process, thread);
+    visit_plan_copy(process, thread);
     process_read_stacks(process, &thread, 1);
+    module_check_copies(process, &thread, 1);
     if (!thread->call.blocked) {
         thread->switches = 0;
         return true;
@@ -123,9 +128,12 @@ void visit_interrupt(struct process *process, struct live_thread *thread)
     guard_others(process, thread);
     if (tracer_interrupt(thread->tid)) {
         thread->phase = THREAD_INTERRUPTED;
-    } else if (errno != ESRCH && live_thread_read_stat(thread) && thread->stat.virtual_size > 0) {
+        return;
+    }
+    int cause = errno;
+    if (cause != ESRCH && live_thread_read_stat(thread) && thread->stat.virtual_size > 0) {
         process->refused = thread->tid;
-        process->refusal_error = errno;
+        process->refusal_error = cause;
         thread->phase = THREAD_SKIPPED;
     } else {
         /* One that is on its way out is refused too. */
@@ -163,6 +171,9 @@ static void read_stopped(struct process *process, struct live_thread *thread)
         thread->call.sp == registers_get(&record->registers, arch->sp)) {
         record->syscall = arch_syscall_name(arch, (uint64_t)thread->call.number);
         memcpy(record->syscall_arguments, thread->call.arguments, sizeof(thread->call.arguments));
+    }
+    if (process->capture.run->options->running_only && profile_is_between_sleeps(process, record)) {
+        thread->phase = THREAD_SKIPPED;
     }
     if (!process->signature_mask_read) {
         process->signature_mask = tracee_signature_mask(thread->tid, arch);
@@ -206,15 +217,16 @@ void visit_await(struct process *process, struct live_thread *thread, uint64_t i
 bool visit_must_walk_now(const struct process *process, const struct live_thread *thread)
 {
     return thread->record.registers.known &&
-           capture_needs_pause(&process->capture, &thread->record);
+           (process->reads_layout_in_pause || capture_needs_pause(&process->capture, &thread->record));
 }
 
 void visit_stopped(struct process *process, struct live_thread *const *threads, size_t count)
 {
     for (size_t index = 0; index < count; index++) {
-        plan_copy(process, threads[index]);
+        visit_plan_copy(process, threads[index]);
     }
     process_read_stacks(process, threads, count);
+    module_check_copies(process, threads, count);
     for (size_t index = 0; index < count; index++) {
         struct live_thread *thread = threads[index];
         thread->phase = THREAD_COPIED;
@@ -244,6 +256,12 @@ void visit_walk(struct process *process, struct live_thread *thread)
         thread->copy_capacity = 0; /* the recorder has it now */
     }
     capture_walk(&process->capture, &thread->record);
+    if (!thread->was_stopped && recover_register(process, thread)) {
+        capture_walk(&process->capture, &thread->record);
+    }
+    if (process->reads_layout_in_pause) {
+        symbol_hints_record(&process->capture.target, &thread->record.stack);
+    }
     thread->phase = THREAD_WALKED;
     if (thread->was_stopped && process->capture.run->options->sampling) {
         live_thread_remember(thread);

@@ -11,6 +11,8 @@
  * THREAD_SKIPPED, THREAD_GONE, or THREAD_UNSEEN if it has moved on to where a stop is better.
  */
 void visit_read_proc(struct process *process, struct live_thread *thread);
+/* Finds its stack, going by its record, and makes room for the copy. */
+void visit_plan_copy(struct process *process, struct live_thread *thread);
 /* Copies its stack and leaves it THREAD_COPIED. False if it has run since, which voids both steps.
  */
 bool visit_copy_blocked(struct process *process, struct live_thread *thread);

@@ -115,6 +115,11 @@ static bool is_code(void *state, uint64_t address)
     return hotspot_in_code_cache(&((struct hotspot_state *)state)->vm, address);
 }
 
+static bool trusts_late_walk(void *state, const struct thread *thread)
+{
+    return hotspot_walk_holds_late(&((struct hotspot_state *)state)->walk, thread);
+}
+
 static void describe(void *state, const struct thread *thread, struct description *description)
 {
     hotspot_describe(&((struct hotspot_state *)state)->vm, thread, description);
@@ -129,6 +134,7 @@ const struct runtime runtime_hotspot = {
     .name = "hotspot",
     .has_managed_frames = true,
     .needs_pause = runtime_always_needs_pause,
+    .trusts_late_walk = trusts_late_walk,
     .next_module = next_module,
     .detect = detect,
     .release = release,

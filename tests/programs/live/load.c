@@ -45,9 +45,11 @@ static void idle_only(const char *count)
     idle(NULL);
 }
 
+static long unit = UNIT;
+
 static FRAME void spin(long units)
 {
-    for (long count = units * UNIT; count > 0; count--) {
+    for (long count = units * unit; count > 0; count--) {
         KEEP_FRAME();
     }
 }
@@ -79,6 +81,36 @@ static void split(const char *idle_count)
         twenty();
         ten();
     }
+}
+
+/* The same split in bursts of so many microseconds, with sleeps between. */
+static void bursts(const char *microseconds)
+{
+    enum { TRIAL_UNITS = 1000, SHORTEST_SLEEP = 100, SLEEP_SPREAD = 200 };
+    int64_t start = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    spin(TRIAL_UNITS);
+    int64_t trial_time = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
+    unit = number(microseconds) * 100 * TRIAL_UNITS * UNIT / trial_time;
+    puts("ready");
+    for (;; usleep((unsigned)(SHORTEST_SLEEP + random() % SLEEP_SPREAD))) {
+        seventy();
+        twenty();
+        ten();
+    }
+}
+
+static FRAME void split_deep(int depth)
+{
+    volatile char room[1024];
+    room[0] = 0;
+    depth > 0 ? split_deep(depth - 1) : split("0");
+    KEEP_FRAME();
+}
+
+/* The same on a stack of so many KiB. */
+static void deep(const char *depth)
+{
+    split_deep((int)number(depth));
 }
 
 static void *watch_clock(void *unused)
@@ -120,6 +152,6 @@ static void stalls(const char *idle_count)
 
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"idle", idle_only}, {"split", split}, {"stalls", stalls}};
+    static const struct mode modes[] = {{"idle", idle_only}, {"split", split}, {"stalls", stalls}, {"bursts", bursts}, {"deep", deep}};
     return run_mode(modes, COUNT_OF(modes), argc, argv);
 }

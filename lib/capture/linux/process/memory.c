@@ -1,5 +1,6 @@
 /* A live process's memory, and its mappings. */
-#include "capture/linux/process/process.h"
+#include "capture/linux/process/module_check.h"
+#include "capture/linux/process/recover.h"
 #include "capture/maps.h"
 
 #include <errno.h>
@@ -168,6 +169,8 @@ bool process_read_layout(struct process *process)
     process->module_hash = maps_module_hash(&process->capture.snapshot.mappings);
     process->modules_changed = false;
     modules_from_mappings(&process->capture, &process->auxiliary);
+    module_check_prepare(process);
+    recover_forget(process);
     return true;
 }
 

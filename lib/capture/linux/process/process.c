@@ -1,5 +1,6 @@
 #include "capture/linux/process/process.h"
 
+#include "capture/linux/process/recover.h"
 #include "capture/linux/process/refusal.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@ enum live_result process_failure(struct process *process, pid_t tid, struct erro
         error_set(error, "cannot attach to process %d: it has exited", process->pid);
         return LIVE_GONE;
     }
-    refusal_explain(process->pid, tid ? tid : process->reader, error);
+    refusal_explain(process->pid, tid ? tid : process->reader, process->refusal_error, error);
     return LIVE_REFUSED;
 }
 
@@ -63,6 +64,7 @@ static enum live_result identify(struct process *process, struct error *error)
             error_set(error, "cannot read process %d: btkit lacks its architecture", process->pid);
             return LIVE_REFUSED;
         }
+        process->refusal_error = errno;
         if (errno == EACCES || errno == EPERM || errno == ENOSYS ||
             !process_choose_reader(process)) {
             return process_failure(process, 0, error);
@@ -148,6 +150,8 @@ void process_close(struct process *process)
     VECTOR_DEINIT(&process->threads);
     VECTOR_DEINIT(&process->listing);
     map_deinit(&process->thread_of_tid);
+    VECTOR_DEINIT(&process->libraries);
+    recover_forget(process);
     capture_deinit(&process->capture);
     arena_deinit(&process->copies);
     interner_deinit(&process->paths);

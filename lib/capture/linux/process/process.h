@@ -7,6 +7,25 @@
 
 enum { PROCESS_RANDOM_SIZE = 16 };
 
+/* A module that dlclose could unload: see module_check.h. */
+struct checked_library {
+    uint64_t start, end;
+    struct extent first_mapping;
+    uint64_t hash; /* of its first bytes */
+    const char *path;
+    bool has_build_id;
+    uint64_t check_time; /* zero before the first */
+};
+
+/* For --running: see sample/profile.h. */
+struct process_profile {
+    size_t ring_count;
+    bool is_refused, excludes_kernel, is_coarse;
+    bool has_new_code, has_replaced_code; /* as the rings report */
+    bool has_backlog;                     /* samples are waiting for a snapshot */
+    bool depends_on_ticks;                /* a missed tick may have cost a sample */
+};
+
 struct process {
     pid_t pid;
     pid_t reader; /* a living thread: once the main one has exited, its /proc files are empty */
@@ -26,6 +45,10 @@ struct process {
     struct proc_stat maps_stat; /* as it was when the mappings were read */
     uint64_t maps_time, maps_cost;
 
+    VECTOR(struct checked_library) libraries;
+    struct recovery *recovery; /* see recover.h */
+    struct process_profile profile;
+
     struct thread_folder folder;
     struct pid_list listing;
     VECTOR(struct live_thread *) threads;
@@ -35,8 +58,10 @@ struct process {
     const struct live_crash *crash;
     struct arena copies;
     bool modules_changed; /* since it began */
+    bool has_replaced_module; /* and one that a stack points into is no longer there */
+    bool reads_layout_in_pause; /* the last resort when they keep being replaced */
     pid_t refused;        /* a thread that could not be seized */
-    int refusal_error;    /* and the errno that said so */
+    int refusal_error;    /* the errno of that, or of the first read */
     bool is_rolling;      /* one thread is stopped at a time */
     /* Its processor time before the threads' calls were read, if they were all blocked; or zero. */
     uint64_t idle_time;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "capture/linux/proc.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <stdio.h>
@@ -43,6 +44,12 @@ static bool describe_without_capability(const struct refusal *refusal, struct er
 bool refusal_describe(const struct refusal *refusal, struct error *error)
 {
     pid_t pid = refusal->pid;
+    if (refusal->unsupported) {
+        return error_set(error,
+                         CANNOT "this kernel or sandbox lacks PTRACE_SEIZE or process_vm_readv, as "
+                                "older releases of gVisor do; upgrade it",
+                         pid);
+    }
     if (refusal->yama == YAMA_NEVER) {
         return error_set(error,
                          CANNOT "Yama (kernel.yama.ptrace_scope = 3) forbids it to everyone until "
@@ -75,7 +82,7 @@ static bool has_capability(uint64_t set, unsigned capability)
     return set >> capability & 1;
 }
 
-bool refusal_explain(pid_t pid, pid_t tid, struct error *error)
+bool refusal_explain(pid_t pid, pid_t tid, int cause, struct error *error)
 {
     CLEANUP(buffer_deinit) struct buffer own_text = {0};
     CLEANUP(buffer_deinit) struct buffer target_text = {0};
@@ -100,6 +107,7 @@ bool refusal_explain(pid_t pid, pid_t tid, struct error *error)
         .tracer = (pid_t)proc_status_number(target, "TracerPid", 10),
         .tracer_name = tracer.name,
         .owner = owner,
+        .unsupported = cause == EIO || cause == EINVAL || cause == ENOSYS,
         .yama = (enum yama_scope)strtoul(buffer_string(&scope), NULL, 10),
         .same_user = owner == getuid(),
         .same_group = proc_status_number(target, "Gid", 10) == getgid(),

@@ -14,6 +14,7 @@ struct refusal {
     uid_t owner;
     enum yama_scope yama;
     bool same_user, same_group, dumpable;
+    bool unsupported; /* the kernel does not know the request */
     bool more_capable;  /* it has a capability that btsnap lacks */
     bool may_trace;     /* btsnap has CAP_SYS_PTRACE */
     bool may_read;      /* and a capability that overrides file modes */
@@ -22,5 +23,5 @@ struct refusal {
 
 /* These return false. */
 bool refusal_describe(const struct refusal *refusal, struct error *error);
-/* Looks up the facts for a thread of the process. */
-bool refusal_explain(pid_t pid, pid_t tid, struct error *error);
+/* Looks up the facts for a thread of the process. `cause` is the errno. */
+bool refusal_explain(pid_t pid, pid_t tid, int cause, struct error *error);

@@ -1,7 +1,10 @@
 #include "capture/linux/process/thread.h"
 
+#include "capture/stack_extent.h"
+
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { TEXT_SIZE = 1024 };
@@ -28,7 +31,33 @@ void live_thread_free(struct live_thread *thread)
             ++*thread->folder->spare_descriptors;
         }
     }
+    live_thread_close_ring(thread);
     free(thread);
+}
+
+void live_thread_close_ring(struct live_thread *thread)
+{
+    *thread->folder->spare_descriptors += thread->ring.control != NULL;
+    perf_ring_close(&thread->ring);
+}
+
+/*
+ * Only a stop shows the thread pointer. But glibc keeps the head of its list of robust mutexes in
+ * the same block, and the kernel tells where that is.
+ */
+struct extent live_thread_stack_extent(struct live_thread *thread, const struct capture *capture)
+{
+    struct thread *record = &thread->record;
+    struct extent extent = capture_stack_extent(capture, record);
+    if (record->stack_top || record->thread_pointer || !record->registers.known) {
+        return extent;
+    }
+    void *head = NULL;
+    size_t size;
+    if (!thread->robust_list && syscall(SYS_get_robust_list, thread->tid, &head, &size) == 0) {
+        thread->robust_list = (uintptr_t)head;
+    }
+    return stack_extent_below(capture, record, thread->robust_list);
 }
 
 void live_thread_make_room(struct live_thread *thread, struct arena *arena, size_t size)

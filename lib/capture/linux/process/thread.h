@@ -1,11 +1,14 @@
 /* One thread of a live process: what /proc says of it, and what a snapshot has learnt so far. */
 #pragma once
 
+#include "capture/linux/sample/perf_ring.h"
 #include "capture/linux/stop/calls.h"
 #include "capture/linux/stop/sleeps.h"
 #include "capture/linux/stop/tracee.h"
 
 #include <stdatomic.h>
+
+struct capture;
 
 enum thread_file {
     THREAD_CALL,
@@ -78,11 +81,20 @@ struct live_thread {
 
     struct last_stop last_stop;
     struct sleep_mark sleep;
-    bool surveyed; /* in this snapshot or an earlier one */
+    uint64_t robust_list; /* zero until it is needed */
+
+    /* For --running: see sample/profile.h. */
+    uint64_t last_run_time; /* when it was last found to have run; zero for never */
+    bool is_active;         /* lately: only the look just before a stop may leave it out */
+    struct perf_ring ring;
+    unsigned rejections, rings_closed, ticks_until_ring;
 };
 
 struct live_thread *live_thread_new(const struct thread_folder *folder, pid_t tid);
 void live_thread_free(struct live_thread *thread);
+void live_thread_close_ring(struct live_thread *thread);
+/* The part of its stack that is in use, going by its record. Sets the record's `stack_top`. */
+struct extent live_thread_stack_extent(struct live_thread *thread, const struct capture *capture);
 /* For a stack copy of `size` bytes. */
 void live_thread_make_room(struct live_thread *thread, struct arena *arena, size_t size);
 

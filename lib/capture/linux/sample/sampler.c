@@ -34,6 +34,8 @@ struct sampler {
     uint64_t start, period, ticks_taken, ticks_missed;
     uint64_t next_search, next_progress;
     uint64_t backlog_start; /* zero when nothing is waiting */
+    bool has_backlog;      /* perf rings hold samples, so missed ticks are made up for */
+    bool depends_on_ticks; /* a missed one may have cost a sample */
     bool shows_progress;
     bool failed;
     struct error *error;
@@ -93,7 +95,11 @@ static enum live_result sample_one(struct sampler *sampler, struct sampled *samp
         return kill(sampled->subject.pid, 0) != 0 && errno == ESRCH ? LIVE_GONE : LIVE_DONE;
     }
     sampled->subject.backlog = sampler->backlog_start ? &sampled->backlog : NULL;
-    return take_snapshot(sampler->run, &sampled->subject, error);
+    enum live_result result = take_snapshot(sampler->run, &sampled->subject, error);
+    const struct process *process = sampled->subject.process;
+    sampler->has_backlog |= process && process->profile.has_backlog;
+    sampler->depends_on_ticks |= process && process->profile.depends_on_ticks;
+    return result;
 }
 
 static void close_sampled(struct sampled *sampled)
@@ -107,6 +113,7 @@ static bool sample_all(struct sampler *sampler, size_t named, struct error *erro
 {
     size_t kept = 0;
     bool done = true;
+    sampler->has_backlog = false;
     for (size_t index = 0; index < sampler->processes.count; index++) {
         struct sampled sampled = sampler->processes.items[index];
         enum live_result result = done ? sample_one(sampler, &sampled, error) : LIVE_DONE;
@@ -189,14 +196,14 @@ static bool await_tick(struct sampler *sampler)
                          : UINT64_MAX;
     uint64_t due = sampler->ticks_taken + sampler->ticks_missed;
     uint64_t current = (monotonic_nanoseconds() - sampler->start) / sampler->period;
-    uint64_t next = min_u64(max_u64(due, current), limit);
+    uint64_t next = min_u64(sampler->has_backlog ? due : max_u64(due, current), limit);
     sampler->ticks_missed += next - min_u64(due, next);
     if (next == limit) {
         return false;
     }
     struct timespec deadline = timespec_of(sampler->start + next * sampler->period);
     while (goes_on(sampler)) {
-        if (next == current ||
+        if (next <= current ||
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) != EINTR) {
             return true;
         }
@@ -225,7 +232,7 @@ static void finish(struct sampler *sampler)
     struct error later_error;
     sampler->failed |= !write_backlogs(sampler, sampler->failed ? &later_error : sampler->error);
     fputs(sampler->shows_progress ? ERASE_LINE : "", stderr);
-    if (sampler->ticks_missed > 0) {
+    if (sampler->ticks_missed > 0 && sampler->depends_on_ticks) {
         notices_add(&sampler->run->notices,
                     "missed %" PRIu64 " of %" PRIu64
                     " ticks: sampling, or the reader of its output, fell behind; lower -r",
@@ -244,6 +251,7 @@ bool live_sample(struct run *run, const struct sampling *sampling, struct error 
         .sampling = sampling,
         .error = error,
         .period = max_u64((uint64_t)(NANOSECONDS_PER_SECOND / run->options->rate), 1),
+        .depends_on_ticks = !run->options->running_only,
         .shows_progress = !sampling->keep_going && isatty(STDERR_FILENO),
     };
     for (size_t index = 0; index < sampling->roots->count; index++) {

@@ -209,3 +209,21 @@ bool hotspot_walk_resume(struct java_walk *walk, struct step *step)
     set_caller(step, &anchor);
     return true;
 }
+
+/* The anchor and the state are those of now. They fit the copy if it was in Java code then too. */
+bool hotspot_walk_holds_late(const struct java_walk *walk, const struct thread *thread)
+{
+    struct hotspot *vm = walk->stack.vm;
+    const struct stack *stack = &thread->stack;
+    bool has_java = false;
+    for (size_t i = 0; i < stack->count; i++) {
+        bool is_generated = hotspot_in_code_cache(vm, stack->frames[i].pc);
+        if (is_generated && (stack->frames[i].detail & DETAIL_TYPE_MASK) == JAVA_FRAME_BARRIER) {
+            return false;
+        }
+        has_java |= is_generated;
+    }
+    return strcmp(stack->end, END_COMPLETE) == 0 &&
+           (!has_java || (hotspot_in_code_cache(vm, stack->frames[0].pc) && is_in_java(walk) &&
+                          !read_anchor(walk, walk->stack.thread + vm->layout.thread.anchor).sp));
+}

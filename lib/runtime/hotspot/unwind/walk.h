@@ -14,5 +14,7 @@ struct java_walk {
 };
 
 void hotspot_walk_begin(struct java_walk *walk, struct hotspot *vm, const struct thread *thread);
+/* Just after a walk of a stack that was copied while the thread ran, and that it has left since. */
+bool hotspot_walk_holds_late(const struct java_walk *walk, const struct thread *thread);
 enum step_result hotspot_walk_step(struct java_walk *walk, struct step *step, struct frame *frame);
 bool hotspot_walk_resume(struct java_walk *walk, struct step *step);

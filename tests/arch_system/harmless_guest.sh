@@ -1,0 +1,45 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# Runs inside the emulated machine, and leaves its results in /mnt/out for harmless.bats to judge.
+export PATH=/mnt/bin:/tmp/bin HOME=/tmp
+busybox mount -t proc none /proc
+busybox mount -t tmpfs none /tmp
+busybox mkdir /tmp/bin
+busybox --install -s /tmp/bin
+cd /mnt/out || exit
+
+# start NAME COMMAND...
+start() {
+    name=$1
+    shift
+    : >"$name.out"
+    "$@" >"$name.out" 2>&1 &
+    pid=$!
+    until grep -q '^ready' "$name.out"; do
+        kill -0 "$pid" || return
+        sleep 0.1
+    done
+}
+
+for glibc in 2.36 2.41; do
+    for kind in two-polls write recv sigtimedwait; do
+        start "$glibc-$kind" "calls-$glibc" "$kind" worker
+        btsnap -p "$pid" -n 300 -r 500 -o /dev/null
+        for _ in 1 2 3; do
+            btsnap -p "$pid" -o /dev/null
+        done
+        kill -USR1 "$pid"
+        wait "$pid"
+    done
+    btsnap -o /tmp/crash.bt -- "calls-$glibc" write storm rounds=10 >"$glibc-storm-write.out"
+    btsnap -o /tmp/crash.bt -- "calls-$glibc" epoll storm timeout=200 rounds=3 >"$glibc-storm-epoll.out"
+
+    start "$glibc-frames" "unstopped-$glibc" frames
+    sleep 1
+    btsnap -p "$pid" -o "$glibc-frames.bt"
+    kill -KILL "$pid"
+done
+
+start profile load split 0
+btsnap -p "$pid" --running -n 200 -r 100 -o profile.bt 2>profile.err
+kill -KILL "$pid"
