@@ -1,0 +1,2 @@
+/* The V8 reader, by the seeds of this name. */
+#include "runtime_snapshot.h"
