@@ -25,7 +25,8 @@ def describe(value: gdb.Value, depth: int = 0) -> dict[str, object] | None:
         if kind.code == gdb.TYPE_CODE_ARRAY and depth < DEPTH_LIMIT:
             count = min(kind.range()[1] + 1, ELEMENT_LIMIT)
             return {"elements": [describe(value[index], depth + 1) for index in range(count)]}
-        if value.is_optimized_out or "<synthetic pointer>" in (text := value.format_string(raw=True)):
+        text = value.format_string(raw=True)
+        if value.is_optimized_out or text.startswith("<unavailable>") or "<synthetic pointer>" in text:
             return None
         if kind.code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
             return {"integer": int(value.referenced_value().address)}
