@@ -1,6 +1,7 @@
 """Checks btkit's JSON for a Go program against the runtime's own dump, and against its code.
 
     go.py dump DUMP JSON          every goroutine has the dump's state, frames and creator
+    go.py common DUMP JSON        the same for 80% of them: a server's may run in between
     go.py calls PROGRAM SAMPLES   every caller in the samples can call its callee
 """
 
@@ -65,7 +66,7 @@ def trim_system_call(ours: Goroutine, theirs: Goroutine) -> None:
         frames[0] = frames[0].rsplit(":", 1)[0]
 
 
-def check_dump(dump: str, snapshot: str) -> bool:
+def check_dump(dump: str, snapshot: str, share_that_may_differ: float = 0) -> bool:
     theirs = read_dump(dump)
     with open(snapshot, encoding="utf-8") as text:
         tasks = json.load(text)["tasks"]
@@ -76,9 +77,10 @@ def check_dump(dump: str, snapshot: str) -> bool:
     different = [number for number in sorted(ours.keys() | theirs.keys()) if ours.get(number) != theirs.get(number)]
     for number in different:
         print(f"goroutine {number}:\n  btkit {ours.get(number)}\n  Go    {theirs.get(number)}")
-    incomplete = sum(task["end"] != "complete" for task in tasks)
+    allowed = {"complete", "changing"} if share_that_may_differ else {"complete"}
+    incomplete = sum(task["end"] not in allowed for task in tasks)
     print(f"{len(theirs)} goroutines, {len(different)} differ, {incomplete} incomplete")
-    return not different and not incomplete
+    return len(different) <= share_that_may_differ * len(theirs) and not incomplete
 
 
 def read_code(program: str) -> tuple[dict[int, str | None], dict[str, set[str]], set[int]]:
@@ -144,4 +146,6 @@ def check_calls(program: str, samples: str) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(0 if {"dump": check_dump, "calls": check_calls}[sys.argv[1]](*sys.argv[2:]) else 1)
+    check, first, second = sys.argv[1:]
+    passed = check_calls(first, second) if check == "calls" else check_dump(first, second, 0.2 * (check == "common"))
+    sys.exit(0 if passed else 1)

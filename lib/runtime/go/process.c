@@ -31,16 +31,17 @@ static bool lacks_reserve(const struct snapshot *snapshot)
     return true;
 }
 
-/* The writable memory at the end of a module. */
-static uint64_t variables_start(const struct mappings *mappings, const struct module *module)
+static uint64_t writable_size(const struct mappings *mappings, const struct module *module)
 {
-    uint64_t start = module->end;
-    for (const struct mapping *mapping = mappings_find(mappings, start - 1);
-         mapping && (mapping->flags & MAPPING_WRITE) && start > module->start;
-         mapping = mappings_find(mappings, start - 1)) {
-        start = mapping->start;
+    uint64_t size = 0;
+    for (size_t i = count_at_or_below(mappings->items, mappings->count, sizeof(struct mapping),
+                                      module->start);
+         i < mappings->count && mappings->items[i].start < module->end; i++) {
+        const struct mapping *mapping = &mappings->items[i];
+        size += mapping->flags & MAPPING_WRITE ? min_u64(mapping->end, module->end) - mapping->start
+                                               : 0;
     }
-    return start;
+    return size;
 }
 
 static struct extent data_of(struct target *target, const struct module *module)
@@ -48,9 +49,14 @@ static struct extent data_of(struct target *target, const struct module *module)
     struct object_segment segments[SEGMENT_LIMIT];
     struct extent data = go_data_segment(
         segments, elf_image_segments(target->unrecorded, module, segments, SEGMENT_LIMIT));
-    uint64_t end = data.address + data.size;
-    uint64_t start = max_u64(data.address, variables_start(&target->snapshot->mappings, module));
-    return start < end ? (struct extent){start, end - start} : (struct extent){0};
+    /* Its start may have been made read-only, after relocation. */
+    const struct mappings *mappings = &target->snapshot->mappings;
+    for (const struct mapping *mapping; (mapping = mappings_find(mappings, data.address)) &&
+                                        !(mapping->flags & MAPPING_WRITE) &&
+                                        mapping->end - data.address < data.size;) {
+        data = (struct extent){mapping->end, data.size - (mapping->end - data.address)};
+    }
+    return data;
 }
 
 static void find_release(struct target *target, const struct module *module, UNUSED void *context,
@@ -66,8 +72,7 @@ static unsigned release_of(struct target *target, const struct module *module)
 {
     if (target_is_capturing(target) &&
         ((module->flags & (MODULE_MACHO | MODULE_NO_HEADERS)) ||
-         module->end - variables_start(&target->snapshot->mappings, module) <
-             LEAST_WRITABLE_SIZE)) {
+         writable_size(&target->snapshot->mappings, module) < LEAST_WRITABLE_SIZE)) {
         return 0;
     }
     struct cursor value = cursor_over(target_fact(target, module, "go.release", find_release, NULL),

@@ -53,12 +53,15 @@ static const struct layout_field module_fields[] = {
 
 struct extent go_data_segment(const struct object_segment *segments, size_t count)
 {
-    while (count-- > 0) {
-        if ((segments[count].flags & MAPPING_WRITE) && segments[count].file_size > 0) {
-            return (struct extent){segments[count].address, segments[count].file_size};
+    const struct object_segment *found = NULL;
+    for (const struct object_segment *segment = segments; segment < segments + count; segment++) {
+        /* It need not be the last: patchelf adds segments. */
+        if ((segment->flags & MAPPING_WRITE) && segment->file_size > 0 &&
+            (!found || segment->size - segment->file_size >= found->size - found->file_size)) {
+            found = segment;
         }
     }
-    return (struct extent){0};
+    return found ? (struct extent){found->address, found->file_size} : (struct extent){0};
 }
 
 /* "go1.21.3", "go1.22rc1 X:loopvar" or "devel go1.23-abcdef". */

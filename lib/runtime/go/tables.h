@@ -20,7 +20,7 @@ struct go_tables {
     uint64_t data, data_end, bss, bss_end, types, types_end, function_data;
 };
 
-/* The module's initialized variables: its last writable segment. Empty if it has none. */
+/* The module's initialized variables: the segment that its zeroed ones follow. May be empty. */
 struct extent go_data_segment(const struct object_segment *segments, size_t count);
 /* From the build information among those. Zero if there is none, so that this is not Go. */
 unsigned go_find_release(struct memory *memory, struct extent data);
