@@ -5,7 +5,13 @@
 
 /* src/debug/buildinfo/buildinfo.go, 1.18 to 1.26. */
 static const char build_magic[] = "\xff Go buildinf:";
-enum { BUILD_ALIGNMENT = 16, BUILD_FLAGS = 15, BUILD_HAS_TEXT = 2, BUILD_HEADER_SIZE = 32 };
+enum {
+    BUILD_ALIGNMENT = 16,
+    BUILD_WORD_SIZE = 14,
+    BUILD_FLAGS = 15,
+    BUILD_HAS_TEXT = 2,
+    BUILD_HEADER_SIZE = 32
+};
 
 /* src/runtime/symtab.go, 1.18 to 1.26. */
 #define MAGIC_OF_18 0xfffffff0
@@ -89,7 +95,9 @@ unsigned go_find_release(struct memory *memory, struct extent data)
         if (!memory_read(memory, at, found, sizeof(found))) {
             return 0;
         }
-        if (memcmp(found, build_magic, sizeof(found)) == 0) {
+        /* A program that reads Go's build information has the bare magic among its variables. */
+        if (memcmp(found, build_magic, sizeof(found)) == 0 &&
+            peek_unsigned(memory, at + BUILD_WORD_SIZE, 1) == memory->encoding.word_size) {
             return release_at(memory, at);
         }
     }
