@@ -12,6 +12,9 @@ enum {
     SEARCH_LIMIT = 64,
 };
 
+/* Before 1.14 there is no such reserve. */
+#define EARLY_HEAP_START UINT64_C(0xc000000000)
+
 /* These two spare other processes every read. */
 
 static bool lacks_reserve(const struct snapshot *snapshot)
@@ -23,8 +26,9 @@ static bool lacks_reserve(const struct snapshot *snapshot)
     }
     for (size_t i = 0; i < snapshot->mappings.count; i++) {
         const struct mapping *mapping = &snapshot->mappings.items[i];
-        if (mapping->end - mapping->start >= LEAST_RESERVE_SIZE &&
-            !(mapping->flags & MAPPING_READ)) {
+        bool is_reserve =
+            mapping->end - mapping->start >= LEAST_RESERVE_SIZE && !(mapping->flags & MAPPING_READ);
+        if (is_reserve || mapping->start == EARLY_HEAP_START) {
             return false;
         }
     }
