@@ -285,6 +285,19 @@ static bool may_be_generated(const char *path, unsigned flags)
            ((flags & MAPPING_DELETED) && (flags & MAPPING_WRITE) == 0);
 }
 
+/* V8 maps a part of its own file again, near the code that it generates. */
+static bool is_part_of_image(const struct snapshot *snapshot, const struct mapping *mapping)
+{
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        const struct module *module = &snapshot->modules.items[i];
+        if (is_of_file(mapping, module->path) && mapping->file_offset > module->file_offset &&
+            mapping->file_offset - module->file_offset < module->end - module->start) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void modules_add_named(struct snapshot *snapshot, const struct auxiliary_vector *auxiliary)
 {
     VECTOR(struct module) found = {0};
@@ -293,7 +306,7 @@ void modules_add_named(struct snapshot *snapshot, const struct auxiliary_vector 
         struct module module = {.start = first->start,
                                 .end = snapshot->mappings.items[run.end - 1].end};
         module.flags = role_flags(&module, auxiliary);
-        if ((run.flags & MAPPING_EXECUTE) &&
+        if ((run.flags & MAPPING_EXECUTE) && !is_part_of_image(snapshot, first) &&
             ((module.flags & MODULE_MAIN) || !may_be_generated(first->path, run.flags))) {
             module.path = arena_string(&snapshot->arena, first->path);
             module.flags |= run.flags & MAPPING_DELETED ? MODULE_DELETED : 0;
