@@ -5,9 +5,9 @@ from __future__ import annotations
 import subprocess
 from pathlib import Path
 
-from harness import FILTERS, PROGRAMS, Bench
+from harness import PROGRAMS, Bench
 
-OURS = f"btsnap -c core | {FILTERS}"
+OURS = "btstack core"
 PEERS = {
     "eu-stack -i -s": "eu-stack -i -s -n 0 --core core -e crash",
     "gdb": "gdb -nx -batch -ex 'thread apply all bt' crash core",
@@ -26,13 +26,11 @@ def run(bench: Bench) -> None:
     bench.shell(f"gcc -O2 -g -pthread -o crash {PROGRAMS}/core/crash.c {PROGRAMS}/core/library.c")
 
     dump(bench, "200")
-    bench.compare("core, 200 threads, inlines and lines", OURS, PEERS, goal=10)
-    bench.compare("the same, empty cache", OURS, PEERS, before='rm -rf "$XDG_CACHE_HOME"')
-    bench.compare("the same, bare addresses", "btsnap -c core | btunwind | btrender",
-                  {"eu-stack -q": "eu-stack -q -n 0 --core core -e crash"})
+    bench.compare("a core of 200 threads", OURS, PEERS, goal=50)
+    bench.compare("a core of 200 threads, empty cache", OURS, PEERS, before='rm -rf "$XDG_CACHE_HOME"')
     dump(bench, "8 10")
-    bench.compare("10 GB sparse core, 8 threads, inlines and lines", OURS, PEERS, goal=10)
+    bench.compare("a sparse core of 10 GB, with 8 threads", OURS, PEERS, goal=10)
     dump(bench, "2000")
     # eu-stack takes most of a minute here, so this row only shows how btkit grows.
-    bench.compare("core, 2,000 threads, inlines and lines", OURS, {})
+    bench.compare("a core of 2,000 threads", OURS, {})
     bench.shell("rm core")

@@ -1,4 +1,4 @@
-"""Mono: the whole pipeline beside native tools and the runtime's own dump, and the pause."""
+"""Mono: btstack beside native tools and the runtime's own dump, and the pause."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import shutil
 import statistics
 
-from harness import FILTERS, PROGRAMS, Bench, Measure, Row
+from harness import PROGRAMS, Bench, Measure, Row
 
 SAMPLES = 2000
 
@@ -21,7 +21,7 @@ def compare_parked(bench: Bench, work: str, *arguments: str) -> None:
         # Neither peer shows a managed frame, and eu-stack fails where it meets one.
         peers = {"eu-stack": f"eu-stack -p {pid} || true",
                  "gdb": f"gdb -q -nx -batch -p {pid} -ex 'thread apply all bt'"}
-        bench.compare(f"Mono, {work}", f"btsnap -p {pid} | {FILTERS}", peers, goal=2)
+        bench.compare(f"Mono, {work}", f"btstack {pid}", peers, goal=2)
         pauses = [snapshots(bench, f"btsnap -p {pid}", ".pause_ns // 0")[0] for _ in range(11)]
         bench.rows.append(Row(f"Mono, {work}: pause", Measure(statistics.median(pauses) / 1e6)))
         size = int(bench.shell(f"btsnap -p {pid} | zstd | wc -c"))
@@ -36,7 +36,7 @@ def sample_compiler(bench: Bench) -> None:
     work = f"Mono, {SAMPLES:,} samples of a busy mcs"
     bench.rows.append(Row(f"{work}: pause", Measure(statistics.median(pause for pause, _ in samples) / 1e6)))
     bench.rows.append(Row(f"{work}: complete", Measure(sum(whole for _, whole in samples), "samples")))
-    bench.compare(f"{work}: to folded stacks", f"<samples.bt {FILTERS} -f folded", {})
+    bench.compare(f"{work}: to folded stacks", "btstack samples.bt -f folded", {})
 
 
 def run(bench: Bench) -> None:

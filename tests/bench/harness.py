@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -64,9 +67,12 @@ class Bench:
                 process.kill()
 
     def time_once(self, command: str) -> float:
-        """Milliseconds for a pipeline, with its output discarded."""
+        """Milliseconds for a command, with its output discarded. It gets a shell only if it needs one."""
+        needs_shell = re.search(r"[|&;<>$*=()]", command)
+        words = ["sh", "-c", command] if needs_shell else shlex.split(command)
+        words[0] = shutil.which(words[0]) or words[0]
         start = time.perf_counter()
-        subprocess.run(["sh", "-c", command], cwd=self.directory, check=True,
+        subprocess.run(words, cwd=self.directory, check=True,
                        stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         return (time.perf_counter() - start) * 1000
 
