@@ -23,7 +23,7 @@ package_flags = $(shell for package in $(2); do $(PKG_CONFIG) $(1) $$package 2>/
 LIBRARY_CPPFLAGS = $(eval LIBRARY_CPPFLAGS := $(patsubst -I%,-isystem %, \
 	$(call package_flags,--cflags,$(MSGPACK) libdwarf libelf) $(UNLISTED_INCLUDES:%=-I%)))$(LIBRARY_CPPFLAGS)
 LINKED_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(MSGPACK)) -liberty -lyajl -lprotobuf-nanopb
-LIBRARIES = $(LINKED_LIBRARIES) -pthread -lm $(if $(filter linux,$(HOST)),-ldl)
+LIBRARIES = $(LINKED_LIBRARIES) -pthread $(if $(filter linux,$(HOST)),-lm -ldl)
 
 GENERATED += $(BUILD)/generated/sonames.h
 $(BUILD)/generated/sonames.h: mk/sonames.sh mk/libraries.mk $(BUILD)/compile-command

@@ -59,7 +59,7 @@ build() {
     ln -s "/usr/include/$(uname -m)-linux-musl/elf.h" include
     build HOST=macos AR=llvm-ar CFLAGS=-O0 LINKED_LIBRARIES= \
         CC="clang -target arm64-apple-macos11 -nostdlibinc -idirafter $libc/include/any-macos-any" \
-        LDFLAGS="--ld-path=$(command -v ld64.lld-19) -mlinker-version=700 -L$libc/darwin -undefined dynamic_lookup"
+        LDFLAGS="-Qunused-arguments --ld-path=$(command -v ld64.lld-19) -mlinker-version=700 -L$libc/darwin -undefined dynamic_lookup"
     llvm-nm -m build/bin/* | sed -n 's/.* _\([^ ]*\) (dynamically looked up)/\1/p' | sort -u >missing
     assert grep -q msgpack missing
     for library in $(make_value LINKED_LIBRARIES); do

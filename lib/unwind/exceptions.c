@@ -6,7 +6,8 @@
  * register is saved, in an array whose length depends on the machine. These words follow it.
  */
 enum { CONTEXT_CFA, CONTEXT_RETURN_ADDRESS, CONTEXT_ARGUMENTS_SIZE = 8 };
-enum { FRAME_SIZE_LIMIT = 16 * KIB, CONTEXT_COUNT = 2 };
+enum { FRAME_SIZE_LIMIT = 16 * KIB, HANDLER_DISTANCE_LIMIT = 256 * KIB, CONTEXT_COUNT = 2 };
+enum { LINK_AREA = 16 }; /* PowerPC saves a return address above the CFA */
 
 struct contexts {
     struct step *step;
@@ -108,6 +109,23 @@ static bool is_installed(struct contexts *contexts, uint64_t return_address, uin
     return return_address == copy || return_address == pad || copy == pad;
 }
 
+/* Whether the frame points at a copy of its return address further up the stack. */
+static bool points_at_copy(struct contexts *contexts, uint64_t cfa, uint64_t return_address)
+{
+    const struct step *step = contexts->step;
+    for (uint64_t at = registers_get(step->callee, step->arch->sp); at < cfa;
+         at += contexts->word) {
+        uint64_t address = probe_word(&contexts->probe, at);
+        uint64_t value;
+        if (address > cfa + LINK_AREA && address - cfa < HANDLER_DISTANCE_LIMIT &&
+            memory_read_word(step->memory, address, &value) &&
+            step_strip(step, value) == return_address) {
+            return true;
+        }
+    }
+    return false;
+}
+
 enum step_result exceptions_step(const struct cfi_rule *rule, struct step *step,
                                  struct frame *frame)
 {
@@ -134,8 +152,10 @@ enum step_result exceptions_step(const struct cfi_rule *rule, struct step *step,
     bool changed = return_address != original &&
                    (original < step->function_start || original > step->function_end);
     if (!contexts.handler) {
-        /* It has crossed a signal frame, which saves the exception registers too. */
-        return changed ? step_fail(step, END_STACK_SWITCH) : STEP_CALLER;
+        /* It is not set up yet, or has crossed a signal frame, which saves every register. */
+        return changed && points_at_copy(&contexts, cfa, return_address)
+                   ? step_fail(step, END_STACK_SWITCH)
+                   : STEP_CALLER;
     }
     uint64_t copy = handler_copy_of(&contexts, return_place);
     if (!changed || !is_installed(&contexts, return_address, copy)) {
