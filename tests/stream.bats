@@ -190,17 +190,17 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
 
 @test "a cut compressed stream gives every snapshot that its own tool recovers" {
     for compress in zstd gzip xz lz4 bzip2; do
-        { for _ in 1 2 3; do "$compress" <"$UNWOUND"; done && "$compress" <"$UNWOUND" | head -c -40; } >cut
-        run -1 --separate-stderr btrender -f json cut
+        { for _ in 1 2 3; do "$compress" <"$UNWOUND"; done && "$compress" <"$UNWOUND" | head -c -40; } >short
+        run -1 --separate-stderr btrender -f json short
         assert_equal "$compress ${#lines[@]}" "$compress 3"
-        assert_regex "$stderr" 'cannot decompress cut: it is cut short'
+        assert_regex "$stderr" 'cannot decompress short: it is cut short'
     done
     # One member, cut within its last snapshot.
     for compress in gzip xz; do
-        cat "$UNWOUND" "$UNWOUND" "$UNWOUND" "$RAW" "$SAMPLES" | "$compress" | head -c -100 >cut
-        { "$compress" -dc <cut || true; } >recovered
-        cmp <(btunwind <recovered | btrender -f json) <(btunwind <cut | btrender -f json)
-        assert [ "$(btunwind <cut | btrender -f json | wc -l)" -ge 4 ]
+        cat "$UNWOUND" "$UNWOUND" "$UNWOUND" "$RAW" "$SAMPLES" | "$compress" | head -c -100 >short
+        { "$compress" -dc <short || true; } >recovered
+        cmp <(btunwind <recovered | btrender -f json) <(btunwind <short | btrender -f json)
+        assert [ "$(btunwind <short | btrender -f json | wc -l)" -ge 4 ]
     done
 }
 
