@@ -1,4 +1,12 @@
-/* The HotSpot VM of OpenJDK, read from outside through the tables that libjvm exports. */
+/*
+ * The HotSpot VM of OpenJDK, read from outside through the tables that libjvm exports. Its frames
+ * lie on the native stack: an interpreted one is linked by its frame pointer and holds its method,
+ * and a compiled one has a fixed size, with a table from each call to the methods inlined there.
+ *
+ * vm/ reads the VM's own structures and heap/ Java objects. unwind/ steps through frames, describe/
+ * names them and the threads, and virtual/ lists virtual threads. Upstream files are named from
+ * src/hotspot/share, or from src/hotspot for those in cpu/.
+ */
 #include "base/clock.h"
 #include "base/text.h"
 #include "runtime/hotspot/describe/describe.h"
@@ -40,7 +48,7 @@ static bool has_started(struct target *target, const struct module *vm_module)
 
 static struct hotspot_state *open_vm(struct target *target, const struct module *module)
 {
-    enum { LAST_RELEASE_WITHOUT_MIRROR_SLOT = 8 };
+    enum { LAST_RELEASE_WITHOUT_MIRROR_SLOT = 8 }; /* interpreter_frame_mirror_offset */
     struct hotspot vm = {
         .target = target,
         .memory = target->memory,

@@ -2,6 +2,7 @@
 
 #include "runtime/hotspot/describe/class_init.h"
 
+/* java_lang_Thread::thread_status_name in classfile/javaClasses.cpp, JDK 8 to 25. */
 const char *hotspot_state_name(uint64_t bits)
 {
     static const struct {

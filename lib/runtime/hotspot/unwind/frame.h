@@ -1,6 +1,7 @@
 /*
  * Frames of generated code that are fully built, as all are but the innermost. Each is checked
  * before it is trusted: inside the thread's stack, in a live blob, with a real method and bytecode.
+ * The shapes are those of cpu/ARCH/frame_ARCH.hpp and frame_ARCH.inline.hpp, JDK 8 to 25.
  */
 #pragma once
 

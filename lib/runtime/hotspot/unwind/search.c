@@ -68,7 +68,7 @@ static bool has_just_called(const struct caller_search *search, const struct jav
            passed == hotspot_pointer_slot(vm, caller->fp, vm->slots->last_sp);
 }
 
-static bool is_sound(const struct caller_search *search, struct java_frame *caller)
+static bool is_valid(const struct caller_search *search, struct java_frame *caller)
 {
     struct hotspot *vm = search->stack->vm;
     if (caller->sp < search->frame->sp) {
@@ -110,7 +110,7 @@ static bool is_sound(const struct caller_search *search, struct java_frame *call
 
 bool hotspot_try_caller(const struct caller_search *search, struct java_frame caller)
 {
-    if (!hotspot_in_code_cache(search->stack->vm, caller.pc) || !is_sound(search, &caller)) {
+    if (!hotspot_in_code_cache(search->stack->vm, caller.pc) || !is_valid(search, &caller)) {
         return false;
     }
     *search->caller = caller;

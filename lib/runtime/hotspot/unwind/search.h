@@ -1,6 +1,6 @@
 /*
- * The search for the caller of an unsettled frame. Each `try` function proposes callers from one
- * kind of place, and sets `*caller` to the first that is sound.
+ * The search for the caller of a frame that may be half built. Each `try` function proposes callers
+ * from one kind of place, and sets `*caller` to the first that is valid.
  */
 #pragma once
 

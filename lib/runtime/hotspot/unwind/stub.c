@@ -1,5 +1,8 @@
-/* Stubs are written by hand, and most do not say how they use the stack. */
-#include "runtime/hotspot/unwind/unsettled.h"
+/*
+ * Stubs are written by hand, and most do not say how they use the stack. What is assumed here is
+ * from stubGenerator_ARCH.cpp and c1_Runtime1_ARCH.cpp in cpu/ARCH, JDK 8 to 25.
+ */
+#include "runtime/hotspot/unwind/partial.h"
 
 static bool try_native_caller(const struct caller_search *search, struct java_frame caller)
 {
@@ -30,7 +33,7 @@ static bool owns_frame_pointer(const struct caller_search *search)
             !hotspot_frame_identify(search->stack, &outer, CALL_OF_JAVA));
 }
 
-/* In how many of the usual places there is a sound caller. */
+/* In how many of the usual places there is a valid caller. */
 static unsigned count_callers(const struct caller_search *search,
                               const struct caller_search *of_java)
 {

@@ -5,7 +5,7 @@
  * that room, and has the VM copy them. No return address leads out of these stubs, but the
  * carrier's frames begin right above the ContinuationEntry that the JavaThread points to.
  */
-#include "runtime/hotspot/unwind/unsettled.h"
+#include "runtime/hotspot/unwind/partial.h"
 
 enum { STUBS_SIZE = KIB, OFFSET_SIZE = 4 };
 

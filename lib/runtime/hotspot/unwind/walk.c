@@ -1,6 +1,6 @@
 #include "runtime/hotspot/unwind/walk.h"
 
-#include "runtime/hotspot/unwind/unsettled.h"
+#include "runtime/hotspot/unwind/partial.h"
 #include "runtime/hotspot/vm/threads.h"
 
 /* Dead frames lie just below the live ones, so a search that took one soon meets a live one. */
@@ -89,8 +89,8 @@ static void leave_java(struct java_walk *walk, const struct java_frame *frame, s
     }
 }
 
-static bool step_settled(struct java_walk *walk, struct step *step, struct java_frame *frame,
-                         struct java_frame *caller)
+static bool step_built(struct java_walk *walk, struct step *step, struct java_frame *frame,
+                       struct java_frame *caller)
 {
     if (frame->type == JAVA_FRAME_BARRIER) {
         /* Before the carrier's frames lie only arguments and a ContinuationEntry: no pc. */
@@ -109,8 +109,8 @@ static bool step_settled(struct java_walk *walk, struct step *step, struct java_
 }
 
 /* Whether the caller that a step found needs no further search. */
-static bool is_settled(struct hotspot *vm, const struct java_frame *frame,
-                       const struct java_frame *caller)
+static bool is_fully_built(struct hotspot *vm, const struct java_frame *frame,
+                           const struct java_frame *caller)
 {
     switch (caller->type) {
     case JAVA_FRAME_COMPILED:
@@ -157,22 +157,22 @@ enum step_result hotspot_walk_step(struct java_walk *walk, struct step *step, st
     if (!hotspot_in_code_cache(vm, java.pc)) {
         return STEP_DECLINED;
     }
-    bool settled = walk->settled.type && walk->settled.pc == java.pc && walk->settled.sp == java.sp;
-    if (settled) {
-        java = walk->settled;
+    bool is_built = walk->built.type && walk->built.pc == java.pc && walk->built.sp == java.sp;
+    if (is_built) {
+        java = walk->built;
     } else {
-        settled = take_anchor(walk, &java);
+        is_built = take_anchor(walk, &java);
     }
 
     /* Java code keeps no register for its caller but the frame pointer. A leaf stub keeps all. */
     struct registers preserved = *step->caller;
     step->caller->known = 0;
     struct java_frame caller = {0};
-    bool found = settled && step_settled(walk, step, &java, &caller);
-    if (!found && (!settled || java.type == JAVA_FRAME_STUB)) {
+    bool found = is_built && step_built(walk, step, &java, &caller);
+    if (!found && (!is_built || java.type == JAVA_FRAME_STUB)) {
         struct caller_search search = {&walk->stack, step,         &java,
                                        &caller,      CALL_OF_JAVA, VERDICT_NO};
-        found = hotspot_step_unsettled(&search, !is_in_java(walk));
+        found = hotspot_step_partial(&search, !is_in_java(walk));
         if (found && !caller.type) {
             *step->caller = preserved;
         }
@@ -188,7 +188,7 @@ enum step_result hotspot_walk_step(struct java_walk *walk, struct step *step, st
         return step_read_word(step, java.sp, &word) ? step_fail(step, END_BAD_MANAGED_FRAME)
                                                     : STEP_FAILED;
     }
-    walk->settled = is_settled(vm, &java, &caller) ? caller : (struct java_frame){0};
+    walk->built = is_fully_built(vm, &java, &caller) ? caller : (struct java_frame){0};
     /* Code that runs between two frames has no stack of its own. */
     step->switches_stack = caller.sp == frame->sp;
     set_caller(step, &caller);
@@ -204,7 +204,7 @@ bool hotspot_walk_resume(struct java_walk *walk, struct step *step)
     if (passed || !hotspot_frame_identify(&walk->stack, &anchor, CALL_OF_STUB)) {
         return false;
     }
-    walk->settled = anchor;
+    walk->built = anchor;
     step->caller->known = 0;
     set_caller(step, &anchor);
     return true;

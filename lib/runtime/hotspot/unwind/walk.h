@@ -7,10 +7,11 @@ struct java_walk {
     struct java_stack stack;
     /* How many more callers to compare with their bytecode, since one was found by a search. */
     unsigned doubtful;
-    /* The frame at which Java code last called out, while the walk has not reached it. */
+    /* The frame at which Java code last called out (its JavaFrameAnchor), until the walk gets
+     * there. */
     struct java_frame anchor;
     /* The caller that the last step found, if it was generated code and is surely fully built. */
-    struct java_frame settled;
+    struct java_frame built;
 };
 
 void hotspot_walk_begin(struct java_walk *walk, struct hotspot *vm, const struct thread *thread);

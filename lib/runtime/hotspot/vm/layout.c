@@ -32,7 +32,7 @@ enum { OLDEST_RELEASE = 8, NEWEST_RELEASE = 25 };
         LAYOUT_OPTIONAL(AT(zgc.page_forwarding), Z "Page::_forwarding")
 
 /*
- * Files are those under src/hotspot/share in JDK 25. The names were checked against the tables of
+ * The files are those of JDK 25. The names were checked against the tables of
  * JDK 8, 11, 17, 21 and 25. Fields move between classes, so many have several.
  */
 static const struct layout_field fields[] = {

@@ -1,4 +1,4 @@
-#include "runtime/hotspot/unwind/unsettled.h"
+#include "runtime/hotspot/unwind/partial.h"
 
 static enum frame_shape shape_of_method(const struct caller_search *search)
 {
@@ -50,12 +50,12 @@ static bool is_checking_subtype(const struct caller_search *search)
 static bool step_method(const struct caller_search *search)
 {
     const struct java_frame *frame = search->frame;
-    struct caller_search wary = *search;
-    wary.least = VERDICT_UNKNOWN;
+    struct caller_search not_elsewhere = *search;
+    not_elsewhere.least = VERDICT_UNKNOWN;
     if (frame->blob->frame_size == 0) {
         /* The linkers of method handles have no frame. */
         return hotspot_try_shape(search, SHAPE_EMPTY) ||
-               hotspot_try_upwards(&wary, frame->sp + WORD);
+               hotspot_try_upwards(&not_elsewhere, frame->sp + WORD);
     }
     if (is_checking_subtype(search)) {
         uint64_t top = frame->sp + 2 * WORD + frame->blob->frame_size;
@@ -66,10 +66,11 @@ static bool step_method(const struct caller_search *search)
         return hotspot_try_shape(search, shape);
     }
     /* Barriers and intrinsics push registers, and native wrappers align the stack. */
-    return (may_have_pushed(&wary) && hotspot_try_instructions(search)) ||
+    return (may_have_pushed(&not_elsewhere) && hotspot_try_instructions(search)) ||
            hotspot_try_shape(search, SHAPE_FULL) ||
-           (frame->type == JAVA_FRAME_NATIVE_WRAPPER && hotspot_try_frame_pointer(&wary)) ||
-           hotspot_try_upwards(&wary, frame->sp + frame->blob->frame_size);
+           (frame->type == JAVA_FRAME_NATIVE_WRAPPER &&
+            hotspot_try_frame_pointer(&not_elsewhere)) ||
+           hotspot_try_upwards(&not_elsewhere, frame->sp + frame->blob->frame_size);
 }
 
 /* The interpreter has linked a new frame, and is pushing its fixed slots. */
@@ -126,7 +127,7 @@ static bool step_adapter(const struct caller_search *search, bool from_native)
     return !hotspot_try_shape(search, SHAPE_EMPTY) || search->caller->sp == sp;
 }
 
-bool hotspot_step_unsettled(const struct caller_search *search, bool from_native)
+bool hotspot_step_partial(const struct caller_search *search, bool from_native)
 {
     struct hotspot *vm = search->stack->vm;
     struct java_frame *frame = search->frame;
