@@ -91,7 +91,7 @@ check_parked() {
     btsnap -p "$PID" --vars | btunwind | btruntime --vars | btrender -f json >out.json
     run jq -r '.tasks[] | select(.name == "interpreted") | .frames[] | select(.function == "VirtualParked.nest")
         | [.variables[].value | sub("/0x.*"; "")] | join(" ")' out.json
-    assert_output "$(printf '%s VirtualParked$$Lambda\n' 0 1 2 3)"
+    assert_output "$(printf "%s VirtualParked\$\$Lambda\n" 0 1 2 3)"
 }
 
 @test "threads that never keep still are all listed, in no deadlock" {

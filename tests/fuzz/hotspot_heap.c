@@ -1,6 +1,7 @@
 /*
  * The listing of virtual threads, which only a capture does. The seed script leaves a snapshot with
- * a JVM's whole heap in the working folder. An input replaces some of the words that a listing reads.
+ * a JVM's whole heap in the working folder. An input replaces some of the words that a listing
+ * reads.
  */
 #include "base/file.h"
 #include "fuzz.h"
@@ -42,7 +43,7 @@ static enum memory_status read_noting_places(UNUSED struct memory *memory, uint6
     if (size % MEMORY_PAGE_SIZE == 0) {
         return MEMORY_NOT_CAPTURED;
     }
-    for (size_t offset = 0; offset < size; offset += size > SMALL_READ ? 2 * PATCH_SIZE : PATCH_SIZE) {
+    for (size_t offset = 0; offset<size; offset += size> SMALL_READ ? 2 * PATCH_SIZE : PATCH_SIZE) {
         VECTOR_PUSH(&places, address + offset);
     }
     return memory_fetch(stream.snapshot.memory, address, buffer, size);
@@ -52,7 +53,8 @@ static void list_tasks(__typeof__(read_patched) *read, bool variables)
 {
     CLEANUP(arena_deinit) struct arena arena = {0};
     struct memory source = {.read = read, .encoding = stream.snapshot.arch->encoding};
-    runtime_set_list_tasks(&replay.runtimes, &source, (struct describe_options){.variables = variables}, &arena);
+    runtime_set_list_tasks(&replay.runtimes, &source,
+                           (struct describe_options){.variables = variables}, &arena);
 }
 
 static void load_snapshot(void)
@@ -63,7 +65,8 @@ static void load_snapshot(void)
         abort();
     }
     stream_reader_init_bytes(&stream, bytes, STREAM_EVERYTHING);
-    if (stream_reader_next(&stream, &error) != STREAM_SNAPSHOT || !replay_begin(&replay, &stream.snapshot, &error)) {
+    if (stream_reader_next(&stream, &error) != STREAM_SNAPSHOT ||
+        !replay_begin(&replay, &stream.snapshot, &error)) {
         abort();
     }
     size_t captured = stream.snapshot.tasks.count;
@@ -93,7 +96,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         memcpy(patch->bytes, &value, PATCH_SIZE);
         /* Another field's value is a valid reference far more often than a random one. */
         if (cursor_u8(&input) & 1) {
-            memory_read(stream.snapshot.memory, places.items[value % places.count], patch->bytes, PATCH_SIZE);
+            memory_read(stream.snapshot.memory, places.items[value % places.count], patch->bytes,
+                        PATCH_SIZE);
         }
     }
     list_tasks(read_patched, mode & VARIABLES);

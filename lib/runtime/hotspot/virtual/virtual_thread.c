@@ -214,7 +214,7 @@ void virtual_reader_frames(struct virtual_reader *reader, struct java_object thr
     struct stack_walk walk = start;
     reader->key.count = 0;
     bool whole = walk_continuation(&walk, continuation, identify_frame, 0);
-    buffer_append_char(&reader->key, whole);
+    buffer_append(&reader->key, &whole, sizeof(whole));
     if (!draft->description.options.variables &&
         task_reader_reuse_stack(reader->heap->tasks, buffer_bytes(&reader->key))) {
         return;
