@@ -53,8 +53,10 @@ static void list_tasks(__typeof__(read_patched) *read, bool variables)
 {
     CLEANUP(arena_deinit) struct arena arena = {0};
     struct memory source = {.read = read, .encoding = stream.snapshot.arch->encoding};
-    runtime_set_list_tasks(&replay.runtimes, &source,
-                           (struct describe_options){.variables = variables}, &arena);
+    replay.target.source = &source;
+    runtime_set_list_tasks(&replay.runtimes, (struct describe_options){.variables = variables},
+                           &arena);
+    replay.target.source = NULL;
 }
 
 static void load_snapshot(void)

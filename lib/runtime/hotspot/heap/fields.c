@@ -51,6 +51,7 @@ static const struct wanted_field {
     {CHUNK, "size", FIELD_CHUNK_SIZE, 4, 0},
     {CHUNK, "sp", FIELD_CHUNK_SP, 4, 0},
     {CHUNK, "bottom", FIELD_CHUNK_BOTTOM, 4, 0},
+    {CHUNK, "argsize", FIELD_CHUNK_ARGUMENTS, 4, 0}, /* JDK 21.0.2 has this for `bottom` */
     {CHUNK, "pc", FIELD_CHUNK_PC, 8, 0},
     {CHUNK, "flags", FIELD_CHUNK_FLAGS, 1, 0},
     {"java/lang/ref/Reference", "referent", FIELD_REFERENT, 0, 0},

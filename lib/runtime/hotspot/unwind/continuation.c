@@ -14,7 +14,9 @@ bool hotspot_chunk_read(struct hotspot *vm, struct java_object object, struct ja
 {
     /* These three count words from the end of the object's fields. */
     uint64_t size = hotspot_get_integer(vm, object, FIELD_CHUNK_SIZE);
-    uint64_t bottom = hotspot_get_integer(vm, object, FIELD_CHUNK_BOTTOM);
+    bool has_arguments = hotspot_has_field(object, FIELD_CHUNK_ARGUMENTS);
+    uint64_t bottom = has_arguments ? size - hotspot_get_integer(vm, object, FIELD_CHUNK_ARGUMENTS)
+                                    : hotspot_get_integer(vm, object, FIELD_CHUNK_BOTTOM);
     uint64_t sp = hotspot_get_integer(vm, object, FIELD_CHUNK_SP);
     uint64_t start = object.address + object.class->instance_size;
     *chunk = (struct java_chunk){
@@ -24,7 +26,7 @@ bool hotspot_chunk_read(struct hotspot *vm, struct java_object object, struct ja
         .compressed = vm->globals.compressed_oops &&
                       (hotspot_get_integer(vm, object, FIELD_CHUNK_FLAGS) & CHUNK_HAS_BITMAP),
     };
-    return object.class->instance_size && hotspot_has_field(object, FIELD_CHUNK_BOTTOM) &&
+    return object.class->instance_size && (has_arguments || hotspot_has_field(object, FIELD_CHUNK_BOTTOM)) &&
            bottom <= size && sp <= size;
 }
 

@@ -101,14 +101,6 @@ void virtual_reader_announce(struct virtual_reader *reader, uint64_t *threads, s
     }
 }
 
-uint64_t virtual_reader_status(struct virtual_reader *reader, struct java_object thread)
-{
-    enum { SUSPENDED = 0x100 }; /* by a debugger */
-    uint64_t state =
-        hotspot_get_integer(&reader->heap->vm, thread, FIELD_VIRTUAL_STATE) & ~(uint64_t)SUSPENDED;
-    return state < VIRTUAL_STATE_LIMIT ? reader->statuses[state] : 0;
-}
-
 /* The ObjectWaiter's layout is not exported, so it must be seen to lead back to the thread. */
 static uint64_t monitor_of(struct hotspot *vm, struct java_object thread)
 {
@@ -130,9 +122,7 @@ struct java_wait virtual_reader_wait(struct virtual_reader *reader, struct java_
         return hotspot_wait_on_monitor(vm, reader->owners->arena, monitor,
                                        status & STATUS_IN_WAIT ? status : STATUS_BLOCKED);
     }
-    struct java_wait wait = hotspot_wait_on_blocker(vm, reader->owners->arena, thread, status);
-    wait.info.unproved = !reader->tells_timed;
-    return wait;
+    return hotspot_wait_on_blocker(vm, reader->owners->arena, thread, status);
 }
 
 struct stack_walk {
@@ -140,6 +130,7 @@ struct stack_walk {
     struct method_describer methods;
     const struct java_method *outermost;
     uint64_t id;
+    bool is_timed;
 };
 
 /* A java_frame_visitor. */
@@ -199,6 +190,35 @@ static bool walk_continuation(struct stack_walk *walk, struct java_object contin
         }
     }
     return hotspot_has_field(continuation, FIELD_CONTINUATION_TAIL);
+}
+
+/* A java_frame_visitor. */
+static void look_for_timeout(void *context, const struct java_frame *frame)
+{
+    struct stack_walk *walk = context;
+    struct hotspot *vm = &walk->reader->heap->vm;
+    struct java_scope own = {.method = frame->method};
+    struct scopes scopes = frame->type == JAVA_FRAME_COMPILED ? *hotspot_scopes(vm, frame->blob, frame->pc) : (struct scopes){&own, 1, true};
+    for (size_t i = 0; i < scopes.count; i++) {
+        struct java_method *method = scopes.items[i].method;
+        walk->is_timed |= hotspot_method_name(vm, walk->reader->owners->arena, method) &&
+                          strcmp(method->function, "java.lang.VirtualThread.parkNanos") == 0;
+    }
+}
+
+uint64_t virtual_reader_status(struct virtual_reader *reader, struct java_object thread)
+{
+    enum { SUSPENDED = 0x100 }; /* by a debugger */
+    struct hotspot *vm = &reader->heap->vm;
+    uint64_t state = hotspot_get_integer(vm, thread, FIELD_VIRTUAL_STATE) & ~(uint64_t)SUSPENDED;
+    uint64_t status = state < VIRTUAL_STATE_LIMIT ? reader->statuses[state] : 0;
+    if (status != STATUS_PARKED || reader->tells_timed) {
+        return status;
+    }
+    struct stack_walk walk = {.reader = reader};
+    bool whole = walk_continuation(&walk, hotspot_get_object(vm, thread, FIELD_VIRTUAL_CONTINUATION), look_for_timeout, 0);
+    heap_reader_set_window(reader->heap, 0, (struct bytes){0});
+    return whole && !walk.is_timed ? status : status | STATUS_TIMED;
 }
 
 void virtual_reader_frames(struct virtual_reader *reader, struct java_object thread,

@@ -13,7 +13,7 @@ struct virtual_reader {
     struct lock_owners *owners;
     /* The STATUS_ bits for each value of VirtualThread.state; zero where it is on a carrier. */
     uint16_t statuses[VIRTUAL_STATE_LIMIT];
-    bool tells_timed;  /* early updates of JDK 21 have one state for both kinds of parking */
+    bool tells_timed;  /* JDK 21.0.2 has one state for both kinds of parking */
     struct buffer key; /* scratch */
 };
 
