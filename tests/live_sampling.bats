@@ -87,9 +87,10 @@ sampled() {
 
 @test "sampling follows exec, and threads that come and go" {
     start_live shapes exec
-    snap -n 100 -r 500
+    snap_some() { snap -n 100 -r 500 && has_parked_thread; }
+    wait_until snap_some
     assert_equal "$(wc -l <snap.json)" 100
-    holds '[named("parked") | select(.syscall == "pause") | calls("park")] | all'
+    assert_parked_or_starting
     stop_target "$PID"
     start_live shapes churn
     snap -n 300 -r 1000

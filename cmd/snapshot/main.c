@@ -19,7 +19,7 @@ static const char help[] =
     "  -r HZ              snapshots a second (99 by default)\n"
     "  -n COUNT           stop after COUNT snapshots\n"
     "  -d SECONDS         stop after SECONDS; Ctrl-C stops too\n"
-    "  --running          only threads that are on a CPU, or waiting for one\n"
+    "  --running          only threads that use the processor\n"
     "A core or a minidump, which may be compressed:\n"
     "  -c CORE            the file, or each in turn; - is standard input\n"
     "  -e EXE             the executable, if it has moved\n"
@@ -92,7 +92,8 @@ int main(int argc, char **argv)
                       .options_come_first = true};
     CLEANUP(snapshot_options_deinit) struct snapshot_options options = {0};
     parse_options(&cli, &options, argc, argv);
-    struct run run = {.options = &options, .report = cli_report};
+    struct run run = {
+        .options = &options, .report = cli_report, .show_progress = cli_show_progress};
     run.finder = finder_new(&options.files, &run.notices);
 
     struct error error;

@@ -157,6 +157,7 @@ int main(int argc, char **argv)
     stack_options_parse(options, argc, argv);
     stack.run = (struct run){.options = &options->capture,
                              .report = cli_report,
+                             .show_progress = cli_show_progress,
                              .consume = consume_snapshot,
                              .context = &stack};
     stack.run.finder = finder_new(&options->capture.files, &stack.run.notices);

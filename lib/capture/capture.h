@@ -25,6 +25,8 @@ struct run {
     struct output output;
     /* Optional: shows notices as they arise. */
     void (*report)(struct notices *notices);
+    /* Optional: shows how far sampling has come, in place of the last line. NULL erases that. */
+    void (*show_progress)(const char *line);
     /*
      * Optional: takes each snapshot once it has been written, with the memory that it adds, and
      * with its threads unwound. It may change the snapshot only if no delta follows.

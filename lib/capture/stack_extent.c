@@ -58,8 +58,8 @@ static uint64_t top_of_stack(const struct capture *capture, const struct thread 
      * 2.42 on the guard may be no mapping (MADV_GUARD_INSTALL), and then one holds many stacks.
      */
     bool guarded = has_guard(mappings, mapping);
-    bool below_block = thread->tid != capture->snapshot.pid && control_block > sp &&
-                       control_block <= mapping->end;
+    bool below_block =
+        thread->tid != capture->snapshot.pid && control_block > sp && control_block <= mapping->end;
     uint64_t top = below_block ? control_block : mapping->end;
     bool small = top - sp <= UNCONFIRMED_SIZE_LIMIT;
     bool may_be_heap =
@@ -68,7 +68,8 @@ static uint64_t top_of_stack(const struct capture *capture, const struct thread 
     return confirmed ? top : 0;
 }
 
-struct extent stack_extent_below(const struct capture *capture, struct thread *thread, uint64_t control_block)
+struct extent stack_extent_below(const struct capture *capture, struct thread *thread,
+                                 uint64_t control_block)
 {
     const struct arch *arch = capture->snapshot.arch;
     uint64_t sp = registers_get(&thread->registers, arch->sp);

@@ -57,6 +57,16 @@ void cli_report(struct notices *notices)
     }
 }
 
+void cli_show_progress(const char *line)
+{
+    if (isatty(STDERR_FILENO)) {
+        fputs("\r\033[K", stderr);
+        if (line) {
+            fprintf(stderr, "%s: %s\r", program_name(), line);
+        }
+    }
+}
+
 void cli_require(bool condition, const char *message)
 {
     if (!condition) {

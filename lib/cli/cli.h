@@ -23,6 +23,8 @@ void cli_begin(const struct cli *cli);
 void cli_message(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Prints the notices that have not been printed yet. */
 void cli_report(struct notices *notices);
+/* On a terminal, writes a line that the next one replaces. NULL erases it. */
+void cli_show_progress(const char *line);
 _Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Exits with a usage error unless `condition` holds. */

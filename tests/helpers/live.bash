@@ -37,6 +37,17 @@ holds() {
         fail "not true: $1"$'\n'"$(head -c 6000 snap.json)"
 }
 
+# For `shapes exec`, whose threads live only briefly.
+has_parked_thread() {
+    jq -es 'any(.[].threads[]; .name == "parked" and .syscall == "pause")' snap.json >/dev/null
+}
+
+assert_parked_or_starting() {
+    holds '[.threads[].frames[] | select(.flags | index("bad-pc"))] == []'
+    jq -es '[.[].threads[] | select(.name == "parked" and .syscall == "pause")] |
+        length > 0 and all(any(.frames[]; .function == "park"))' snap.json
+}
+
 # Has the target finish, and sets $output to what it printed.
 finish_target() {
     kill -USR1 "$PID"

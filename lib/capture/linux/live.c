@@ -31,7 +31,8 @@ static bool capture_each(struct run *run, const struct pid_list *pids, size_t na
         struct error failure;
         enum live_result result = live_capture(run, pids->items[index], NULL, NULL, &failure);
         if (result == LIVE_GONE && index >= named) {
-            result = zombie_capture(run, pids->items[index], &failure) ? LIVE_DONE : LIVE_WRITE_FAILED;
+            result =
+                zombie_capture(run, pids->items[index], &failure) ? LIVE_DONE : LIVE_WRITE_FAILED;
         }
         if (result == LIVE_DONE) {
             continue;

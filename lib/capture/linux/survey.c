@@ -68,9 +68,8 @@ void survey_begin(struct survey *survey, struct process *process)
 static void prepare_room(struct process *process, struct live_thread *thread)
 {
     live_thread_use_call(thread, process->arch);
-    size_t size = thread->call.blocked
-                      ? live_thread_stack_extent(thread, &process->capture).size
-                      : ROOM_GUESS;
+    size_t size = thread->call.blocked ? live_thread_stack_extent(thread, &process->capture).size
+                                       : ROOM_GUESS;
     live_thread_make_room(thread, &process->copies, size);
     for (size_t offset = 0; offset < size; offset += MEMORY_PAGE_SIZE) {
         thread->copy[offset] = 0;

@@ -92,7 +92,8 @@ static bool begin(struct process *process, const struct subject *subject)
     process->refused = 0;
     process->time_on_stuck = 0;
     const struct snapshot_options *options = capture->run->options;
-    process->is_rolling = (options->rolling || options->sampling) && !subject->crash && !process->reads_layout_in_pause;
+    process->is_rolling = (options->rolling || options->sampling) && !subject->crash &&
+                          !process->reads_layout_in_pause;
     fill_header(process, subject);
     FOR_EACH_THREAD (thread, process) {
         reset_thread(process, thread);

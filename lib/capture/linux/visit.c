@@ -217,7 +217,8 @@ void visit_await(struct process *process, struct live_thread *thread, uint64_t i
 bool visit_must_walk_now(const struct process *process, const struct live_thread *thread)
 {
     return thread->record.registers.known &&
-           (process->reads_layout_in_pause || capture_needs_pause(&process->capture, &thread->record));
+           (process->reads_layout_in_pause ||
+            capture_needs_pause(&process->capture, &thread->record));
 }
 
 void visit_stopped(struct process *process, struct live_thread *const *threads, size_t count)

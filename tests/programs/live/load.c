@@ -152,6 +152,10 @@ static void stalls(const char *idle_count)
 
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"idle", idle_only}, {"split", split}, {"stalls", stalls}, {"bursts", bursts}, {"deep", deep}};
+    static const struct mode modes[] = {{"idle", idle_only},
+                                        {"split", split},
+                                        {"stalls", stalls},
+                                        {"bursts", bursts},
+                                        {"deep", deep}};
     return run_mode(modes, COUNT_OF(modes), argc, argv);
 }

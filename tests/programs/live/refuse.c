@@ -1,4 +1,5 @@
-/* refuse perf|pidfd COMMAND...: runs it under a seccomp filter that fails that call, as containers do. */
+/* refuse perf|pidfd COMMAND...: runs it under a seccomp filter that fails that call, as containers
+ * do. */
 #include "common.h"
 
 #include <linux/filter.h>

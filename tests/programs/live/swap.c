@@ -16,7 +16,8 @@ void WORK(long rounds)
     }
 }
 #else
-static inline __attribute__((always_inline)) void use(const char *path, const char *name, long rounds)
+static inline __attribute__((always_inline)) void use(const char *path, const char *name,
+                                                      long rounds)
 {
     void *library = dlopen(path, RTLD_NOW);
     require(library, path);

@@ -3,7 +3,9 @@
 
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 enum { LONG_WAIT = 600 * 1000, MERGED_COUNT = 8, MERGED_SIZE = 1024 * 1024, GUARD_INSTALL = 102 };
 
@@ -33,7 +35,8 @@ static FRAME void *in_send(void *unused)
 
 static FRAME void *in_epoll(void *unused)
 {
-    printf("wait returned %d\n", epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, LONG_WAIT));
+    printf("wait returned %d\n",
+           epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, LONG_WAIT));
     return unused;
 }
 
@@ -66,8 +69,31 @@ static void merged(const char *unused)
     idle(NULL);
 }
 
+/* The second child lives until it is killed. */
+static void *start_children(void *unused)
+{
+    if (fork() == 0) {
+        _exit(0);
+    }
+    wait(NULL);
+    if (fork() == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        printf("ready %d\n", getpid());
+    }
+    return idle(unused);
+}
+
+static void parent(const char *milliseconds)
+{
+    start_thread("parent", start_children, NULL);
+    int64_t start = nanoseconds(CLOCK_MONOTONIC);
+    int result =
+        epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, (int)number(milliseconds));
+    printf("done %d %d\n", result, (int)((nanoseconds(CLOCK_MONOTONIC) - start) / 1000000));
+}
+
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"frames", frames}, {"merged", merged}};
+    static const struct mode modes[] = {{"frames", frames}, {"merged", merged}, {"parent", parent}};
     return run_mode(modes, COUNT_OF(modes), argc, argv);
 }

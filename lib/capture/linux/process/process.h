@@ -57,12 +57,12 @@ struct process {
     /* For the snapshot under way. */
     const struct live_crash *crash;
     struct arena copies;
-    bool modules_changed; /* since it began */
-    bool has_replaced_module; /* and one that a stack points into is no longer there */
+    bool modules_changed;       /* since it began */
+    bool has_replaced_module;   /* and one that a stack points into is no longer there */
     bool reads_layout_in_pause; /* the last resort when they keep being replaced */
-    pid_t refused;        /* a thread that could not be seized */
-    int refusal_error;    /* the errno of that, or of the first read */
-    bool is_rolling;      /* one thread is stopped at a time */
+    pid_t refused;              /* a thread that could not be seized */
+    int refusal_error;          /* the errno of that, or of the first read */
+    bool is_rolling;            /* one thread is stopped at a time */
     /* Its processor time before the threads' calls were read, if they were all blocked; or zero. */
     uint64_t idle_time;
     /* See guard.h. */

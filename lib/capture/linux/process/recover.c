@@ -51,7 +51,8 @@ void recover_forget(struct process *process)
     }
 }
 
-static struct extent function_at(const struct register_search *search, uint64_t pc, bool interrupted)
+static struct extent function_at(const struct register_search *search, uint64_t pc,
+                                 bool interrupted)
 {
     struct code_sites *sites = &search->recovery->unwinder->sites;
     struct code_site *site = code_sites_find(sites, pc, interrupted);
@@ -81,7 +82,8 @@ static uint64_t callee_before(struct register_search *search, uint64_t address)
 }
 
 /* A match is a value with which frame `depth` returns to `address`, and the stack is not broken. */
-static void try_value(struct register_search *search, uint64_t value, size_t depth, uint64_t address)
+static void try_value(struct register_search *search, uint64_t value, size_t depth,
+                      uint64_t address)
 {
     if (search->matches > 0 && value == search->value) {
         return;
@@ -96,10 +98,10 @@ static void try_value(struct register_search *search, uint64_t value, size_t dep
     struct stack stack = unwinder_walk(search->recovery->unwinder, &trial, UNWIND_DEFAULTS,
                                        &search->recovery->frames);
     /* This unwinder knows no runtime, so generated code is as far as it can get. */
-    bool is_sound = stack.count > depth + 1 && stack.frames[depth + 1].pc == address &&
-                    (strcmp(stack.end, END_COMPLETE) == 0 ||
-                     (search->slot == search->step.arch->link &&
-                      runtime_set_unwinds(search->runtimes)));
+    bool is_sound =
+        stack.count > depth + 1 && stack.frames[depth + 1].pc == address &&
+        (strcmp(stack.end, END_COMPLETE) == 0 ||
+         (search->slot == search->step.arch->link && runtime_set_unwinds(search->runtimes)));
     if (is_sound) {
         search->matches++;
         search->value = value;

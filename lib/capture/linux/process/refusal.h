@@ -14,7 +14,7 @@ struct refusal {
     uid_t owner;
     enum yama_scope yama;
     bool same_user, same_group, dumpable;
-    bool unsupported; /* the kernel does not know the request */
+    bool unsupported;   /* the kernel does not know the request */
     bool more_capable;  /* it has a capability that btsnap lacks */
     bool may_trace;     /* btsnap has CAP_SYS_PTRACE */
     bool may_read;      /* and a capability that overrides file modes */

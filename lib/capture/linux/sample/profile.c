@@ -27,7 +27,8 @@ static void say_coarser(struct process *process, const char *reason)
 {
     if (!process->profile.is_coarse) {
         notices_add(&process->capture.run->notices,
-                    "the profile is coarser, and may misjudge work in very short bursts: %s", reason);
+                    "the profile is coarser, and may misjudge work in very short bursts: %s",
+                    reason);
     }
     process->profile.is_coarse = process->profile.depends_on_ticks = true;
 }
@@ -186,7 +187,8 @@ static void take_sample(struct process *process, struct live_thread *thread)
     struct perf_ring_sample sample;
     bool has_sample = perf_ring_peek(&thread->ring, process->arch, &sample);
     /* Its name may have changed, or it may have exited. */
-    bool is_due = has_sample || (process->capture.snapshot_count + (uint64_t)thread->tid) % EXIT_CHECK_TICKS == 0;
+    bool is_due = has_sample ||
+                  (process->capture.snapshot_count + (uint64_t)thread->tid) % EXIT_CHECK_TICKS == 0;
     if ((is_due && !live_thread_read_stat(thread)) || !has_sample) {
         return;
     }
@@ -263,9 +265,9 @@ bool profile_is_between_sleeps(const struct process *process, const struct threa
     /* A transfer that has moved nothing was waiting too. */
     const struct arch *arch = process->arch;
     for (unsigned slot = 0; slot < arch->register_count && !only_waits; slot++) {
-        only_waits = arch->linux_registers.word_of_slot[slot] ==
-                         arch->linux_registers.syscall_result &&
-                     (int32_t)record->registers.values[slot] < 0;
+        only_waits =
+            arch->linux_registers.word_of_slot[slot] == arch->linux_registers.syscall_result &&
+            (int32_t)record->registers.values[slot] < 0;
     }
     return only_waits;
 }

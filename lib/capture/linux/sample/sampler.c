@@ -12,14 +12,13 @@
 
 enum {
     PROGRESS_INTERVAL = 250 * NANOSECONDS_PER_MILLISECOND,
+    PROGRESS_SIZE = 128,
     /* Finding descendants reads all of /proc: spend this share of the time on it. */
     SEARCH_TIME_SHARE = 20,
     /* A delta must follow its base, so of several processes each is written this much at a time. */
     BACKLOG_TIME = NANOSECONDS_PER_SECOND,
     BACKLOG_SIZE = 32 * MIB,
 };
-
-#define ERASE_LINE "\r\033[K"
 
 struct sampled {
     struct subject subject;
@@ -34,8 +33,8 @@ struct sampler {
     uint64_t start, period, ticks_taken, ticks_missed;
     uint64_t next_search, next_progress;
     uint64_t backlog_start; /* zero when nothing is waiting */
-    bool has_backlog;      /* perf rings hold samples, so missed ticks are made up for */
-    bool depends_on_ticks; /* a missed one may have cost a sample */
+    bool has_backlog;       /* perf rings hold samples, so missed ticks are made up for */
+    bool depends_on_ticks;  /* a missed one may have cost a sample */
     bool shows_progress;
     bool failed;
     struct error *error;
@@ -161,11 +160,12 @@ static void show_progress(struct sampler *sampler)
 {
     uint64_t now = monotonic_nanoseconds();
     if (sampler->shows_progress && now >= sampler->next_progress) {
-        fprintf(stderr,
-                ERASE_LINE "btsnap: %.1f s, %" PRIu64 " samples, %" PRIu64
-                           " missed; Ctrl-C finishes\r",
-                (double)(now - sampler->start) / NANOSECONDS_PER_SECOND, sampler->ticks_taken,
-                sampler->ticks_missed);
+        char line[PROGRESS_SIZE];
+        snprintf(line, sizeof(line),
+                 "%.1f s, %" PRIu64 " samples, %" PRIu64 " missed; Ctrl-C finishes",
+                 (double)(now - sampler->start) / NANOSECONDS_PER_SECOND, sampler->ticks_taken,
+                 sampler->depends_on_ticks ? sampler->ticks_missed : 0);
+        sampler->run->show_progress(line);
         sampler->next_progress = now + PROGRESS_INTERVAL;
     }
 }
@@ -231,7 +231,9 @@ static void finish(struct sampler *sampler)
 {
     struct error later_error;
     sampler->failed |= !write_backlogs(sampler, sampler->failed ? &later_error : sampler->error);
-    fputs(sampler->shows_progress ? ERASE_LINE : "", stderr);
+    if (sampler->shows_progress) {
+        sampler->run->show_progress(NULL);
+    }
     if (sampler->ticks_missed > 0 && sampler->depends_on_ticks) {
         notices_add(&sampler->run->notices,
                     "missed %" PRIu64 " of %" PRIu64
@@ -252,7 +254,7 @@ bool live_sample(struct run *run, const struct sampling *sampling, struct error 
         .error = error,
         .period = max_u64((uint64_t)(NANOSECONDS_PER_SECOND / run->options->rate), 1),
         .depends_on_ticks = !run->options->running_only,
-        .shows_progress = !sampling->keep_going && isatty(STDERR_FILENO),
+        .shows_progress = !sampling->keep_going && run->show_progress,
     };
     for (size_t index = 0; index < sampling->roots->count; index++) {
         if (sampling->roots->items[index] != getpid()) {

@@ -29,23 +29,27 @@ static uint64_t count_sleeps(const char *status)
     return proc_status_number(status, "voluntary_ctxt_switches", 10);
 }
 
-bool sleep_mark_update(struct sleep_mark *mark)
+/* False if the thread is gone. */
+static bool look_at(struct sleep_mark *mark)
 {
-    pid_t tid = (pid_t)mark->tid;
     char status[PROC_TEXT_SIZE];
-    if (!proc_read_text(tid, "status", status)) {
+    if (!proc_read_text((pid_t)mark->tid, "status", status)) {
         return false;
     }
     uint64_t count = strstr(status, "\nState:\tS") ? count_sleeps(status) : 0;
     if (count != mark->count) {
         *mark = (struct sleep_mark){mark->tid, count, .seen_time = monotonic_nanoseconds()};
-        struct proc_stat stat;
-        if (count > 0 && proc_read_thread_stat(tid, &stat)) {
-            mark->scheduler_time = read_scheduler_time(tid);
-            mark->processor = stat.processor;
-        }
     }
     return true;
+}
+
+void sleep_mark_update(struct sleep_mark *mark)
+{
+    struct proc_stat stat;
+    if (look_at(mark) && mark->count > 0 && proc_read_thread_stat((pid_t)mark->tid, &stat)) {
+        mark->scheduler_time = read_scheduler_time((pid_t)mark->tid);
+        mark->processor = stat.processor;
+    }
 }
 
 /* Where the thread's mark is, or belongs. */
@@ -86,7 +90,7 @@ uint64_t sleeps_poll(void)
     uint64_t start = monotonic_nanoseconds();
     size_t kept = 0;
     for (size_t index = 0; index < marks.count; index++) {
-        if (sleep_mark_update(&marks.items[index])) {
+        if (look_at(&marks.items[index])) {
             marks.items[kept++] = marks.items[index];
         }
     }

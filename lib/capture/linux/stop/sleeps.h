@@ -1,7 +1,7 @@
 /*
  * When traced threads fell asleep. A timed wait that is made again must end when the first one
  * would have, but by the time that the thread stops the kernel has forgotten when that began. So
- * threads are looked at beforehand. No answer is ever too early.
+ * threads are looked at beforehand.
  */
 #pragma once
 
@@ -17,8 +17,8 @@ struct sleep_mark {
     unsigned processor;
 };
 
-/* Brings up to date a mark that has its `tid`. False if the thread is gone. */
-bool sleep_mark_update(struct sleep_mark *mark);
+/* Brings up to date a mark that has its `tid`, for a thread that may have slept for long. */
+void sleep_mark_update(struct sleep_mark *mark);
 
 /* The rest are for the tracer. */
 void sleeps_add(const struct sleep_mark *mark);

@@ -1,6 +1,7 @@
 #include "capture/linux/stop/tracee.h"
 
 #include "capture/linux/stop/register_block.h"
+#include "object/elf_format.h"
 #include "snapshot/variables.h"
 
 #include <elf.h>
@@ -83,16 +84,15 @@ const struct arch *tracee_arch(pid_t tid)
     char path[PROC_PATH_SIZE];
     snprintf(path, sizeof(path), "/proc/%d/exe", tid);
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    Elf32_Ehdr header; /* both classes begin alike */
-    if (file < 0 || read(file, &header, sizeof(header)) != sizeof(header)) {
+    uint8_t head[sizeof(Elf64_Ehdr)];
+    struct elf_header header;
+    if (file < 0 || read(file, head, sizeof(head)) != sizeof(head)) {
         return NULL;
     }
-    struct encoding encoding = {
-        .word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
-        .big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB,
-    };
     errno = ENOEXEC;
-    return arch_by_elf(header.e_machine, encoding);
+    return elf_parse_header((struct bytes){head, sizeof(head)}, &header)
+               ? arch_by_elf(header.machine, header.encoding)
+               : NULL;
 }
 
 /* Zero if the architecture or the kernel lacks it. */

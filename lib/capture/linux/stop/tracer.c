@@ -127,9 +127,13 @@ static void allow_interruption(const sigset_t *usual_mask)
 
 static void await_job(const sigset_t *usual_mask)
 {
+    unsigned signalled_attach = 0;
     for (unsigned checks = 1; tracer.state == TRACER_BUSY; checks++) {
-        if (!makes_progress_within(CHECK_PERIOD) && tracer.is_attaching) {
+        unsigned attach = tracer.attach_count;
+        if (!makes_progress_within(CHECK_PERIOD) && attach % 2 == 1 &&
+            attach == tracer.attach_count && attach != signalled_attach) {
             send_signal(TRACER_REAP_SIGNAL);
+            signalled_attach = attach;
         }
         if (checks == CHECKS_BEFORE_INTERRUPTIBLE) {
             allow_interruption(usual_mask);

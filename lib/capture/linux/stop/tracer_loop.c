@@ -74,7 +74,7 @@ static bool reap_unless_main(UNUSED void *context, pid_t tid)
 /* An exec waits for its dead threads to be reaped, and holds a lock that PTRACE_SEIZE waits for. */
 static void reap_dead_threads(UNUSED int number)
 {
-    if (!self.shared->is_attaching) {
+    if (self.shared->attach_count % 2 == 0) {
         return;
     }
     int interrupted_error = errno;
@@ -82,14 +82,15 @@ static void reap_dead_threads(UNUSED int number)
     snprintf(path, sizeof(path), "/proc/%d/task", self.shared->job.pid);
     AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     proc_visit(directory, reap_unless_main, NULL);
+    self.shared->attach_count += 2;
     errno = interrupted_error;
 }
 
 static bool attach(pid_t tid, unsigned options)
 {
-    self.shared->is_attaching = true;
+    self.shared->attach_count++;
     bool attached = tracee_request(PTRACE_SEIZE, tid, 0, options | PTRACE_O_TRACESYSGOOD);
-    self.shared->is_attaching = false;
+    self.shared->attach_count++;
     self.attached_count += attached;
     return attached;
 }

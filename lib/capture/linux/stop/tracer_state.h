@@ -29,7 +29,7 @@ struct tracer {
     pid_t pid; /* if it is a process */
     bool is_process;
     bool is_denied;           /* only btsnap's own process may trace the job's */
-    atomic_bool is_attaching; /* it is in PTRACE_SEIZE */
+    atomic_uint attach_count; /* odd while it is in PTRACE_SEIZE */
 };
 
 /* Its argument is a `struct tracer` with a job. All signals must be blocked. */
