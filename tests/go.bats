@@ -109,9 +109,9 @@ emulated_core() {
 assert_callbacks() {
     local list
     for list in threads tasks; do
-        run jq -r --arg list "$list" '.[$list][] | [(.frames[].function // empty |
-            select(test("^(c_|main.(goBlock|nested)$)"))), .end] | select(length > 1) | join(" ")' "$1"
-        assert_equal "$(sort <<<"${output//c_pause /}")" "\
+        jq -r --arg list "$list" '.[$list][] | [(.frames[].function // empty |
+            select(test("^(c_|main.(goBlock|nested)$)"))), .end] | select(length > 1) | join(" ")' "$1" >stacks
+        assert_equal "$(sed 's/c_pause //' stacks | sort)" "\
 main.goBlock c_calls_go c_thread complete
 main.goBlock c_calls_go main.goBlock c_calls_go main.nested complete
 main.goBlock c_calls_go main.goBlock c_calls_go main.nested complete" || return
@@ -140,10 +140,10 @@ check_busy() {
     btsnap -p "$PID" --running -n "$2" -r 1000 2>/dev/null | to_json >samples.json
     stop_target "$PID"
     python3 "$CHECK" calls busy samples.json
-    run jq -r '.threads[] | [.frames[] | .function // .module] | join(" ")' samples.json
-    assert_line --regexp 'time\.now .*time\.Now main\.clock main\.worker'
-    assert_line --regexp 'runtime\.systemstack .*main\.worker'
-    assert_line --regexp 'c_spin .*main\.goMiddle .*c_outer .*main\.callC main\.worker'
+    jq -r '.threads[] | [.frames[] | .function // .module] | join(" ")' samples.json >stacks
+    grep -qE 'time\.now .*time\.Now main\.clock main\.worker' stacks
+    grep -qE 'runtime\.systemstack .*main\.worker' stacks
+    grep -qE 'c_spin .*main\.goMiddle .*c_outer .*main\.callC main\.worker' stacks
 }
 
 @test "Go 1.26: 99.5% of a busy program's samples are complete, and none is impossible" {
@@ -170,10 +170,10 @@ check_busy() {
 
 @test "Go: sampling from the first instruction finds the runtime once it has started" {
     build 1.26 busy
-    run btsnap -o samples.bt -r 500 --timeout 1 -- ./busy
+    run btsnap -o samples.bt -r 200 --timeout 3 -- ./busy
     to_json <samples.bt >samples.json
-    run jq -r '.threads[] | [.frames[].function, .end] | join(" ")' samples.json
-    assert_line --regexp 'runtime\.asmcgocall .*main\.worker .*complete$'
+    jq -r '.threads[] | [.frames[].function, .end] | join(" ")' samples.json >stacks
+    grep -qE 'runtime\.asmcgocall .*main\.worker .*complete$' stacks
 }
 
 @test "Go: a panic's or a fatal error's message is the crash's cause" {

@@ -6,6 +6,7 @@
 #include "runtime/go/panic.h"
 #include "runtime/tasks.h"
 #include "stream/reader.h"
+#include "unit/check.h"
 
 enum { DAMAGE_SIZE = 8, DAMAGE_LIMIT = 512, FRAME_LIMIT = 500 };
 

@@ -1,7 +1,5 @@
 # Builds the Go programs under test. tests/setup/go.sh does so first, which fills Go's cache.
 
-GO_RELEASES=(1.19 1.21 1.24 1.26)
-
 go_command() {
     if [[ $1 == 1.19 ]]; then command -v go; else echo "$BTKIT_TOOLS/go-$1/bin/go"; fi
 }

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
+# On a goroutine's stack, these take the place of the function that left it.
+STAND_INS = ("gogo", "runtime.systemstack_switch")
 
 
 @dataclass
@@ -138,7 +140,7 @@ def check_calls(program: str, samples: str) -> bool:
                 possible = address in starts
             else:
                 target = callees.get(address, "")
-                possible = target is None or can_reach(jumps, target, name) or name == "gogo"
+                possible = target is None or can_reach(jumps, target, name) or name in STAND_INS
             if not possible:
                 impossible.add(f"{caller['function']} at {address:#x} cannot call {name}")
     print(*sorted(impossible), f"{total} stacks, {total - complete} incomplete, {len(impossible)} impossible", sep="\n")

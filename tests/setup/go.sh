@@ -20,7 +20,7 @@ source "$ROOT/tests/helpers/go.bash"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-for release in "${GO_RELEASES[@]}"; do
+for release in 1.19 1.21 1.24 1.26; do
     if [[ -x $(go_command "$release") ]]; then
         build_go "$release" parked
     fi

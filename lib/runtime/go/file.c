@@ -55,7 +55,7 @@ static bool relocate_data(struct go_file *file)
         uint64_t offset = cursor_u64(&rows) - file->data.address;
         bool has_symbol = ELF64_R_SYM(cursor_u64(&rows)) != 0;
         struct bytes addend = cursor_bytes(&rows, sizeof(uint64_t));
-        if (!rows.failed && !has_symbol && offset < file->data.size &&
+        if (addend.data && !has_symbol && offset < file->data.size &&
             file->data.size - offset >= addend.size) {
             memcpy(file->relocated + offset, addend.data, addend.size);
         }

@@ -123,7 +123,11 @@ static const char *walk_parked(struct goroutine *goroutine)
     bool after_gap = false;
     const char *end_at_root = NULL;
     while (draft->frames.count < STACK_FRAME_LIMIT) {
-        const struct go_site *site = go_site_at(go, go_frame_address(&frame));
+        /* Early releases save the entry of systemstack_switch, as if it were a return address. */
+        const struct go_site *site =
+            after_gap || draft->frames.count == 0 ? go_site_at(go, frame.pc) : NULL;
+        frame.interrupted |= site && site->role == GO_SYSTEMSTACK_SWITCH;
+        site = go_site_at(go, go_frame_address(&frame));
         if (!site || frame.sp > high) {
             return site ? END_NO_PROGRESS : END_BAD_RETURN_ADDRESS;
         }
@@ -143,9 +147,6 @@ static const char *walk_parked(struct goroutine *goroutine)
         if (end) {
             return end;
         }
-        /* Early releases save the entry of systemstack_switch, as if it were a return address. */
-        const struct go_site *resumed = after_gap ? go_site_at(go, frame.pc) : NULL;
-        frame.interrupted |= resumed && resumed->entry == frame.pc;
     }
     return END_MAX_FRAMES;
 }
@@ -224,6 +225,20 @@ static bool read_mounted(struct goroutine *goroutine, uint64_t address)
     return take_from_thread(goroutine, thread);
 }
 
+/* The collector calls a goroutine waiting that still has a thread, and may be running on it. */
+static bool has_saved_registers(struct goroutine *goroutine, unsigned status)
+{
+    struct go_process *go = goroutine->go;
+    if (status == GO_RUNNING || status == GO_COPYING_STACK) {
+        return false;
+    }
+    if (status == GO_SYSCALL || !field(goroutine, go->layout.g.m)) {
+        return true;
+    }
+    const struct go_site *site = go_site_at(go, field(goroutine, go->layout.g.pc));
+    return site && site->role == GO_SYSTEMSTACK_SWITCH && field(goroutine, go->layout.g.sp);
+}
+
 static enum task_status read_goroutine(void *state, struct task_reader *reader, uint64_t address,
                                        struct task_draft *draft)
 {
@@ -246,8 +261,7 @@ static enum task_status read_goroutine(void *state, struct task_reader *reader, 
     if (!draft->task.state) {
         return TASK_GONE;
     }
-    /* One that waits on the system stack, as for a collection, has saved its registers. */
-    if (!is_mounted && (status == GO_RUNNING || status == GO_COPYING_STACK)) {
+    if (!is_mounted && !has_saved_registers(&goroutine, status)) {
         return TASK_BUSY;
     }
     if (!is_mounted) {
