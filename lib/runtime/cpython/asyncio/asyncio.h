@@ -34,7 +34,7 @@ struct asyncio_link {
     const char *cython_function;
 };
 
-enum { ASYNCIO_RECENT_TYPES = 31 };
+enum { ASYNCIO_RECENT_TYPES = 31, ASYNCIO_RECENT_PAGES = 509 };
 
 struct asyncio {
     struct cpython *python;
@@ -44,6 +44,7 @@ struct asyncio {
      */
     struct memory memory;
     uint8_t held[CPYTHON_HEADER_LIMIT];
+    uint64_t recent_pages[ASYNCIO_RECENT_PAGES]; /* by number; cleared for each batch */
     struct cpython_codes codes;
     struct arena arena;
     struct map types, cython_names;

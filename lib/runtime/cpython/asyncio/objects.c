@@ -3,12 +3,32 @@
 #include "runtime/cpython/dicts.h"
 
 enum { STATE_PENDING = 0, FULL_ATTEMPTS = 3 };
+/* The 16 KiB of a pool in Objects/obmalloc.c. */
+enum { POOL_PAGES = 4 };
+
+/* Python allocates objects of one size side by side, so two pages in a row promise more. */
+static void read_ahead(struct asyncio *asyncio, uint64_t page)
+{
+    uint64_t *recent = asyncio->recent_pages;
+    bool follows = recent[(page - 1) % ASYNCIO_RECENT_PAGES] == page - 1;
+    uint64_t count = follows ? POOL_PAGES - page % POOL_PAGES : 1;
+    for (uint64_t next = page; next < page + count; next++) {
+        recent[next % ASYNCIO_RECENT_PAGES] = next;
+    }
+    if (count > 1) {
+        task_reader_announce(asyncio->reader, page * MEMORY_PAGE_SIZE, count * MEMORY_PAGE_SIZE);
+    }
+}
 
 static enum memory_status read_through(struct memory *memory, uint64_t address, void *buffer,
                                        size_t size)
 {
-    struct task_reader *reader = CONTAINER_OF(memory, struct asyncio, memory)->reader;
-    return memory_fetch(&reader->memory, address, buffer, size);
+    struct asyncio *asyncio = CONTAINER_OF(memory, struct asyncio, memory);
+    uint64_t page = address / MEMORY_PAGE_SIZE;
+    if (asyncio->recent_pages[page % ASYNCIO_RECENT_PAGES] != page) {
+        read_ahead(asyncio, page);
+    }
+    return memory_fetch(&asyncio->reader->memory, address, buffer, size);
 }
 
 void asyncio_memory_init(struct asyncio *asyncio)
@@ -20,7 +40,8 @@ void asyncio_memory_init(struct asyncio *asyncio)
 void asyncio_hold(struct asyncio *asyncio, uint64_t object, uint64_t start, uint64_t end)
 {
     size_t size = min_u64(end - start, sizeof(asyncio->held));
-    bool held = memory_read(&asyncio->reader->memory, object + start, asyncio->held, size);
+    asyncio->memory.window.size = 0;
+    bool held = memory_read(&asyncio->memory, object + start, asyncio->held, size);
     asyncio->memory.window_address = object + start;
     asyncio->memory.window = (struct bytes){asyncio->held, held ? size : 0};
 }

@@ -248,7 +248,9 @@ static enum task_status read_task(void *state, UNUSED struct task_reader *reader
 static void announce_tasks(void *state, struct task_reader *reader, const uint64_t *handles,
                            size_t count)
 {
-    const struct cpython_layout *layout = ((const struct asyncio *)state)->heap.layout;
+    struct asyncio *asyncio = state;
+    const struct cpython_layout *layout = asyncio->heap.layout;
+    memset(asyncio->recent_pages, 0, sizeof(asyncio->recent_pages));
     const uint64_t members[] = {layout->task.awaited, layout->task.coroutine, layout->task.name};
     for (size_t i = 0; i < count; i++) {
         task_reader_announce(reader, handles[i], layout->task.name + CPYTHON_WORD);
