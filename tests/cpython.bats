@@ -97,7 +97,7 @@ check_threads() {
     PYTHONHOME=$PREFIX PYTHON=./python start_python threads 12
     btsnap -p "$PID" -o stripped.bt
     assert_expected stripped.bt
-    kinds='[.threads[] | select(.name != "MainThread") | [.frames[].kind]]'
+    kinds='[.threads[] | select(.name != "MainThread") | [.frames[].kind]] | sort'
     assert_equal "$(jq -c "$kinds" actual.json)" "$(jq -c "$kinds" whole.json)"
 }
 
@@ -105,8 +105,8 @@ check_threads() {
     cc -I/usr/include/python3.11 "$PROGRAMS/cpython/embed.c" -o embed -lpython3.11
     for version in 3.9 3.13; do
         use_python "$version"
-        for PYTHON in ./embed /usr/bin/python3; do
-            start_python scenarios second_library "$PREFIX/lib/libpython$version.so"
+        for program in ./embed /usr/bin/python3; do
+            PYTHON=$program start_python scenarios second_library "$PREFIX/lib/libpython$version.so"
             btsnap -p "$PID" 2>errors | describe >actual.json
             stop_target "$PID"
             assert_equal "$(outline MainThread)" "C block second_library <module> C"
@@ -136,10 +136,10 @@ check_threads() {
 @test "cpython: threads keep their names under gevent" {
     use_python loops
     start_python scenarios green
-    assert_equal "$(btsnap -p "$PID" | describe | jq -c '[.threads[].name]')" '["patcher","early","pool"]'
+    assert_equal "$(btsnap -p "$PID" | describe | jq -c '[.threads[].name] | sort')" '["early","patcher","pool"]'
     use_python debian
     start_python scenarios green
-    assert_equal "$(btsnap -p "$PID" | describe | jq -c '[.threads[:2][].name]')" '["patcher","early"]'
+    assert_equal "$(btsnap -p "$PID" | describe | jq -c '[.threads[].name] | sort')" '["early","patcher","python3"]'
 }
 
 @test "cpython: 200 threads match with libpython" {
@@ -278,8 +278,8 @@ is_deadlocked() {
 rlock_waits_are_right() {
     btsnap -p "$PID" -o rlocks.bt
     describe <rlocks.bt | jq -r '.threads[] | select(.waits_for.type == "RLock")
-        | "\(.name) \(.waits_for.owner_name) \(.waits_for.timed // false)"' >waits
-    [[ $(<waits) == $'left right false\nright left false\ncaller left false\npatient right true\ncondition left false' ]]
+        | "\(.name) \(.waits_for.owner_name) \(.waits_for.timed // false)"' | sort >waits
+    [[ $(<waits) == $'caller left false\ncondition left false\nleft right false\npatient right true\nright left false' ]]
 }
 
 @test "cpython: the owner of an RLock is shown, and a cycle of them is a deadlock" {

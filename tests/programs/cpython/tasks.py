@@ -150,6 +150,7 @@ async def churn():
         if index % 100 == 0:
             start("spawner", spawn())
             await asyncio.sleep(0)
+    await asyncio.sleep(0)
     os.write(1, b"ready\n")
     await asyncio.sleep(FOREVER)
 

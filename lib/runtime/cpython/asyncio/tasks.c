@@ -31,7 +31,7 @@ static bool read_members(struct asyncio *asyncio, uint64_t task, struct task_mem
                                          cpython_word(heap, task + layout->task.name),
                                          cpython_word(heap, task + layout->task.awaited)};
     }
-    return members->coroutine && asyncio_is_pending(asyncio, heap, task);
+    return members->coroutine && members->name && asyncio_is_pending(asyncio, heap, task);
 }
 
 /* From 3.12 on, a task that was given no name holds only its number. */
