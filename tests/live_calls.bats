@@ -169,3 +169,19 @@ start_blocked_write() {
     # A thread's record has this field only if its stack was found, which puts off its walk.
     assert_equal "$(btsnap -p "$PID" | grep -ao stack_top | wc -l)" 9
 }
+
+@test "with no syscall files, as in gVisor, idle threads are not running and waits still expire" {
+    without_calls() { traced -e trace=/^faccessat -e inject=/^faccessat:error=ENOENT btsnap -p "$PID" "$@"; }
+    start_asleep unstopped merged
+    without_calls | to_json >snap.json
+    holds '.threads[] | .state == "sleeping" and .end == "complete" and .note == null'
+    without_calls --running -n 5 | to_json >snap.json
+    holds '.threads == []'
+    stop_target "$PID"
+
+    start_live calls epoll timeout=300 rounds=3
+    without_calls -r 200 -o /dev/null
+    run cat target.out
+    assert_line 'rounds 3'
+    assert_line --regexp '^failed 0, .* early 0$'
+}

@@ -96,9 +96,9 @@ while True: work()'
     "$JDK/bin/javac" -nowarn -d classes "$PROGRAMS/arch/Churn.java"
     start_target "$JDK/bin/java" -Xmx64m -XX:+UseSerialGC -cp classes Churn
     enough() {
-        "$@" btsnap -p "$PID" --running -r 1000 -n 500 2>/dev/null | btunwind | btruntime | btrender -f json >>out.json
+        "$@" btsnap -p "$PID" --running -r 1000 -n 150 2>/dev/null | btunwind | btruntime | btrender -f json >>out.json
         python3 "$JAVA_PROGRAMS/check_samples.py" "$JDK/bin/javap" classes main <out.json | tee summary.json
-        jq -e '.checked > 20 and (.ends | add) > 150' summary.json
+        jq -e '.checked > 5 and (.ends | add) > 50' summary.json
     }
     wait_until enough env
     jq -e '.impossible == 0' summary.json

@@ -84,6 +84,13 @@ static void test_thread_files(void)
     CHECK_EQUAL(proc_status_number(status, "gid", 10), 0);
 }
 
+static void test_unsupported_kernel(void)
+{
+    struct error error;
+    refusal_describe(&(struct refusal){.pid = 7, .may_trace = true, .unsupported = true}, &error);
+    CHECK(strstr(error.message, "gVisor") && !strstr(error.message, "SELinux"));
+}
+
 static void test_calls(void)
 {
     uint64_t plain[SYSCALL_ARGUMENT_COUNT] = {0};
@@ -122,6 +129,7 @@ int main(void)
     test_maps();
     test_many_maps();
     test_thread_files();
+    test_unsupported_kernel();
     test_calls();
     test_refusals();
     return 0;

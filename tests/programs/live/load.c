@@ -99,6 +99,17 @@ static void bursts(const char *microseconds)
     }
 }
 
+/* Prints how long each round of equal work takes, in nanoseconds. */
+static void rounds(const char *unused)
+{
+    (void)unused;
+    for (puts("ready");;) {
+        int64_t start = nanoseconds(CLOCK_MONOTONIC);
+        spin(400);
+        printf("%lld\n", (long long)(nanoseconds(CLOCK_MONOTONIC) - start));
+    }
+}
+
 static FRAME void split_deep(int depth)
 {
     volatile char room[1024];
@@ -156,6 +167,6 @@ int main(int argc, char **argv)
                                         {"split", split},
                                         {"stalls", stalls},
                                         {"bursts", bursts},
-                                        {"deep", deep}};
+                                        {"deep", deep}, {"rounds", rounds}};
     return run_mode(modes, COUNT_OF(modes), argc, argv);
 }
