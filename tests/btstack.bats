@@ -38,6 +38,18 @@ sorted() {
     assert_equals_pipeline "$PID" --rolling -- -f json --group
 }
 
+@test "btstack: a process that sleeps is not stopped for text, which comes out the same" {
+    require strace
+    start_background "$BATS_FILE_TMPDIR/bank"
+    wait_until has_deadlock "$PID"
+    wait_until all_asleep "$PID"
+    # A sanitizer's own leak check would use ptrace.
+    ASAN_OPTIONS=detect_leaks=0 strace -f -e trace=ptrace -o calls btstack "$PID" | tail -n +2 >unstopped
+    run -1 grep PTRACE calls
+    btstack "$PID" --save saved.bt | tail -n +2 | diff - unstopped
+    assert grep -q '^Deadlock of 2 threads' unstopped
+}
+
 has_deadlock() {
     ! btstack "$1" --fail-on deadlock &>/dev/null
 }

@@ -79,6 +79,13 @@ static bool show_rest(struct stack_run *stack, bool succeeded, struct error *err
     return show_waiting(stack, succeeded ? error : &later_error) && succeeded;
 }
 
+static bool shows_only_frames(const struct stack_options *options)
+{
+    const struct render_options *render = &options->stages.render;
+    return !options->save_path && !options->capture.variables && !render->registers &&
+           !render->all && strcmp(render->format->name, "text") == 0;
+}
+
 static bool show_processes(struct stack_run *stack, struct error *error)
 {
     struct snapshot_options *options = &stack->options.capture;
@@ -88,7 +95,9 @@ static bool show_processes(struct stack_run *stack, struct error *error)
             return error_set(error, "no process or file is named %s", name);
         }
     }
-    expect_snapshots(stack, options->pids.count > 1 || options->children || options->sampling);
+    bool several = options->pids.count > 1 || options->children || options->sampling;
+    options->frames_suffice = !several && shows_only_frames(&stack->options);
+    expect_snapshots(stack, several);
     return show_rest(stack, snapshot_live(&stack->run, error), error);
 }
 

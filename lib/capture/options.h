@@ -11,6 +11,7 @@ struct snapshot_options {
     struct finder_options files;
     bool variables, arguments, full;
     bool tasks, no_tasks;
+    bool frames_suffice; /* nobody will see registers or processor times */
 
     VECTOR(const char *) dumps; /* the paths of cores and the like */
 

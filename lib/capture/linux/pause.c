@@ -1,5 +1,6 @@
 #include "capture/linux/pause.h"
 
+#include "capture/linux/idle.h"
 #include "capture/linux/stop/choice.h"
 #include "capture/linux/stop/guard.h"
 #include "capture/linux/stop/tracer.h"
@@ -225,9 +226,12 @@ static bool finish_unseen(struct process *process, struct error *error)
 
 bool pause_all_threads(struct process *process, struct error *error)
 {
-    guard_prepare(process);
-    read_proc_before_pause(process);
-    if (!run_tracer(process, hold_all, error)) {
+    bool is_idle = idle_copy_threads(process);
+    if (!is_idle) {
+        guard_prepare(process);
+        read_proc_before_pause(process);
+    }
+    if (!is_idle && !run_tracer(process, hold_all, error)) {
         return false;
     }
     if (process->refused) {
@@ -239,11 +243,15 @@ bool pause_all_threads(struct process *process, struct error *error)
             visit_walk(process, thread);
         }
         bool starved = thread->stuck && thread->stat.state != 'D';
-        if (choice_wants_stop(process, thread) ||
+        bool suffices = is_idle && strcmp(thread->record.stack.end, END_COMPLETE) == 0;
+        if ((!suffices && choice_wants_stop(process, thread)) ||
             (thread->phase == THREAD_WALKED && starved && !process->crash)) {
             thread->phase = THREAD_UNSEEN;
             thread->stuck = false;
         }
+    }
+    if (is_idle) {
+        idle_note_short_walks(process);
     }
     return finish_unseen(process, error);
 }

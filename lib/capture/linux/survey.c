@@ -57,9 +57,9 @@ void survey_begin(struct survey *survey, struct process *process)
         unseen += thread->phase == THREAD_UNSEEN;
     }
     /* With few threads, reading their calls again costs no more than the clock does. */
-    process->idle_time = unseen >= LEAST_THREADS_FOR_HELPER && !process->is_rolling
-                             ? process_read_run_time(process)
-                             : 0;
+    bool uses_clock =
+        unseen >= LEAST_THREADS_FOR_HELPER || process->capture.run->options->frames_suffice;
+    process->idle_time = uses_clock && !process->is_rolling ? process_read_run_time(process) : 0;
     survey->has_helper = unseen >= LEAST_THREADS_FOR_HELPER &&
                          pthread_create(&survey->helper, NULL, read_unclaimed_threads, survey) == 0;
 }

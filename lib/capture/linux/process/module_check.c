@@ -92,10 +92,12 @@ static void check_copy(struct process *process, const struct live_thread *thread
     uint64_t span = VECTOR_LAST(&process->libraries)->end - low;
     check_address(process, registers_get(registers, arch->pc), thread->seen_time);
     check_address(process, registers_get(registers, arch->link), thread->seen_time);
-    struct cursor words =
-        cursor_over((struct bytes){thread->copy, thread->copy_size}, arch->encoding);
-    while (cursor_more(&words)) {
-        uint64_t word = cursor_word(&words);
+    size_t size = arch->encoding.word_size;
+    for (size_t offset = 0; offset + size <= thread->copy_size; offset += size) {
+        /* Constant sizes let the compiler turn each branch into one load. */
+        const uint8_t *bytes = thread->copy + offset;
+        uint64_t word = size == 8 ? decode_unsigned(bytes, 8, arch->encoding.big_endian)
+                                  : decode_unsigned(bytes, 4, arch->encoding.big_endian);
         if (word - low < span) {
             check_address(process, word, thread->seen_time);
         }

@@ -82,11 +82,16 @@ void waits_end_capture(struct run *run)
     run->waits = NULL;
 }
 
-static bool wants_wchan(const struct process *process, const struct live_thread *thread)
+static bool is_plain_sleeper(const struct process *process, const struct live_thread *thread)
 {
     const char *name = arch_syscall_name(process->arch, (uint64_t)thread->call.number);
-    return thread->call.blocked && (process->stat.thread_count <= WCHAN_THREAD_LIMIT || !name ||
-                                    !wait_call_is_plain_sleep(name));
+    return thread->call.blocked && name && wait_call_is_plain_sleep(name);
+}
+
+static bool wants_wchan(const struct process *process, const struct live_thread *thread)
+{
+    return thread->call.blocked &&
+           (process->stat.thread_count <= WCHAN_THREAD_LIMIT || !is_plain_sleeper(process, thread));
 }
 
 void waits_note_thread(const struct process *process, struct live_thread *thread)
@@ -96,6 +101,9 @@ void waits_note_thread(const struct process *process, struct live_thread *thread
     }
     struct first_look *look = &thread->first_look;
     *look = (struct first_look){.call = thread->call};
+    if (process->capture.run->options->frames_suffice && is_plain_sleeper(process, thread)) {
+        return;
+    }
     if (wants_wchan(process, thread)) {
         char path[PROC_PATH_SIZE];
         snprintf(path, sizeof(path), "%d/wchan", thread->tid);

@@ -1,0 +1,74 @@
+#include "capture/linux/idle.h"
+
+#include "capture/linux/stop/choice.h"
+#include "capture/linux/visit.h"
+
+static bool has_not_run(const struct process *process)
+{
+    return process->idle_time && process_read_run_time(process) == process->idle_time;
+}
+
+static bool can_all_be_read_in_place(struct process *process)
+{
+    FOR_EACH_THREAD (thread, process) {
+        if (thread->phase != THREAD_UNSEEN || !thread->call.blocked) {
+            return false;
+        }
+        visit_plan_copy(process, thread);
+        if (visit_must_walk_now(process, thread)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A thread's time is counted only when it leaves the processor, so none may be on one. */
+static bool has_stayed_idle(struct process *process)
+{
+    FOR_EACH_THREAD (thread, process) {
+        if (!live_thread_read_call(thread) || !thread->call.blocked) {
+            process->idle_time = 0;
+            return false;
+        }
+    }
+    return has_not_run(process);
+}
+
+bool idle_copy_threads(struct process *process)
+{
+    if (!process->capture.run->options->frames_suffice || process->crash ||
+        process->reads_layout_in_pause || !has_not_run(process) ||
+        !can_all_be_read_in_place(process)) {
+        return false;
+    }
+    capture_refresh(&process->capture);
+    process_read_stacks(process, process->threads.items, process->threads.count);
+    FOR_EACH_THREAD (thread, process) {
+        capture_observe(&process->capture, &thread->record);
+    }
+    if (!has_stayed_idle(process) || !process_knows_all_threads(process)) {
+        return false;
+    }
+    FOR_EACH_THREAD (thread, process) {
+        thread->record.state =
+            proc_state_name(thread->stat.state == 'R' ? 'S' : thread->stat.state);
+        thread->record.note = choice_note(process, thread);
+        thread->phase = THREAD_COPIED;
+    }
+    process->capture.snapshot.simultaneous = true;
+    return true;
+}
+
+void idle_note_short_walks(struct process *process)
+{
+    bool has_short_walk = false;
+    FOR_EACH_THREAD (thread, process) {
+        if (thread->phase == THREAD_UNSEEN) {
+            thread->switches = live_thread_read_schedule(thread).switches;
+            has_short_walk = true;
+        }
+    }
+    if (has_short_walk && !has_not_run(process)) {
+        process->capture.snapshot.simultaneous = false;
+    }
+}
