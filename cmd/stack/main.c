@@ -52,11 +52,19 @@ static void expect_snapshots(struct stack_run *stack, bool several)
     stack->run.output.copy = is_direct ? NULL : &stack->waiting;
 }
 
+static bool shows_only_frames(const struct stack_options *options)
+{
+    const struct render_options *render = &options->stages.render;
+    return !options->save_path && !options->capture.variables && !options->stages.describe.slots &&
+           !render->registers && !render->all && strcmp(render->format->name, "text") == 0;
+}
+
 static bool show_file(void *context, struct input *input, struct error *error)
 {
     struct stack_run *stack = context;
     struct render *render = &stack->pipeline.render;
     if (snapshot_recognize_dump(input)) {
+        stack->options.capture.frames_suffice = shows_only_frames(&stack->options);
         expect_snapshots(stack, false);
         return snapshot_dump(&stack->run, input, error) && show_waiting(stack, error);
     }
@@ -77,13 +85,6 @@ static bool show_rest(struct stack_run *stack, bool succeeded, struct error *err
 {
     struct error later_error;
     return show_waiting(stack, succeeded ? error : &later_error) && succeeded;
-}
-
-static bool shows_only_frames(const struct stack_options *options)
-{
-    const struct render_options *render = &options->stages.render;
-    return !options->save_path && !options->capture.variables && !render->registers &&
-           !render->all && strcmp(render->format->name, "text") == 0;
 }
 
 static bool show_processes(struct stack_run *stack, struct error *error)

@@ -123,6 +123,13 @@ bool capture_select_threads(struct capture *capture)
     return kept > 0;
 }
 
+/* Whether copies of the environment must be erased: not if nobody will see the stacks' bytes. */
+static bool keeps_stacks_private(const struct capture *capture)
+{
+    const struct snapshot_options *options = capture->run->options;
+    return !options->full && !options->frames_suffice;
+}
+
 void capture_prepare(struct capture *capture)
 {
     struct snapshot *snapshot = &capture->snapshot;
@@ -132,8 +139,10 @@ void capture_prepare(struct capture *capture)
     const struct mapping *main_stack = mappings_find(&snapshot->mappings, capture->private_start);
     capture->recorder.private_start = capture->private_start;
     capture->recorder.private_end = main_stack ? main_stack->end : 0;
-    environment_read(&capture->environment, capture->recorder.source, capture->private_start,
-                     capture->recorder.private_end);
+    if (keeps_stacks_private(capture)) {
+        environment_read(&capture->environment, capture->recorder.source, capture->private_start,
+                         capture->recorder.private_end);
+    }
     for (size_t i = 0; i < snapshot->modules.count; i++) {
         struct module *module = &snapshot->modules.items[i];
         if (module->flags & MODULE_IN_MEMORY) {
@@ -262,7 +271,7 @@ static void erase_environment(struct capture *capture)
     struct snapshot *snapshot = &capture->snapshot;
     CLEANUP(buffer_deinit) struct buffer erased = {0};
     const struct range_list *blocks = &capture->recorder.block_list;
-    for (size_t i = 0; i < blocks->count && !capture->run->options->full; i++) {
+    for (size_t i = 0; i < blocks->count && keeps_stacks_private(capture); i++) {
         environment_erase(&capture->environment, blocks->items[i], &snapshot->mappings,
                           snapshot->arch->encoding, &erased);
     }

@@ -52,6 +52,34 @@ static bool is_near(uint64_t address, uint64_t place)
     return place != 0 && address - place + DESCRIPTOR_DISTANCE < 2 * DESCRIPTOR_DISTANCE;
 }
 
+/* Without the table of the library's functions, which would be most of a small run's work. */
+static bool is_plainly_in_library(const struct futex_waiter *waiter)
+{
+    enum { SYSCALL_FUNCTION_SIZE = 128 };
+    const struct stack *stack = &waiter->thread->stack;
+    uint64_t pc = stack->count > 0 ? stack->frames[0].pc : 0;
+    const struct module *module = snapshot_find_module(waiter->target->snapshot, pc);
+    uint64_t raw = module && is_c_library(module)
+                       ? target_exported_symbol(waiter->target, module, "syscall")
+                       : 0;
+    return raw && pc - raw >= SYSCALL_FUNCTION_SIZE;
+}
+
+static bool is_in_join(const struct futex_waiter *waiter, const struct thread *other)
+{
+    uint64_t address = waiter->futex.address;
+    bool is_descriptor =
+        is_near(address, other->thread_pointer) || is_near(address, other->stack_top);
+    if (is_descriptor && is_plainly_in_library(waiter)) {
+        return true;
+    }
+    struct library_frames frames = pthread_library_frames(waiter);
+    bool is_named = library_frames_find(&frames, "pthread_join") ||
+                    library_frames_find(&frames, "pthread_clockjoin");
+    return !text_equal(frames.names[0], "syscall") &&
+           (is_named || (frames.is_c_library && is_descriptor));
+}
+
 /* pthread_join waits for the kernel to clear the id in the other thread's descriptor. */
 struct wait_info pthread_describe_join(const struct futex_waiter *waiter)
 {
@@ -62,19 +90,11 @@ struct wait_info pthread_describe_join(const struct futex_waiter *waiter)
             futex.expected) {
         return (struct wait_info){0};
     }
-    struct library_frames frames = pthread_library_frames(waiter);
-    bool is_named = library_frames_find(&frames, "pthread_join") ||
-                    library_frames_find(&frames, "pthread_clockjoin");
-    bool is_raw = frames.names[0] && strcmp(frames.names[0], "syscall") == 0;
-    if (is_raw || !(is_named || frames.is_c_library)) {
-        return (struct wait_info){0};
-    }
     const struct thread *other =
         snapshot_find_thread_by_own_id(waiter->target->snapshot, futex.expected);
-    bool is_join = other && (is_named || is_near(futex.address, other->thread_pointer) ||
-                             is_near(futex.address, other->stack_top));
-    return is_join ? (struct wait_info){.kind = WAIT_THREAD, .owner = other->tid}
-                   : (struct wait_info){0};
+    return other && is_in_join(waiter, other)
+               ? (struct wait_info){.kind = WAIT_THREAD, .owner = other->tid}
+               : (struct wait_info){0};
 }
 
 static void observe(void *opaque, const struct thread *thread)
