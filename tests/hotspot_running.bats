@@ -171,6 +171,7 @@ check_churn() {
 @test "threads caught between frames, JDK 25" { check_churn 25; }
 
 check_busy_virtual() {
+    [[ -n ${BTKIT_SLOW_TESTS:-} ]] || skip "takes 10 s: set BTKIT_SLOW_TESTS=1"
     use_jdk "$1"
     start_java -Djdk.virtualThreadScheduler.parallelism=1 VirtualBusy
     check_samples "$2" "$3" ForkJoinPool-1-worker-1

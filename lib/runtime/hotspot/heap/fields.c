@@ -172,7 +172,9 @@ static void add_declared_fields(struct hotspot *vm, uint64_t class, struct java_
         }
         result->fields[wanted->field].offset = offset_of(&fields, wanted->name);
         result->fields[wanted->field].size = wanted->size;
-        result->box_type |= wanted->box_type;
+        if (wanted->box_type) {
+            result->box_type = wanted->box_type;
+        }
     }
 }
 

@@ -45,7 +45,14 @@ static uint64_t look_up(struct hotspot *vm, struct forwarding table, uint64_t of
 /* ZGC's variables are reached through a structure of pointers to them. */
 static uint64_t variable(struct hotspot *vm, const struct zgc_layout *layout, uint64_t field)
 {
-    return hotspot_word(vm, hotspot_word(vm, hotspot_word(vm, layout->globals) + field));
+    uint64_t uncached = 0;
+    uint64_t *address = field / WORD < COUNT_OF(vm->globals.zgc_variables)
+                            ? &vm->globals.zgc_variables[field / WORD]
+                            : &uncached;
+    if (!*address) {
+        *address = hotspot_word(vm, hotspot_word(vm, layout->globals) + field);
+    }
+    return hotspot_word(vm, *address);
 }
 
 static uint64_t heap_of(struct hotspot *vm, const struct zgc_layout *layout)
@@ -149,12 +156,16 @@ static void find_tables(struct target *target, UNUSED const struct module *modul
 static uint64_t forward_in(struct hotspot *vm, enum generation generation, uint64_t address)
 {
     const struct zgc_layout *layout = &vm->layout.zgc;
-    struct cursor tables =
-        cursor_over(target_fact(vm->target, vm->module, "hotspot.zgc_tables", find_tables, vm),
-                    LITTLE_ENDIAN_64);
-    cursor_skip(&tables, (uint64_t)generation * sizeof(uint64_t));
+    uint64_t *table = &vm->globals.zgc_tables[generation];
+    if (!*table) {
+        struct cursor tables =
+            cursor_over(target_fact(vm->target, vm->module, "hotspot.zgc_tables", find_tables, vm),
+                        LITTLE_ENDIAN_64);
+        cursor_skip(&tables, (uint64_t)generation * sizeof(uint64_t));
+        *table = cursor_u64(&tables);
+    }
     uint64_t offset = address & variable(vm, layout, layout->offset_mask);
-    return address - offset + forward(vm, layout, cursor_u64(&tables), offset);
+    return address - offset + forward(vm, layout, *table, offset);
 }
 
 enum { REMAP_SHIFT = 12, REMAP_MASK = 0xf, COLOUR_BITS = 16, BOTH_REMEMBERED = 0x30 };

@@ -26,8 +26,9 @@ bool hotspot_chunk_read(struct hotspot *vm, struct java_object object, struct ja
         .compressed = vm->globals.compressed_oops &&
                       (hotspot_get_integer(vm, object, FIELD_CHUNK_FLAGS) & CHUNK_HAS_BITMAP),
     };
-    return object.class->instance_size && (has_arguments || hotspot_has_field(object, FIELD_CHUNK_BOTTOM)) &&
-           bottom <= size && sp <= size;
+    return object.class->instance_size &&
+           (has_arguments || hotspot_has_field(object, FIELD_CHUNK_BOTTOM)) && bottom <= size &&
+           sp <= size;
 }
 
 /* The frame whose return address is below `link_end`. Chunks move, so they hold no addresses. */

@@ -38,12 +38,8 @@ static void announce_members(void *state, UNUSED struct task_reader *tasks, cons
     struct virtual_listing *listing = state;
     heap_reader_refresh(&listing->heap);
     uint64_t epoch = heap_reader_epoch(&listing->heap);
-    thread_sets_announce(&listing->sets, handles, count, epoch);
-    listing->addresses.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = thread_sets_locate(&listing->sets, handles[i], epoch);
-        VECTOR_PUSH(&listing->addresses, address);
-    }
+    VECTOR_RESERVE(&listing->addresses, count);
+    thread_sets_announce(&listing->sets, handles, count, epoch, listing->addresses.items);
     virtual_reader_announce(&listing->reader, listing->addresses.items, count);
 }
 

@@ -7,7 +7,8 @@ enum {
     SCOPE_LIMIT = 256, /* of one thread's scopes, and of scopes opened by the threads of others */
     MEMBER_LIMIT = 32 * MIB,
     BIN_LIMIT = 64 * MIB,
-    BINS_PER_READ = 16 * KIB, /* few enough to be read between two collections */
+    BINS_PER_READ = 16 * KIB, /* few enough to be read between two collections, as a rule */
+    HALVING_LIMIT = 8,
     ATTEMPTS = 16,
 };
 
@@ -96,23 +97,29 @@ uint64_t thread_sets_locate(struct thread_sets *sets, size_t member, uint64_t ep
 }
 
 void thread_sets_announce(struct thread_sets *sets, const uint64_t *members, size_t count,
-                          uint64_t epoch)
+                          uint64_t epoch, uint64_t *addresses)
 {
     struct hotspot *vm = &sets->heap->vm;
-    VECTOR(uint64_t) slots = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct set_member *member = &sets->members.items[members[i]];
-        if (!has_address(sets, member, epoch)) {
-            struct java_array bins = bins_of(sets, member->set, FIELD_MAP_TABLE, epoch);
-            VECTOR_PUSH(&slots, hash_table_slot(vm, bins, member->place.hash));
-            task_reader_announce(sets->heap->tasks, *VECTOR_LAST(&slots), bins.length > 0);
+    struct java_array bins = {0};
+    uint32_t bins_set = UINT32_MAX;
+    enum { SLOTS, NODES, KEYS };
+    for (unsigned level = SLOTS; level <= KEYS; level++) {
+        for (size_t i = 0; i < count; i++) {
+            const struct set_member *member = &sets->members.items[members[i]];
+            if (has_address(sets, member, epoch)) {
+                addresses[i] = member->object;
+                continue;
+            }
+            if (member->set != bins_set) {
+                bins_set = member->set;
+                bins = bins_of(sets, bins_set, FIELD_MAP_TABLE, epoch);
+            }
+            addresses[i] = level == SLOTS   ? hash_table_slot(vm, bins, member->place.hash)
+                           : level == NODES ? hotspot_reference_at(vm, addresses[i])
+                                            : hash_table_find(vm, bins, member->place);
+            task_reader_announce(sets->heap->tasks, addresses[i], addresses[i] != 0);
         }
     }
-    for (size_t i = 0; i < slots.count; i++) {
-        uint64_t node = hotspot_reference_at(vm, slots.items[i]);
-        task_reader_announce(sets->heap->tasks, node, node != 0);
-    }
-    VECTOR_DEINIT(&slots);
 }
 
 /* One table of a set, as it is being read. */
@@ -120,6 +127,7 @@ struct table_progress {
     uint32_t set;
     enum java_field table;
     uint32_t length, done; /* in bins */
+    unsigned halvings;     /* of how many are read at a time, since collections came between */
     bool is_resizing;
 };
 
@@ -134,7 +142,8 @@ static enum bins_step list_next_bins(struct thread_sets *sets, struct table_prog
     uint64_t epoch = heap_reader_epoch(heap);
     struct java_array bins = bins_of(sets, progress->set, progress->table, epoch);
     uint32_t length = (uint32_t)min_u64(bins.length, BIN_LIMIT);
-    uint32_t end = (uint32_t)min_u64(length, progress->done + BINS_PER_READ);
+    uint32_t end =
+        (uint32_t)min_u64(length, progress->done + (BINS_PER_READ >> progress->halvings));
     bool is_same = progress->done == 0 || length == progress->length;
     sets->keys.count = 0;
     enum bins_result result = is_same && length > 0
@@ -143,6 +152,7 @@ static enum bins_step list_next_bins(struct thread_sets *sets, struct table_prog
     task_reader_refresh(heap->tasks);
     if (epoch == 0 || heap_reader_epoch(heap) != epoch || result == BINS_DAMAGED) {
         if (!is_last) {
+            progress->halvings += progress->halvings < HALVING_LIMIT;
             return STEP_AGAIN;
         }
         sets->is_incomplete = true;

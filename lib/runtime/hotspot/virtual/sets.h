@@ -49,6 +49,6 @@ void thread_sets_list(struct thread_sets *sets);
 
 /* Where the member is in this epoch, or zero if it has left its set. */
 uint64_t thread_sets_locate(struct thread_sets *sets, size_t member, uint64_t epoch);
-/* Announces what that will read for each of these. */
+/* Announces what that will read for each of these, and sets `addresses` to what it gives now. */
 void thread_sets_announce(struct thread_sets *sets, const uint64_t *members, size_t count,
-                          uint64_t epoch);
+                          uint64_t epoch, uint64_t *addresses);

@@ -198,7 +198,9 @@ static void look_for_timeout(void *context, const struct java_frame *frame)
     struct stack_walk *walk = context;
     struct hotspot *vm = &walk->reader->heap->vm;
     struct java_scope own = {.method = frame->method};
-    struct scopes scopes = frame->type == JAVA_FRAME_COMPILED ? *hotspot_scopes(vm, frame->blob, frame->pc) : (struct scopes){&own, 1, true};
+    struct scopes scopes = frame->type == JAVA_FRAME_COMPILED
+                               ? *hotspot_scopes(vm, frame->blob, frame->pc)
+                               : (struct scopes){&own, 1, true};
     for (size_t i = 0; i < scopes.count; i++) {
         struct java_method *method = scopes.items[i].method;
         walk->is_timed |= hotspot_method_name(vm, walk->reader->owners->arena, method) &&
@@ -216,7 +218,8 @@ uint64_t virtual_reader_status(struct virtual_reader *reader, struct java_object
         return status;
     }
     struct stack_walk walk = {.reader = reader};
-    bool whole = walk_continuation(&walk, hotspot_get_object(vm, thread, FIELD_VIRTUAL_CONTINUATION), look_for_timeout, 0);
+    bool whole = walk_continuation(
+        &walk, hotspot_get_object(vm, thread, FIELD_VIRTUAL_CONTINUATION), look_for_timeout, 0);
     heap_reader_set_window(reader->heap, 0, (struct bytes){0});
     return whole && !walk.is_timed ? status : status | STATUS_TIMED;
 }

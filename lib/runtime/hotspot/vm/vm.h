@@ -25,6 +25,8 @@ struct hotspot_globals {
     unsigned oop_shift, class_shift;
     bool compressed_oops, compressed_classes, compact_headers, zgc, generational_zgc, jvmci;
     bool shenandoah, monitor_table;
+    /* Found when first needed: the addresses of ZGC's variables and of its forwarding tables. */
+    uint64_t zgc_variables[32], zgc_tables[2];
 };
 
 struct java_thread {
