@@ -63,7 +63,7 @@ void go_reads_begin(struct go_reads *reads, const struct thread *thread)
     while (cursor_more(&entries)) {
         uint64_t address = cursor_u64(&entries);
         struct bytes size = cursor_bytes(&entries, 1);
-        cursor_skip(&entries, entries.failed ? 0 : size.data[0]);
+        cursor_skip(&entries, size.data ? size.data[0] : 0);
         if (!entries.failed) {
             *map_slot(&reads->stored, address) = without_const(size.data);
         }

@@ -362,7 +362,7 @@ enum step_result go_step(void *state, struct step *step, struct frame *frame)
     }
     registers_set(step->caller, arch->pc, at.frame.pc);
     registers_set(step->caller, arch->sp, at.frame.sp);
-    if (at.frame.link) {
+    if (at.frame.link && arch->link != REGISTER_NONE) {
         registers_set(step->caller, arch->link, at.frame.link);
     }
     step->caller_interrupted = at.frame.interrupted;
