@@ -41,6 +41,14 @@ WORKER="inlined leaf small_frame large_frame worker thread_start"
     done
 }
 
+@test "an arm64 core gives the address and the thread of a bad access" {
+    use arm64
+    emulate stop faulted
+    btsnap -c dump -o stream
+    assert_equal "$(to_json <stream | jq -c '[.fault_address, (.threads[] | select(.crashed).tid)]')" '["0x45",2]'
+    assert_regex "$(to_text <stream)" 'address 0x45'
+}
+
 @test "stacks equal lldb's" {
     require lldb
     for arch in x86_64 arm64; do

@@ -177,7 +177,7 @@ static bool describe_image(struct capture *capture, size_t first,
     if (!elf_image_describe(memory, start->start, &snapshot->arena, module)) {
         return false;
     }
-    if (start->start == auxiliary->vdso) {
+    if (auxiliary->vdso && start->start == auxiliary->vdso) {
         /* Its section headers lie past its loaded segment. */
         module->end = start->end;
         module->path = "[vdso]";

@@ -89,7 +89,7 @@ def single_images(file: File, process: Process) -> list[bytes]:
 
 
 def core(process: Process, stacks_only: bool = False,
-         notes: Callable[[File, Process], list[bytes]] | None = None) -> bytes:
+         notes: Callable[[File, Process], list[bytes]] | None = None, faulted: bool = False) -> bytes:
     file = File(0x1000 + 0x200 * len(process.threads) + 0x48 * len(process.regions))
     commands = notes(file, process) if notes else []
     if process.is_arm:
@@ -102,7 +102,10 @@ def core(process: Process, stacks_only: bool = False,
     for thread in process.threads:
         flavour, words = (6, 34) if process.is_arm else (4, 21)
         state = [*thread.registers.values(), 0, 0, 0, 0][:words]
-        commands.append(command(4, struct.pack(f"<II{words}Q", flavour, 2 * words, *state)))
+        # The last thread took a data abort, and the others made a system call.
+        syndrome = (0x24 if thread is process.threads[-1] else 0x15) << 26
+        exception = struct.pack("<IIQII", 7, 4, 0x45, syndrome, 0) if faulted else b""
+        commands.append(command(4, struct.pack(f"<II{words}Q", flavour, 2 * words, *state) + exception))
     table = b"".join(commands)
     subtype = 0 if process.is_arm else 3
     return file.finish(struct.pack("<8I", 0xFEEDFACF, process.cpu, subtype, 4, len(commands), len(table), 0, 0) + table)
@@ -151,5 +154,6 @@ FORMATS: dict[str, Callable[[Process], bytes]] = {
     "image-list": lambda process: core(process, True, image_list),
     "single-images": lambda process: core(process, True, single_images),
     "bare": lambda process: core(process, True),
+    "faulted": lambda process: core(process, faulted=True),
     "minidump": minidump,
 }

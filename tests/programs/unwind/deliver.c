@@ -8,9 +8,8 @@
 #include <unwind.h>
 
 #define KEPT __attribute__((noinline))
-#define USE_ALLOCA() (scratch = alloca(size))
+#define USE_ALLOCA() __asm__ volatile("" : : "r"(alloca(size)) : "memory")
 
-static void *volatile scratch;
 static volatile size_t size = 24;
 static struct _Unwind_Exception exception;
 
@@ -18,7 +17,7 @@ static void inner(void);
 
 KEPT static void start_stepping(void)
 {
-    scratch = NULL;
+    size++;
 }
 
 /* Called for each frame. The steps begin just before the first one that has a landing pad. */
@@ -64,7 +63,7 @@ KEPT static void middle(void)
 
 KEPT static void inner(void)
 {
-    __attribute__((cleanup(go_on))) int variable = 1;
+    __attribute__((cleanup(go_on), unused)) int variable = 1;
     USE_ALLOCA();
     middle();
 }
@@ -78,7 +77,7 @@ KEPT static void between(void)
 
 KEPT static void outer(void)
 {
-    __attribute__((cleanup(finish))) int status = 0;
+    __attribute__((cleanup(finish), unused)) int status = 0;
     USE_ALLOCA();
     between();
 }
