@@ -147,6 +147,9 @@ void cause_find(struct target *target, struct runtime_set *runtimes)
         crash.target.memory = target->unrecorded;
         crash.stack = walk_with_registers(&crash, runtimes, &frames);
         explain_signal(&crash);
+    } else if (snapshot->has_fault_address) {
+        /* A Mach-O core records the fault, but not the signal that it became. */
+        cause->kind = CAUSE_BAD_ADDRESS;
     }
     ask_runtimes(&crash, runtimes);
     cause->message = cause->message ? bounded_message(crash.arena, cause->message) : NULL;
