@@ -236,7 +236,9 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
     local stream count=0
     for stream in "$ROOT"/tests/streams/*/*.bt.zst; do
         btunwind <"$stream" | btruntime | btrender -f json >actual.json
-        diff <(jq -S 'del(.input)' "${stream%.bt.zst}.json") <(jq -S 'del(.input)' actual.json)
+        # jq 1.6 rounds large numbers as it reads them, and jq 1.7 only once it computes with them.
+        local plain='del(.input) | (.time_ns | numbers) |= . + 0'
+        diff <(jq -S "$plain" "${stream%.bt.zst}.json") <(jq -S "$plain" actual.json)
         count=$((count + 1))
     done
     assert [ "$count" -gt 0 ]
