@@ -11,25 +11,28 @@ enum { OLDEST_RELEASE = 8, NEWEST_RELEASE = 25 };
 #define SINGLE_CODE_HEAP "CodeCache::_heap"
 
 /* gc/z/vmStructs_z.hpp. `Z` is the letter that the collector's names start with. */
-#define ZGC_FIELDS(zgc, Z)                                                                         \
-    LAYOUT_OPTIONAL(AT(zgc.globals), Z "GlobalsForVMStructs::_instance_p"),                        \
-        LAYOUT_OPTIONAL(AT(zgc.offset_mask), Z "GlobalsForVMStructs::_" Z "AddressOffsetMask"),    \
-        LAYOUT_OPTIONAL(AT(zgc.good_mask), Z "GlobalsForVMStructs::_" Z "AddressGoodMask"),        \
-        LAYOUT_OPTIONAL(AT(zgc.weak_bad_mask), Z "GlobalsForVMStructs::_" Z "AddressWeakBadMask"), \
-        LAYOUT_OPTIONAL(AT(zgc.load_good_mask),                                                    \
+#define ZGC_FIELDS(prefix, Z)                                                                      \
+    LAYOUT_OPTIONAL(AT(prefix##zgc.globals), Z "GlobalsForVMStructs::_instance_p"),                \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.offset_mask),                                               \
+                        Z "GlobalsForVMStructs::_" Z "AddressOffsetMask"),                         \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.good_mask),                                                 \
+                        Z "GlobalsForVMStructs::_" Z "AddressGoodMask"),                           \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.weak_bad_mask),                                             \
+                        Z "GlobalsForVMStructs::_" Z "AddressWeakBadMask"),                        \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.load_good_mask),                                            \
                         Z "GlobalsForVMStructs::_" Z "PointerLoadGoodMask"),                       \
-        LAYOUT_OPTIONAL(AT(zgc.heap), Z "CollectedHeap::_heap"),                                   \
-        LAYOUT_OPTIONAL(AT(zgc.heap_size), "sizeof " Z "Heap"),                                    \
-        LAYOUT_OPTIONAL(AT(zgc.table), Z "Heap::_forwarding_table"),                               \
-        LAYOUT_OPTIONAL(AT(zgc.page_allocator), Z "Heap::_page_allocator"),                        \
-        LAYOUT_OPTIONAL(AT(zgc.page_table), Z "Heap::_page_table|" Z "Heap::_pagetable"),          \
-        LAYOUT_OPTIONAL(AT(zgc.granule_map),                                                       \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.heap), Z "CollectedHeap::_heap"),                           \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.heap_size), "sizeof " Z "Heap"),                            \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.table), Z "Heap::_forwarding_table"),                       \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.page_allocator), Z "Heap::_page_allocator"),                \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.page_table), Z "Heap::_page_table|" Z "Heap::_pagetable"),  \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.granule_map),                                               \
                         Z "GranuleMapForForwarding::_map|" Z "AddressRangeMapForPageTable::_map"), \
-        LAYOUT_OPTIONAL(AT(zgc.forwarding_size), "sizeof " Z "Forwarding"),                        \
-        LAYOUT_OPTIONAL(AT(zgc.range), Z "Forwarding::_virtual|" Z "Page::_virtual"),              \
-        LAYOUT_OPTIONAL(AT(zgc.alignment_shift), Z "Forwarding::_object_alignment_shift"),         \
-        LAYOUT_OPTIONAL(AT(zgc.length), Z "Forwarding::_entries"),                                 \
-        LAYOUT_OPTIONAL(AT(zgc.page_forwarding), Z "Page::_forwarding")
+        LAYOUT_OPTIONAL(AT(prefix##zgc.forwarding_size), "sizeof " Z "Forwarding"),                \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.range), Z "Forwarding::_virtual|" Z "Page::_virtual"),      \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.alignment_shift), Z "Forwarding::_object_alignment_shift"), \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.length), Z "Forwarding::_entries"),                         \
+        LAYOUT_OPTIONAL(AT(prefix##zgc.page_forwarding), Z "Page::_forwarding")
 
 /*
  * The files are those of JDK 25. The names were checked against the tables of
@@ -226,8 +229,8 @@ static const struct layout_field fields[] = {
     LAYOUT_OPTIONAL(AT(flag.shenandoah), "flag UseShenandoahGC"),
     LAYOUT_OPTIONAL(AT(flag.monitor_table), "flag UseObjectMonitorTable"),
 
-    ZGC_FIELDS(zgc, "Z"),
-    ZGC_FIELDS(old_zgc, "X"),
+    ZGC_FIELDS(, "Z"),
+    ZGC_FIELDS(old_, "X"),
 };
 
 /* What the VM may keep in either of two ways, but must keep in one. */
