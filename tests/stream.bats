@@ -236,8 +236,8 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
     local stream count=0
     for stream in "$ROOT"/tests/streams/*/*.bt.zst; do
         btunwind <"$stream" | btruntime | btrender -f json >actual.json
-        # jq 1.6 rounds large numbers as it reads them, and jq 1.7 only once it computes with them.
-        local plain='del(.input) | (.time_ns | numbers) |= . + 0'
+        # Each release of jq rounds a number this large in its own way.
+        local plain='del(.input) | (.time_ns | numbers) |= (. / 1e6 | floor)'
         diff <(jq -S "$plain" "${stream%.bt.zst}.json") <(jq -S "$plain" actual.json)
         count=$((count + 1))
     done
