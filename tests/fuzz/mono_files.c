@@ -1,7 +1,7 @@
 /* The parsers of assemblies, .mdb files and Portable PDBs. Each is given every input. */
 #include "fuzz.h"
-#include "runtime/mono/names.h"
-#include "runtime/mono/symbol_file.h"
+#include "assembly/names.h"
+#include "assembly/symbol_file.h"
 
 enum { ROW_LIMIT = 48, SLOT_COUNT = 8 };
 
@@ -10,7 +10,7 @@ enum { ROW_LIMIT = 48, SLOT_COUNT = 8 };
 static void name_method(const struct metadata *metadata, uint32_t token)
 {
     CLEANUP(arena_deinit) struct arena arena = {0};
-    struct namer namer = {&arena, NAMER_BUDGET, false};
+    struct namer namer = {.arena = &arena, .budget = NAMER_BUDGET};
     struct method method = method_of_token(&namer, metadata, token, NULL, (struct type_list){0});
     if (!namer.failed) {
         method_function(&method, &arena);

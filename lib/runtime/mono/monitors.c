@@ -36,7 +36,7 @@ void mono_describe_monitor(struct mono *mono, const struct thread *thread, uint6
         if (monitor_with(searched, object, thread) != 0) {
             uint64_t monitor = monitor_with(memory, object, thread);
             uint64_t owner = peek_unsigned(memory, monitor + MONITOR_OWNER, sizeof(uint16_t));
-            struct namer namer = {description->arena, NAMER_BUDGET, false};
+            struct namer namer = {.arena = description->arena, .budget = NAMER_BUDGET};
             const char *type = type_of_object(&namer, &mono->memory, object).name;
             description->thread->wait = (struct wait_info){
                 .kind = "monitor",

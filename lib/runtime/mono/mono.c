@@ -82,7 +82,7 @@ static void name_method(struct mono *mono, struct mono_position *position)
 {
     const struct mono_code *code = &position->code;
     struct managed_site *site = &position->site;
-    struct namer namer = {position->arena, NAMER_BUDGET, false};
+    struct namer namer = {.arena = position->arena, .budget = NAMER_BUDGET};
     struct method method = code->kind == CODE_AOT
                                ? mono_aot_method(mono, &namer, code)
                                : method_of_runtime(&namer, &mono->memory, code->owner);

@@ -5,8 +5,9 @@
 #pragma once
 
 #include "runtime/mono/layout.h"
-#include "runtime/mono/names.h"
-#include "runtime/mono/symbol_file.h"
+#include "assembly/names.h"
+#include "assembly/symbol_file.h"
+#include "runtime/peek.h"
 #include "runtime/runtime.h"
 #include "unwind/cfi_lookup.h"
 
@@ -137,6 +138,11 @@ bool mono_aot_find_code(struct mono *mono, const struct aot_module *module, uint
                         struct mono_code *code);
 struct scanner mono_aot_blob(struct mono *mono, const struct aot_module *module, uint32_t offset);
 struct method mono_aot_method(struct mono *mono, struct namer *namer, const struct mono_code *code);
+
+/* names_runtime.c */
+
+struct type type_of_object(struct namer *namer, struct memory *memory, uint64_t object);
+struct method method_of_runtime(struct namer *namer, struct memory *memory, uint64_t address);
 
 /* images.c */
 

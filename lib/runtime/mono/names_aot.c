@@ -275,6 +275,6 @@ struct method mono_aot_method(struct mono *mono, struct namer *namer, const stru
     if (object == 0) {
         return method;
     }
-    *namer = (struct namer){namer->arena, NAMER_BUDGET, false};
+    *namer = (struct namer){.arena = namer->arena, .budget = NAMER_BUDGET};
     return method_of_runtime(namer, &mono->memory, object);
 }

@@ -1,6 +1,6 @@
 /* Names from the runtime's own objects, which every method that it compiled or interprets has. */
 #include "runtime/mono/layout.h"
-#include "runtime/mono/names.h"
+#include "runtime/mono/mono.h"
 
 /* The collector marks objects in the low bits of their first word. */
 enum { OBJECT_MOVED = 1 << 0, OBJECT_TAGS = WORD - 1 };

@@ -66,7 +66,7 @@ static const char *format_object(struct variable_reader *reader, uint64_t object
     if (object == 0) {
         return "null";
     }
-    struct namer namer = {reader->arena, NAMER_BUDGET, false};
+    struct namer namer = {.arena = reader->arena, .budget = NAMER_BUDGET};
     struct type type = type_of_object(&namer, &reader->mono->memory, object);
     if (namer.failed) {
         return NULL;
@@ -182,7 +182,7 @@ static void add_locals(struct variable_reader *reader, const struct mono_positio
                        const struct metadata *metadata)
 {
     struct mono *mono = reader->mono;
-    struct namer namer = {reader->arena, NAMER_BUDGET, false};
+    struct namer namer = {.arena = reader->arena, .budget = NAMER_BUDGET};
     struct type_list types = method_locals(&namer, metadata, &position->method);
     size_t count = min_u64(scanner_uleb128(&reader->locations), VARIABLE_LIMIT);
     const char **names = ARENA_NEW(reader->arena, const char *, count);

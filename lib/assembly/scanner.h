@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/peek.h"
+#include "memory/memory.h"
 
 struct scanner {
     struct probe probe;

@@ -1,5 +1,5 @@
 /* Mono's own symbol file, as mcs writes it: version 50.0. */
-#include "runtime/mono/symbol_file.h"
+#include "assembly/symbol_file.h"
 
 #define MDB_MAGIC UINT64_C(0x45e82623fd7fa614)
 

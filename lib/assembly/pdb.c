@@ -1,5 +1,5 @@
 /* Portable PDB, as the Roslyn compilers write it: metadata tables beside those of the assembly. */
-#include "runtime/mono/symbol_file.h"
+#include "assembly/symbol_file.h"
 
 enum { VARIABLE_IS_HIDDEN = 1 << 0, VISIT_LIMIT = 256 * KIB };
 

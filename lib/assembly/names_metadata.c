@@ -1,5 +1,5 @@
 /* Names from an assembly's tables and signatures, for methods that the runtime never loaded. */
-#include "runtime/mono/names.h"
+#include "assembly/names.h"
 
 enum { CONVENTION_GENERIC = 0x10, PARAMETER_LIMIT = 1024, CANDIDATE_LIMIT = 4096 };
 enum { BODY_FORMAT_MASK = 3, BODY_FAT = 3, BODY_LOCALS_TOKEN = 8 };

@@ -1,7 +1,7 @@
 /* Lines and the names of local variables, from Mono's .mdb files and from Portable PDBs. */
 #pragma once
 
-#include "runtime/mono/metadata.h"
+#include "assembly/metadata.h"
 #include "target/target.h"
 
 struct source_line {

@@ -1,4 +1,4 @@
-#include "runtime/mono/names.h"
+#include "assembly/names.h"
 
 #include "base/buffer.h"
 
@@ -103,7 +103,9 @@ struct type type_primitive(struct namer *namer, uint8_t element)
     if (element >= COUNT_OF(primitives) || !primitives[element].keyword) {
         return type_unknown(namer);
     }
-    return (struct type){.name = primitives[element].keyword, .element = element};
+    const struct primitive *names = &primitives[element];
+    bool as_class = namer->short_names && names->class_name;
+    return (struct type){.name = as_class ? names->class_name : names->keyword, .element = element};
 }
 
 struct type type_named(struct namer *namer, const struct type *enclosing, const char *name_space,
@@ -111,6 +113,9 @@ struct type type_named(struct namer *namer, const struct type *enclosing, const 
 {
     if (!name_space || !name) {
         return type_unknown(namer);
+    }
+    if (namer->short_names) {
+        return (struct type){.name = name, .element = ELEMENT_CLASS};
     }
     bool system = !enclosing && strcmp(name_space, "System") == 0;
     for (uint8_t element = 0; system && element < COUNT_OF(primitives); element++) {
@@ -177,7 +182,7 @@ struct type type_reference(struct namer *namer, struct type target)
 
 struct type type_instance(struct namer *namer, struct type open, struct type_list arguments)
 {
-    const char *list = join(arguments, "<", ", ", ">", namer->arena);
+    const char *list = namer->short_names ? "" : join(arguments, "<", ", ", ">", namer->arena);
     open.name = compose(namer, open.element, open.name, list, "").name;
     open.arguments = arguments;
     return open;

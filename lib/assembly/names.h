@@ -1,10 +1,11 @@
 /*
  * Types and methods, spelt as Mono's own thread dump spells them. Three sources describe them: the
- * runtime's objects, an assembly's metadata, and the references in an AOT image.
+ * runtime's objects, an assembly's metadata, and the references in an AOT image. trace_names.h
+ * builds on these for the spelling of .NET.
  */
 #pragma once
 
-#include "runtime/mono/metadata.h"
+#include "assembly/metadata.h"
 
 /* ECMA-335, II.23.1.16. */
 enum element {
@@ -77,6 +78,7 @@ struct namer {
     struct arena *arena;
     unsigned budget;
     bool failed;
+    bool short_names; /* as Type.Name has them: no namespace, outer type, arguments or keywords */
 };
 
 enum { NAMER_BUDGET = 2000 };
@@ -102,11 +104,6 @@ const char *method_function(const struct method *method, struct arena *arena);
 const char *method_signature(const struct method *method, struct arena *arena);
 /* NULL for a method that is no wrapper. */
 const char *method_wrapper(const struct method *method);
-
-/* From the runtime's objects. */
-
-struct type type_of_object(struct namer *namer, struct memory *memory, uint64_t object);
-struct method method_of_runtime(struct namer *namer, struct memory *memory, uint64_t address);
 
 /* From metadata. Where `context` lacks an argument, the parameter's own name stands. */
 struct type type_of_token(struct namer *namer, const struct metadata *metadata, uint32_t token);

@@ -1,4 +1,4 @@
-#include "runtime/mono/metadata.h"
+#include "assembly/metadata.h"
 
 #include <stdio.h>
 
@@ -65,7 +65,7 @@ static const uint8_t schema[TABLE_COUNT][COLUMN_LIMIT] = {
     [0x09] = {ROW(TABLE_TYPE_DEF), TYPE_DEF_OR_REF}, /* InterfaceImpl */
     [TABLE_MEMBER_REF] = {MEMBER_PARENT, STRING, BLOB},
     [0x0b] = {U16, HAS_CONSTANT, BLOB},             /* Constant */
-    [0x0c] = {HAS_ATTRIBUTE, ATTRIBUTE_TYPE, BLOB}, /* CustomAttribute */
+    [TABLE_ATTRIBUTE] = {HAS_ATTRIBUTE, ATTRIBUTE_TYPE, BLOB},
     [0x0d] = {HAS_MARSHAL, BLOB},                   /* FieldMarshal */
     [0x0e] = {U16, HAS_SECURITY, BLOB},             /* DeclSecurity */
     [0x0f] = {U16, U32, ROW(TABLE_TYPE_DEF)},       /* ClassLayout */
@@ -242,7 +242,8 @@ struct scanner metadata_at(const struct metadata *metadata, uint32_t address)
         uint64_t offset = address - scanner_unsigned(&section, 4);
         uint64_t size = scanner_unsigned(&section, 4);
         if (offset < size) {
-            struct scanner rest = from_offset(metadata->file, scanner_unsigned(&section, 4));
+            uint64_t start = metadata->mapped ? address - offset : scanner_unsigned(&section, 4);
+            struct scanner rest = from_offset(metadata->file, start);
             return from_offset(scanner_slice(&rest, min_u64(size, scanner_left(&rest))), offset);
         }
     }
@@ -257,9 +258,9 @@ static struct scanner directory_at(const struct metadata *metadata, struct scann
     return scanner_slice(&rest, scanner_unsigned(&entry, 4));
 }
 
-bool metadata_open_assembly(struct metadata *metadata, struct scanner file)
+static bool open_image(struct metadata *metadata, struct scanner file, bool mapped)
 {
-    *metadata = (struct metadata){.memory = file.probe.memory, .file = file};
+    *metadata = (struct metadata){.memory = file.probe.memory, .file = file, .mapped = mapped};
     struct scanner dos = file;
     struct scanner pointer = from_offset(file, DOS_PE_OFFSET);
     struct scanner header = from_offset(file, scanner_unsigned(&pointer, 4));
@@ -280,7 +281,18 @@ bool metadata_open_assembly(struct metadata *metadata, struct scanner file)
         from_offset(optional, wide ? PE_DIRECTORIES_64 : PE_DIRECTORIES_32);
     metadata->debug_directory = directory_at(metadata, directories, PE_DEBUG_DIRECTORY);
     struct scanner cli = directory_at(metadata, directories, PE_CLI_DIRECTORY);
+    metadata->cli_header = cli;
     return read_root(metadata, directory_at(metadata, cli, CLI_METADATA_DIRECTORY));
+}
+
+bool metadata_open_assembly(struct metadata *metadata, struct scanner file)
+{
+    return open_image(metadata, file, false);
+}
+
+bool metadata_open_mapped(struct metadata *metadata, struct scanner image)
+{
+    return open_image(metadata, image, true);
 }
 
 static const struct metadata_table *table_of(const struct metadata *metadata, enum column column)

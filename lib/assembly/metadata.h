@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/mono/scanner.h"
+#include "assembly/scanner.h"
 
 enum table {
     TABLE_MODULE = 0x00,
@@ -13,6 +13,7 @@ enum table {
     TABLE_METHOD_DEF = 0x06,
     TABLE_PARAM = 0x08,
     TABLE_MEMBER_REF = 0x0a,
+    TABLE_ATTRIBUTE = 0x0c,
     TABLE_STANDALONE_SIG = 0x11,
     TABLE_TYPE_SPEC = 0x1b,
     TABLE_NESTED_CLASS = 0x29,
@@ -46,6 +47,8 @@ enum column {
     MEMBER_REF_CLASS = COLUMN(TABLE_MEMBER_REF, 0),
     MEMBER_REF_NAME,
     MEMBER_REF_SIGNATURE,
+    ATTRIBUTE_OWNER = COLUMN(TABLE_ATTRIBUTE, 0),
+    ATTRIBUTE_VALUE = COLUMN(TABLE_ATTRIBUTE, 2),
     STANDALONE_SIGNATURE = COLUMN(TABLE_STANDALONE_SIG, 0),
     TYPE_SPEC_SIGNATURE = COLUMN(TABLE_TYPE_SPEC, 0),
     NESTED_CLASS_INNER = COLUMN(TABLE_NESTED_CLASS, 0),
@@ -90,7 +93,8 @@ struct row_range {
 
 struct metadata {
     struct memory *memory;
-    struct scanner file, sections, debug_directory; /* of an assembly */
+    struct scanner file, sections, debug_directory, cli_header; /* of an assembly */
+    bool mapped; /* its sections lie at their addresses, not at their offsets in the file */
     struct scanner strings, blobs, guids, pdb;
     struct metadata_table {
         uint64_t address;
@@ -101,6 +105,8 @@ struct metadata {
 };
 
 bool metadata_open_assembly(struct metadata *metadata, struct scanner file);
+/* The same for an image that a loader has mapped by section. */
+bool metadata_open_mapped(struct metadata *metadata, struct scanner image);
 /* A file that starts with the metadata root, as a Portable PDB does. */
 bool metadata_open_root(struct metadata *metadata, struct scanner root);
 

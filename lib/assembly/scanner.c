@@ -1,4 +1,4 @@
-#include "runtime/mono/scanner.h"
+#include "assembly/scanner.h"
 
 enum { LEB128_LIMIT = 5, LEB128_MORE = 0x80, PACKED_FULL_WORD = 0xff };
 

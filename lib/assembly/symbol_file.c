@@ -1,4 +1,4 @@
-#include "runtime/mono/symbol_file.h"
+#include "assembly/symbol_file.h"
 
 #include "base/deflate.h"
 #include "base/text.h"

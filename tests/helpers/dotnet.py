@@ -1,0 +1,45 @@
+"""dotnet.py OURS.json OUTPUT: compares a snapshot of Scenes.dll with the traces that it printed."""
+
+import json
+import re
+import sys
+
+# Frames of the exception dispatcher, and of what threw, are on the stack but in no trace.
+DISPATCHING = {"Catch", "Fault"}
+
+
+def ours_of(thread):
+    frames = [frame for frame in thread["frames"] if frame["kind"] == "dotnet"]
+    assert all("function" in frame for frame in frames), frames
+    start = [frame["function"] for frame in frames].index("Sample.Scenes.Park") + 1
+    return [
+        (frame["function"] + frame.get("signature", "()"), frame.get("bytecode_offset", -1),
+         frame.get("file", ""), frame.get("line", 0))
+        for frame in frames[start:] if frame.get("wrapper") != "il-stub"
+    ]
+
+
+def main():
+    threads = {thread["tid"]: thread for thread in json.load(open(sys.argv[1]))["threads"]}
+    traces, count = {}, 0
+    for line in open(sys.argv[2], encoding="utf-8"):
+        kind, *fields = line.rstrip("\n").split("\t")
+        # A trace lists a P/Invoke, which has no frame of its own.
+        if kind == "frame" and not re.match(r"Sample\.Scenes\.qsort\(", fields[4]):
+            traces.setdefault(fields[0], []).append((fields[4], int(fields[1]), fields[2], int(fields[3])))
+        elif kind == "thread":
+            name, thread = fields[0], threads[int(fields[1])]
+            ours, theirs = ours_of(thread), traces[name]
+            if name in DISPATCHING:
+                rest = iter(ours)
+                agree = all(frame in rest for frame in theirs)
+            else:
+                agree = ours == theirs
+            if agree and thread["name"] == name and thread["end"] == "complete":
+                count += 1
+            else:
+                print(name, thread["name"], thread["end"], "ours:", *ours, "theirs:", *theirs, sep="\n  ")
+    print(count, "threads agree")
+
+
+main()

@@ -1,0 +1,225 @@
+// Parks a thread in each kind of frame. Each first prints the runtime's own trace of itself.
+// Arguments: none, "deadlock", "throw", "null", "failfast", or "threads" and a count.
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Linq;
+using System.Reflection.Emit;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Sample
+{
+    class Account { public int Balance; }
+
+    class LedgerException : Exception
+    {
+        public LedgerException(string message) : base(message) { }
+    }
+
+    class Outer<T>
+    {
+        public class Inner
+        {
+            [MethodImpl(MethodImplOptions.NoInlining)]
+            public void Visit<U, V>(ref int count, T item, U[,] grid, List<V> rest)
+            {
+                Scenes.Park();
+                count++;
+            }
+        }
+    }
+
+    static class Late
+    {
+        public static int Value;
+        static Late() { Scenes.Park(); Value = 1; }
+    }
+
+    static class Scenes
+    {
+        const MethodImplOptions Kept = MethodImplOptions.NoInlining;
+        static readonly SemaphoreSlim parked = new SemaphoreSlim(0);
+        static int sink;
+
+        [DllImport("libc")] static extern int pause();
+        [DllImport("libc")] static extern int gettid();
+        [DllImport("libc")]
+        static extern unsafe void qsort(int* items, nint count, nint size, delegate* unmanaged<int*, int*, int> compare);
+
+        // One line for each caller: thread, IL offset, file, line, and the text of a trace.
+        [MethodImpl(Kept)]
+        public static void Park()
+        {
+            string text = "";
+            foreach (StackFrame frame in new StackTrace(1, true).GetFrames())
+            {
+                string name = new StackTrace(frame).ToString().Trim().Substring(3).Split(" in /")[0];
+                text += $"frame\t{Thread.CurrentThread.Name}\t{frame.GetILOffset()}\t{frame.GetFileName()}\t{frame.GetFileLineNumber()}\t{name}\n";
+            }
+            Console.Write(text);
+            Console.WriteLine($"thread\t{Thread.CurrentThread.Name}\t{gettid()}");
+            parked.Release();
+            while (sink >= 0) pause();
+        }
+
+        static void Generics()
+        {
+            int count = 0;
+            new Outer<string>.Inner().Visit<double, object>(ref count, "", null, null);
+            sink++;
+        }
+
+        [MethodImpl(Kept)]
+        static int Recurse(int depth)
+        {
+            if (depth == 0)
+                Park();
+            else
+                sink += Recurse(depth - 1);
+            return sink;
+        }
+
+        [MethodImpl(Kept)]
+        static void StackAllocation(int size)
+        {
+            Span<byte> bytes = stackalloc byte[size];
+            Park();
+            sink += bytes[1];
+        }
+
+        static void LongLoop()
+        {
+            for (int i = 0; i < 1000000; i++)
+            {
+                if (i == 900000)
+                    Park();
+            }
+        }
+
+        // The framework's precompiled code, generic and not, lies between these frames.
+        static void Framework()
+        {
+            sink += new[] { "b", "a" }.Select(text => { Park(); return text; }).ToList().Count;
+        }
+
+        [UnmanagedCallersOnly]
+        static unsafe int Compare(int* left, int* right)
+        {
+            Park();
+            return *left - *right;
+        }
+
+        static unsafe void Callback()
+        {
+            int* items = stackalloc int[2];
+            qsort(items, 2, sizeof(int), &Compare);
+            sink++;
+        }
+
+        [MethodImpl(Kept)]
+        static void Fail() { throw new LedgerException("no funds: \u20ac5"); }
+
+        [MethodImpl(Kept)]
+        static int Read(Account account) { return account.Balance; }
+
+        static void Catch()
+        {
+            try { Fail(); }
+            catch (LedgerException)
+            {
+                Park();
+                sink++;
+            }
+        }
+
+        static void Fault()
+        {
+            try { sink += Read(null); }
+            catch (NullReferenceException) when (Recurse(0) > 0) { }
+        }
+
+        static async Task Fetch(string address) { await Task.Yield(); }
+
+        static async Task Fetch(int attempts)
+        {
+            await Task.CompletedTask;
+            Park();
+            sink++;
+        }
+
+        static void Dynamic()
+        {
+            var method = new DynamicMethod("Generated", null, null, typeof(Scenes));
+            ILGenerator code = method.GetILGenerator();
+            code.Emit(OpCodes.Call, typeof(Scenes).GetMethod("Park"));
+            code.Emit(OpCodes.Call, typeof(Scenes).GetMethod("Park"));
+            code.Emit(OpCodes.Ret);
+            method.CreateDelegate<Action>()();
+            sink++;
+        }
+
+        static void Start(string name, ThreadStart body)
+        {
+            new Thread(body) { Name = name, IsBackground = true }.Start();
+            parked.Wait();
+        }
+
+        static void Transfer(object from, object to, Barrier both)
+        {
+            lock (from)
+            {
+                parked.Release();
+                both.SignalAndWait();
+                lock (to) sink++;
+            }
+        }
+
+        static void Deadlock()
+        {
+            object first = new Account(), second = new Account(), signal = new object();
+            var both = new Barrier(2);
+            Start("left", () => Transfer(first, second, both));
+            Start("right", () => Transfer(second, first, both));
+            Start("timed", () => { parked.Release(); Monitor.TryEnter(first, 3600000); });
+            Start("waiter", () => { lock (signal) { parked.Release(); Monitor.Wait(signal); } });
+        }
+
+        static void All()
+        {
+            Start("Generics, with a long name \u00e9", Generics);
+            Start("Recursion", () => sink += Recurse(5));
+            Start("StackAllocation", () => { StackAllocation(5000); sink++; });
+            Start("LongLoop", LongLoop);
+            Start("Framework", Framework);
+            Start("Callback", Callback);
+            Start("Catch", Catch);
+            Start("Fault", Fault);
+            Start("Async", () => Fetch(3).Wait());
+            Start("Dynamic", Dynamic);
+            Start("ClassConstructor", () => sink += Late.Value);
+        }
+
+        static void Main(string[] arguments)
+        {
+            switch (arguments.FirstOrDefault())
+            {
+            case "throw": Fail(); break;
+            case "null": sink += Read(null); break;
+            case "failfast":
+                try { Fail(); } catch (LedgerException) { Environment.FailFast("given up"); }
+                break;
+            case "deadlock": Deadlock(); break;
+            case "threads":
+                for (int i = 0; i < int.Parse(arguments[1]); i++)
+                    Start("worker", () => { parked.Release(); Thread.Sleep(-1); });
+                break;
+            default: All(); break;
+            }
+            Console.WriteLine("ready");
+            Thread.Sleep(-1);
+        }
+    }
+}
