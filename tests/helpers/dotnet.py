@@ -14,9 +14,19 @@ def ours_of(thread):
     start = [frame["function"] for frame in frames].index("Sample.Scenes.Park") + 1
     return [
         (frame["function"] + frame.get("signature", "()"), frame.get("bytecode_offset", -1),
-         frame.get("file", ""), frame.get("line", 0))
+         frame.get("file", ""), frame.get("line", 0), frame.get("approximate", False))
         for frame in frames[start:] if frame.get("wrapper") != "il-stub"
     ]
+
+
+def same(ours, theirs):
+    # .NET 10 gives offset 0 for code with no mapping, where 8 and 9 give the nearest, as we do.
+    if ours[4] and theirs[1] == 0:
+        return ours[0] == theirs[0]
+    # .NET 8 loses the line of a dynamic method's caller.
+    if theirs[0] == "Sample.Scenes.Dynamic()" and not theirs[2]:
+        return ours[:2] == theirs[:2]
+    return ours[:4] == theirs
 
 
 def main():
@@ -32,13 +42,13 @@ def main():
             ours, theirs = ours_of(thread), traces[name]
             if name in DISPATCHING:
                 rest = iter(ours)
-                agree = all(frame in rest for frame in theirs)
+                agree = all(any(same(frame, wanted) for frame in rest) for wanted in theirs)
             else:
-                agree = ours == theirs
-            if agree and thread["name"] == name and thread["end"] == "complete":
+                agree = len(ours) == len(theirs) and all(map(same, ours, theirs))
+            if agree and thread.get("name") == name and thread["end"] == "complete":
                 count += 1
             else:
-                print(name, thread["name"], thread["end"], "ours:", *ours, "theirs:", *theirs, sep="\n  ")
+                print(name, thread.get("name"), thread["end"], "ours:", *ours, "theirs:", *theirs, sep="\n  ")
     print(count, "threads agree")
 
 

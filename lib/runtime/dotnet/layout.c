@@ -6,9 +6,6 @@
 
 enum { OLDEST_VERSION = 8, NEWEST_VERSION = 10 };
 
-/* The entries of g_dacTable (../inc/dacvars.h). Only the first is the same in every release. */
-enum { DAC_RANGE_MAP = 0, DAC_8_THREAD_STORE = 16, DAC_8_SYNC_TABLE = 79 };
-
 /* DotNetRuntimeContractDescriptor (docs/design/datacontracts/contract-descriptor.md) */
 enum { CONTRACT_TEXT_SIZE = 12, CONTRACT_TEXT = 16, CONTRACT_POINTERS = 32 };
 enum { CONTRACT_LIMIT = 1 * MIB, SEARCH_LIMIT = 64 * MIB, VERSION_LIMIT = 32 };
@@ -37,6 +34,17 @@ static const struct layout_field fields[] = {
     LAYOUT_BUILT_IN(AT(dynamic_method_name), "DynamicMethodDesc.MethodName", {8, 24}, {9, 32}),
     LAYOUT_BUILT_IN(AT(patchpoints_size), "PatchpointInfo.!", {8, 32}, {10, 40}),
     LAYOUT_BUILT_IN(AT(patchpoints_count), "PatchpointInfo.LocalCount", {8, 8}, {10, 16}),
+};
+
+/* Where the descriptor lacks one, or a dump lacks the descriptor, g_dacTable has its address. */
+static const struct global {
+    size_t member;
+    const char *name;
+    uint8_t index[NEWEST_VERSION - OLDEST_VERSION + 1]; /* ../inc/dacvars.h, by version */
+} globals[] = {
+    {AT(range_map), "globals.ExecutionManagerCodeRangeMapAddress", {0, 0, 0}},
+    {AT(thread_store), "globals.ThreadStore", {16, 16, 15}},
+    {AT(sync_table), "globals.SyncTableEntries", {79, 82, 78}},
 };
 
 static bool take_version(struct bytes data, struct buffer *value)
@@ -100,8 +108,6 @@ static uint64_t contract_number(const char *text, const char *name)
 static void find_contract(struct target *target, UNUSED const struct module *module, void *context,
                           struct buffer *value)
 {
-    static const char *const globals[] = {"globals.ThreadStore", "globals.SyncTableEntries",
-                                          "globals.ExecutionManagerCodeRangeMapAddress"};
     uint64_t descriptor = *(const uint64_t *)context;
     struct memory *memory = target->unrecorded;
     size_t size = min_u64(peek_unsigned(memory, descriptor + CONTRACT_TEXT_SIZE, 4), CONTRACT_LIMIT);
@@ -115,10 +121,10 @@ static void find_contract(struct target *target, UNUSED const struct module *mod
     }
     uint64_t pointers = peek_word(memory, descriptor + CONTRACT_POINTERS);
     for (size_t i = 0; i < COUNT_OF(globals); i++) {
-        uint64_t index = contract_number(text, globals[i]);
+        uint64_t index = contract_number(text, globals[i].name);
         uint64_t address = layout_has(index) ? peek_word(memory, pointers + index * POINTER_SIZE) : 0;
         if (address != 0) {
-            layout_names_append(value, globals[i], address);
+            layout_names_append(value, globals[i].name, address);
         }
     }
 }
@@ -155,15 +161,14 @@ bool dotnet_layout_read(struct dotnet_layout *layout, struct target *target,
     layout_names_init(&names,
                       target_fact(target, module, "dotnet.contract", find_contract, &descriptor));
     struct layout_source source = layout_names_source(&names, layout->version);
-    layout->range_map = layout_find(source, "globals.ExecutionManagerCodeRangeMapAddress");
-    layout->thread_store = layout_find(source, "globals.ThreadStore");
-    layout->sync_table = layout_find(source, "globals.SyncTableEntries");
-    if (!layout_has(layout->range_map)) {
-        layout->range_map = peek_word(target->memory, table + DAC_RANGE_MAP * POINTER_SIZE);
-    }
-    if (layout->version == OLDEST_VERSION) {
-        layout->thread_store = peek_word(target->memory, table + DAC_8_THREAD_STORE * POINTER_SIZE);
-        layout->sync_table = peek_word(target->memory, table + DAC_8_SYNC_TABLE * POINTER_SIZE);
+    for (size_t i = 0; i < COUNT_OF(globals); i++) {
+        const struct global *global = &globals[i];
+        uint64_t *member = (uint64_t *)(void *)((char *)layout + global->member);
+        uint64_t index = global->index[layout->version - OLDEST_VERSION];
+        *member = layout_find(source, global->name);
+        if (!layout_has(*member)) {
+            *member = peek_word(target->memory, table + index * POINTER_SIZE);
+        }
     }
     if (layout->range_map < module->start || layout->range_map >= module->end) {
         return error_set(error, "its map of code cannot be found");

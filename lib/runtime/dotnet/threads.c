@@ -178,20 +178,43 @@ void dotnet_describe_thread(struct dotnet *dotnet, const struct thread *thread,
     describe_wait(dotnet, thread, address, description);
 }
 
+/* Whether the runtime's library called abort, as it does when nothing catches an exception. */
+static bool runtime_aborted(const struct dotnet *dotnet, const struct stack *stack)
+{
+    const struct snapshot *snapshot = dotnet->target->snapshot;
+    const struct module *c_library =
+        stack->count > 0 ? snapshot_find_module(snapshot, stack->frames[0].pc) : NULL;
+    for (size_t i = 1; i < stack->count; i++) {
+        const struct module *module = snapshot_find_module(snapshot, stack->frames[i].pc);
+        if (module != c_library) {
+            return module == dotnet->module;
+        }
+    }
+    return false;
+}
+
 void dotnet_explain(void *state, const struct thread *crashed, struct cause *cause)
 {
     struct dotnet *dotnet = state;
     struct memory *memory = dotnet->target->unrecorded;
     struct arena *arena = &dotnet->target->snapshot->arena;
-    uint64_t thread = crashed && cause->kind ? find_thread(dotnet, crashed) : 0;
-    /* The flag that says that nothing caught the last exception follows its handle. */
-    uint64_t last_thrown = thread + dotnet->layout.thread.last_thrown;
-    if (thread == 0 || peek_unsigned(memory, last_thrown + POINTER_SIZE, 4) != 1) {
+    if (!text_equal(cause->kind, CAUSE_ABORT) || !runtime_aborted(dotnet, &crashed->stack)) {
         return;
     }
-    uint64_t exception = follow_handle(memory, last_thrown);
+    uint64_t thread = find_thread(dotnet, crashed);
+    uint64_t last_thrown = thread + dotnet->layout.thread.last_thrown;
+    uint64_t exception = thread ? follow_handle(memory, last_thrown) : 0;
     const char *type = type_name(dotnet, type_of(memory, exception), arena);
-    if (type) {
+    if (!type) {
+        return;
+    }
+    /* For a fatal error the runtime stores an exception that was never thrown, and sets a flag. */
+    bool is_fatal = peek_unsigned(memory, last_thrown + POINTER_SIZE, 4) != 0;
+    if (is_fatal && strcmp(type, "System.StackOverflowException") == 0) {
+        cause->kind = CAUSE_STACK_OVERFLOW;
+    } else if (is_fatal && strcmp(type, "System.ExecutionEngineException") == 0) {
+        cause->kind = CAUSE_FATAL_ERROR;
+    } else {
         cause->kind = CAUSE_EXCEPTION;
         cause->type = type;
         cause->message = read_string(memory, peek_word(memory, exception + EXCEPTION_MESSAGE),

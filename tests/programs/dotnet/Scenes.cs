@@ -1,5 +1,5 @@
 // Parks a thread in each kind of frame. Each first prints the runtime's own trace of itself.
-// Arguments: none, "deadlock", "throw", "null", "failfast", or "threads" and a count.
+// An argument picks another scene: see Main.
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
@@ -46,6 +46,8 @@ namespace Sample
 
         [DllImport("libc")] static extern int pause();
         [DllImport("libc")] static extern int gettid();
+        [DllImport("libc")] static extern void abort();
+        [DllImport("libc")] static extern nint strlen(nint text);
         [DllImport("libc")]
         static extern unsafe void qsort(int* items, nint count, nint size, delegate* unmanaged<int*, int*, int> compare);
 
@@ -187,6 +189,30 @@ namespace Sample
             Start("waiter", () => { lock (signal) { parked.Release(); Monitor.Wait(signal); } });
         }
 
+        // Small methods, so that many samples fall in prologs, epilogs and stubs.
+        [MethodImpl(Kept)]
+        static int Third(IComparable<int> value, int other) { return value.CompareTo(other) + 1; }
+
+        [MethodImpl(Kept)]
+        static int Second(IComparable<int> value, int a, int b) { return Third(value, a) * a + Third(value, b) * b; }
+
+        [MethodImpl(Kept)]
+        static void First()
+        {
+            Console.WriteLine("ready");
+            for (int i = 0; ; i++)
+                sink += Second(i, i, sink);
+        }
+
+        // Runs the C# compiler over and over.
+        static void Compile(string compiler, string[] arguments)
+        {
+            var main = System.Reflection.Assembly.LoadFrom(compiler).EntryPoint;
+            Console.WriteLine("ready");
+            while (0.Equals(main.Invoke(null, new object[] { arguments }))) { }
+            Environment.Exit(1);
+        }
+
         static void All()
         {
             Start("Generics, with a long name \u00e9", Generics);
@@ -211,6 +237,19 @@ namespace Sample
             case "failfast":
                 try { Fail(); } catch (LedgerException) { Environment.FailFast("given up"); }
                 break;
+            case "worker": new Thread(Fail).Start(); break;
+            case "pool": ThreadPool.QueueUserWorkItem(_ => Fail()); break;
+            case "overflow":
+                try { Fail(); } catch (LedgerException) { new Thread(() => Recurse(-1), 256 * 1024).Start(); }
+                break;
+            case "abort":
+                try { Fail(); } catch (LedgerException) { abort(); }
+                break;
+            case "wild":
+                try { Fail(); } catch (LedgerException) { strlen(16); }
+                break;
+            case "compile": Compile(arguments[1], arguments[2..]); break;
+            case "spin": First(); break;
             case "deadlock": Deadlock(); break;
             case "threads":
                 for (int i = 0; i < int.Parse(arguments[1]); i++)
