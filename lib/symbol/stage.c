@@ -12,13 +12,19 @@ struct named_module {
     uint64_t bias;
 };
 
+/* Precompiled managed code may be in a file that is no object, such as a .NET assembly. */
+static bool is_in_object(const struct snapshot *snapshot, uint64_t address)
+{
+    const struct module *module = snapshot_find_module(snapshot, address);
+    return module && !(module->flags & MODULE_NO_HEADERS);
+}
+
 static void collect_address(struct symbol_stage *state, const struct snapshot *snapshot,
                             const struct frame *frame)
 {
     uint64_t address = frame_lookup_address(frame);
     void **slot = map_slot(&state->seen, address);
-    if (!*slot &&
-        (strcmp(frame->kind, KIND_NATIVE) == 0 || snapshot_find_module(snapshot, address))) {
+    if (!*slot && (strcmp(frame->kind, KIND_NATIVE) == 0 || is_in_object(snapshot, address))) {
         *slot = state;
         VECTOR_PUSH(&state->addresses, address);
     }
