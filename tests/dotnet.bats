@@ -132,6 +132,9 @@ cause_of() {
         assert_equal "$(cause_of abort)" abort
         assert_equal "$(cause_of wild)" null-pointer
         assert_equal "$(cause_of overflow)" stack-overflow
+        run jq -r '.threads[] | select(.crashed) | .end, ([.frames[].function |
+            select(. == "Sample.Scenes.Recurse")] | length > 1000)' crash.json
+        assert_output $'complete\ntrue'
     done
 }
 

@@ -1,7 +1,7 @@
 /* The parsers of assemblies, .mdb files and Portable PDBs. Each is given every input. */
-#include "fuzz.h"
 #include "assembly/names.h"
 #include "assembly/symbol_file.h"
+#include "fuzz.h"
 
 enum { ROW_LIMIT = 48, SLOT_COUNT = 8 };
 

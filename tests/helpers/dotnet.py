@@ -35,7 +35,7 @@ def main():
     for line in open(sys.argv[2], encoding="utf-8"):
         kind, *fields = line.rstrip("\n").split("\t")
         # A trace lists a P/Invoke, which has no frame of its own.
-        if kind == "frame" and not re.match(r"Sample\.Scenes\.qsort\(", fields[4]):
+        if kind == "frame" and not re.search(r"Scenes\.qsort\(|>g____PInvoke\|", fields[4]):
             traces.setdefault(fields[0], []).append((fields[4], int(fields[1]), fields[2], int(fields[3])))
         elif kind == "thread":
             name, thread = fields[0], threads[int(fields[1])]

@@ -1,13 +1,19 @@
 /* From an address to its code: the runtime's map of ranges, and the heaps of the JIT compiler. */
 #include "runtime/dotnet/dotnet.h"
 
-/* RangeSectionMap, RangeSectionFragment, RangeSection, HeapList, RealCodeHeader (codeman.h, 8-10) */
+/* RangeSectionMap, RangeSectionFragment, RangeSection, HeapList, RealCodeHeader (codeman.h, 8-10)
+ */
 enum { MAP_TOP_SHIFT = 49, MAP_BOTTOM_SHIFT = 17, MAP_LEVEL_BITS = 8, MAP_POINTER_TAG = 1 };
 enum { FRAGMENT_START = 8, FRAGMENT_END = 16, FRAGMENT_SECTION = 24, FRAGMENT_LIMIT = 1024 };
 enum { SECTION_FLAGS = 16, SECTION_MODULE = 32, SECTION_HEAP = 40 };
 enum { SECTION_IS_COLLECTIBLE = 1 << 0, SECTION_IS_HEAP = 1 << 1, SECTION_IS_STUBS = 1 << 2 };
 enum { HEAP_MAP_BASE = 32, HEAP_NIBBLE_MAP = 40 };
-enum { HEADER_METHOD = 24, HEADER_FUNCTION_COUNT = 32, HEADER_FUNCTIONS = 36, STUB_KIND_LIMIT = 16 };
+enum {
+    HEADER_METHOD = 24,
+    HEADER_FUNCTION_COUNT = 32,
+    HEADER_FUNCTIONS = 36,
+    STUB_KIND_LIMIT = 16
+};
 
 /* ../inc/nibblemapmacros.h: a nibble says where in its 32 bytes of code a method starts. */
 enum { NIBBLE_SPAN = 32, NIBBLES_PER_WORD = 8, NIBBLE_LARGEST = 8, CODE_ALIGNMENT = 4 };

@@ -41,10 +41,10 @@ struct dotnet_position {
     bool is_stub;          /* then there is nothing more */
     struct function_entry function;
     uint64_t method_start;
-    uint64_t method;              /* the MethodDesc, or zero */
-    uint64_t debug_info;          /* of JIT code */
-    struct dotnet_image *image;   /* of ReadyToRun code, and */
-    uint32_t method_index;        /* the number of the method's first function entry there */
+    uint64_t method;            /* the MethodDesc, or zero */
+    uint64_t debug_info;        /* of JIT code */
+    struct dotnet_image *image; /* of ReadyToRun code, and */
+    uint32_t method_index;      /* the number of the method's first function entry there */
 
     struct arena *arena;
     const struct dotnet_rule *rule;
@@ -70,7 +70,10 @@ struct dotnet {
     VECTOR(struct dotnet_image *) images;
     struct map threads; /* capture only: from a thread's id to the address of its Thread */
     bool threads_are_current;
-    bool callee_is_runtime; /* in the walk at hand */
+
+    /* The walk at hand. */
+    bool callee_is_runtime;
+    struct registers at_fault;
 };
 
 /* code.c: NULL if the address is not in code that the runtime made or loaded. */

@@ -137,7 +137,8 @@ struct dotnet_image *dotnet_image_of_module(struct dotnet *dotnet, uint64_t modu
     uint64_t base = probe_word(&probe, loaded + LAYOUT_BASE);
 
     /* An assembly can be unloaded, and another can take its addresses. */
-    struct dotnet_image **slot = (struct dotnet_image **)map_slot(&dotnet->images_by_module, module);
+    struct dotnet_image **slot =
+        (struct dotnet_image **)map_slot(&dotnet->images_by_module, module);
     char id[2 * GUID_SIZE + 1];
     if (*slot && (*slot)->base == base &&
         (!guid_text(metadata_module_id(&(*slot)->metadata), id) || strcmp(id, (*slot)->id) == 0)) {

@@ -110,7 +110,8 @@ static void find_contract(struct target *target, UNUSED const struct module *mod
 {
     uint64_t descriptor = *(const uint64_t *)context;
     struct memory *memory = target->unrecorded;
-    size_t size = min_u64(peek_unsigned(memory, descriptor + CONTRACT_TEXT_SIZE, 4), CONTRACT_LIMIT);
+    size_t size =
+        min_u64(peek_unsigned(memory, descriptor + CONTRACT_TEXT_SIZE, 4), CONTRACT_LIMIT);
     AUTO_FREE char *text = allocate_zeroed(size + 1, 1);
     memory_read_prefix(memory, peek_word(memory, descriptor + CONTRACT_TEXT), text, size);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
@@ -122,7 +123,8 @@ static void find_contract(struct target *target, UNUSED const struct module *mod
     uint64_t pointers = peek_word(memory, descriptor + CONTRACT_POINTERS);
     for (size_t i = 0; i < COUNT_OF(globals); i++) {
         uint64_t index = contract_number(text, globals[i].name);
-        uint64_t address = layout_has(index) ? peek_word(memory, pointers + index * POINTER_SIZE) : 0;
+        uint64_t address =
+            layout_has(index) ? peek_word(memory, pointers + index * POINTER_SIZE) : 0;
         if (address != 0) {
             layout_names_append(value, globals[i].name, address);
         }

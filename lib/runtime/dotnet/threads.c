@@ -37,8 +37,8 @@ void dotnet_list_threads(struct dotnet *dotnet)
 static uint64_t listed_thread(const struct dotnet *dotnet, uint64_t id)
 {
     const uint64_t *thread = map_get(&dotnet->threads, id);
-    return thread &&
-                   peek_word(dotnet->target->unrecorded, *thread + dotnet->layout.thread.os_id) == id
+    return thread && peek_word(dotnet->target->unrecorded, *thread + dotnet->layout.thread.os_id) ==
+                         id
                ? *thread
                : 0;
 }
@@ -198,7 +198,7 @@ void dotnet_explain(void *state, const struct thread *crashed, struct cause *cau
     struct dotnet *dotnet = state;
     struct memory *memory = dotnet->target->unrecorded;
     struct arena *arena = &dotnet->target->snapshot->arena;
-    if (!text_equal(cause->kind, CAUSE_ABORT) || !runtime_aborted(dotnet, &crashed->stack)) {
+    if (!cause->kind || !runtime_aborted(dotnet, &crashed->stack)) {
         return;
     }
     uint64_t thread = find_thread(dotnet, crashed);
@@ -212,6 +212,8 @@ void dotnet_explain(void *state, const struct thread *crashed, struct cause *cau
     bool is_fatal = peek_unsigned(memory, last_thrown + POINTER_SIZE, 4) != 0;
     if (is_fatal && strcmp(type, "System.StackOverflowException") == 0) {
         cause->kind = CAUSE_STACK_OVERFLOW;
+    } else if (strcmp(cause->kind, CAUSE_ABORT) != 0) {
+        return; /* a fault in native code says more */
     } else if (is_fatal && strcmp(type, "System.ExecutionEngineException") == 0) {
         cause->kind = CAUSE_FATAL_ERROR;
     } else {

@@ -55,7 +55,8 @@ static int64_t read_operand(struct scanner *codes, unsigned code, unsigned info)
     return has_one ? (int64_t)scanner_unsigned(codes, 2) * POINTER_SIZE : 0;
 }
 
-/* The codes list the prolog's instructions from the last to the first. Undoes those that have run. */
+/* The codes list the prolog's instructions from the last to the first. Undoes those that have run.
+ */
 static struct dotnet_rule read_rule(const struct dotnet_position *position)
 {
     struct dotnet_rule rule = {.return_address.base = NUMBER_RSP};
@@ -207,6 +208,38 @@ static bool has_faulted(struct dotnet *dotnet, struct step *step, uint64_t pc)
             step->arch->follows_call(position->memory, pc) == VERDICT_NO);
 }
 
+/*
+ * The handler of a stack overflow runs on another stack, so the frame's sp is not where the tables
+ * say. The registers at the fault are in a CONTEXT (../pal/inc/pal.h) in the handler's frames.
+ */
+static void recover_registers(struct dotnet *dotnet, struct step *step, struct frame *frame)
+{
+    enum { CONTEXT_FLAGS = 48, CONTEXT_REGISTERS = 120, CONTEXT_PC = 248, CONTEXT_ALIGNMENT = 16 };
+    enum { FLAGS_AMD64_INTEGER = 0x100003, SEARCH_LIMIT = 8 * KIB };
+    for (uint64_t depth = CONTEXT_PC; depth < SEARCH_LIMIT; depth += CONTEXT_ALIGNMENT) {
+        uint64_t context = align_down(frame->sp - depth, CONTEXT_ALIGNMENT);
+        struct probe probe = {.memory = step->memory};
+        if (probe_word(&probe, context + CONTEXT_PC) != frame->pc ||
+            (~probe_u32(&probe, context + CONTEXT_FLAGS) & FLAGS_AMD64_INTEGER)) {
+            continue;
+        }
+        dotnet->at_fault = *step->callee;
+        for (unsigned number = 0; number < NUMBER_COUNT; number++) {
+            uint8_t slot = slot_of(step->arch, number);
+            uint64_t value =
+                probe_word(&probe, context + CONTEXT_REGISTERS + (uint64_t)number * POINTER_SIZE);
+            registers_set(&dotnet->at_fault, slot, value);
+            if (step->arch->callee_saved & REGISTER_BIT(slot)) {
+                registers_set(step->caller, slot, value);
+            }
+        }
+        step->callee = &dotnet->at_fault;
+        frame->sp = registers_get(step->callee, step->arch->sp);
+        frame->fp = registers_get(step->callee, step->arch->fp);
+        return;
+    }
+}
+
 /* To stop a thread for a collection, the runtime may replace a return address with its own. */
 static enum step_result check_caller(const struct dotnet *dotnet, struct step *step)
 {
@@ -227,6 +260,7 @@ enum step_result dotnet_step(void *state, struct step *step, struct frame *frame
     }
     if (called_runtime && !step->interrupted && has_faulted(dotnet, step, frame->pc)) {
         frame->flags |= FRAME_INTERRUPTED;
+        recover_registers(dotnet, step, frame);
     }
     struct dotnet_position *position = dotnet_position_at(dotnet, frame_lookup_address(frame));
     if (!position) {

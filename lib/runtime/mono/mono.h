@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "runtime/mono/layout.h"
 #include "assembly/names.h"
 #include "assembly/symbol_file.h"
+#include "runtime/mono/layout.h"
 #include "runtime/peek.h"
 #include "runtime/runtime.h"
 #include "unwind/cfi_lookup.h"

@@ -1,0 +1,57 @@
+""".NET: btstack beside a native process with as many threads, the pause, and samples of the compiler."""
+
+from __future__ import annotations
+
+import json
+import os
+import statistics
+from pathlib import Path
+
+from harness import PROGRAMS, TOOLS, Bench, Measure, Row
+
+SAMPLES = 10000
+# A stack is impossible if it has a frame that no table gave, or ends well but not at a thread's start.
+VERDICT = """.threads[] | select(any(.frames[]; .kind == "dotnet")) | [.end == "complete",
+    any(.frames[]; .kind == "dotnet" and .function == null),
+    any(.frames[]; .via == "fp" or .via == "call") or
+        (.end == "complete" and (.frames[-1].module | test("/(libc[.-][^/]*|dotnet)$") | not))]"""
+
+
+def root_of(version: int) -> Path:
+    return TOOLS / f"dotnet-{version}" / "lib" / "dotnet"
+
+
+def compare_parked(bench: Bench, threads: int) -> None:
+    work = f".NET 10, {threads} managed threads"
+    with bench.target(root_of(10) / "dotnet", "Scenes.dll", "threads", str(threads)) as pid:
+        others = len(os.listdir(f"/proc/{pid}/task")) - 1
+        with bench.target("./load", "idle", str(others)) as native:
+            bench.compare(work, f"btstack {pid}", {"btstack, native process": f"btstack {native}"}, goal=0.5)
+        pauses = [int(bench.shell(f"btstack -f json {pid} 2>/dev/null | jq '.pause_ns // 0'")) for _ in range(11)]
+        bench.rows.append(Row(f"{work}: pause", Measure(statistics.median(pauses) / 1e6)))
+
+
+def sample_compiler(bench: Bench, version: int) -> None:
+    root = root_of(version)
+    references = [f"-r:{path}" for path in root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")]
+    with bench.target(root / "dotnet", "Scenes.dll", "compile", next(root.glob("sdk/*/Roslyn/bincore/csc.dll")),
+                      "-nologo", "-noconfig", "-unsafe", "-warn:0", "-out:out.dll", *references,
+                      PROGRAMS / "dotnet" / "Scenes.cs") as pid:
+        bench.shell(f"btsnap -p {pid} --running -n {SAMPLES} -r 1000 -o samples.bt")
+    output = bench.shell(f"btunwind samples.bt | btruntime | btrender -f json | jq -c '{VERDICT}'")
+    verdicts = [json.loads(line) for line in output.splitlines()]
+    work = f".NET {version}, {len(verdicts):,} stacks of a busy C# compiler"
+    for label, column in zip(("complete", "with an unnamed method", "impossible"), zip(*verdicts)):
+        bench.rows.append(Row(f"{work}: {label}", Measure(sum(column), "stacks")))
+
+
+def run(bench: Bench) -> None:
+    if not all((root_of(version) / "dotnet").exists() for version in (8, 10)):
+        bench.skipped.append(".NET: not installed")
+        return
+    os.environ.update(DOTNET_SYSTEM_GLOBALIZATION_INVARIANT="1", DOTNET_EnableDiagnostics="0")
+    bench.shell(f"{PROGRAMS}/dotnet/build.sh {root_of(8)} Scenes.dll -debug:portable -optimize")
+    bench.shell(f"cc -O2 -g -pthread -o load {PROGRAMS}/live/load.c")
+    compare_parked(bench, 10)
+    compare_parked(bench, 200)
+    sample_compiler(bench, 10)
