@@ -25,7 +25,7 @@ def compare_parked(bench: Bench, threads: int) -> None:
     work = f".NET 10, {threads} managed threads"
     with bench.target(root_of(10) / "dotnet", "Scenes.dll", "threads", str(threads)) as pid:
         others = len(os.listdir(f"/proc/{pid}/task")) - 1
-        with bench.target("./load", "idle", str(others)) as native:
+        with bench.target("./workers", str(others), "12") as native:
             bench.compare(work, f"btstack {pid}", {"btstack, native process": f"btstack {native}"}, goal=0.5)
         pauses = [int(bench.shell(f"btstack -f json {pid} 2>/dev/null | jq '.pause_ns // 0'")) for _ in range(11)]
         bench.rows.append(Row(f"{work}: pause", Measure(statistics.median(pauses) / 1e6)))
@@ -51,7 +51,7 @@ def run(bench: Bench) -> None:
         return
     os.environ.update(DOTNET_SYSTEM_GLOBALIZATION_INVARIANT="1", DOTNET_EnableDiagnostics="0")
     bench.shell(f"{PROGRAMS}/dotnet/build.sh {root_of(8)} Scenes.dll -debug:portable -optimize")
-    bench.shell(f"cc -O2 -g -pthread -o load {PROGRAMS}/live/load.c")
+    bench.shell(f"g++ -O2 -g -pthread -o workers {PROGRAMS}/native/workers.cc")
     compare_parked(bench, 10)
     compare_parked(bench, 200)
     sample_compiler(bench, 10)

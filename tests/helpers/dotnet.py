@@ -1,7 +1,6 @@
 """dotnet.py OURS.json OUTPUT: compares a snapshot of Scenes.dll with the traces that it printed."""
 
 import json
-import re
 import sys
 
 # Frames of the exception dispatcher, and of what threw, are on the stack but in no trace.
@@ -34,8 +33,7 @@ def main():
     traces, count = {}, 0
     for line in open(sys.argv[2], encoding="utf-8"):
         kind, *fields = line.rstrip("\n").split("\t")
-        # A trace lists a P/Invoke, which has no frame of its own.
-        if kind == "frame" and not re.search(r"Scenes\.qsort\(|>g____PInvoke\|", fields[4]):
+        if kind == "frame":
             traces.setdefault(fields[0], []).append((fields[4], int(fields[1]), fields[2], int(fields[3])))
         elif kind == "thread":
             name, thread = fields[0], threads[int(fields[1])]

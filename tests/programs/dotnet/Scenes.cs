@@ -58,6 +58,9 @@ namespace Sample
             string text = "";
             foreach (StackFrame frame in new StackTrace(1, true).GetFrames())
             {
+                // A trace lists a P/Invoke, which has no frame of its own.
+                if (frame.GetMethod().Attributes.HasFlag(System.Reflection.MethodAttributes.PinvokeImpl))
+                    continue;
                 string name = new StackTrace(frame).ToString().Trim().Substring(3).Split(" in /")[0];
                 text += $"frame\t{Thread.CurrentThread.Name}\t{frame.GetILOffset()}\t{frame.GetFileName()}\t{frame.GetFileLineNumber()}\t{name}\n";
             }
