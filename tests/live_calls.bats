@@ -179,9 +179,11 @@ start_blocked_write() {
     holds '.threads == []'
     stop_target "$PID"
 
-    start_live calls epoll timeout=300 rounds=3
-    without_calls -r 200 -o /dev/null
-    run cat target.out
-    assert_line 'rounds 3'
+    # Both end once a wait has expired after the cue.
+    start_live calls epoll timeout=500
+    without_calls -r 200 -o samples.bt 3>&- &
+    wait_until test -s samples.bt
+    finish_target
+    wait $!
     assert_line --regexp '^failed 0, .* early 0$'
 }

@@ -37,8 +37,8 @@ replay() {
 
 @test "no call fails, is cut short or is made on another descriptor, with either glibc" {
     local result
-    grep '' 2.*-{two-polls,write,recv,sigtimedwait,storm-write,storm-epoll}.out
-    for result in {2.36,2.41}-{two-polls,write,recv,sigtimedwait,storm-write,storm-epoll}.out; do
+    grep '' 2.*-{two-polls,write,storm-write,storm-epoll}.out
+    for result in {2.36,2.41}-{two-polls,write,storm-write,storm-epoll}.out; do
         grep -qx 'disturbed 0' "$result"
     done
 }

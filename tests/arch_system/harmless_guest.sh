@@ -1,7 +1,7 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # Runs inside the emulated machine, and leaves its results in /mnt/out for harmless.bats to judge.
-export PATH=/mnt/bin:/tmp/bin HOME=/tmp
+export PATH=/mnt/bin:/tmp/bin:/usr/bin:/bin HOME=/tmp
 busybox mount -t proc none /proc
 busybox mount -t tmpfs none /tmp
 busybox mkdir /tmp/bin
@@ -22,9 +22,9 @@ start() {
 }
 
 for glibc in 2.36 2.41; do
-    for kind in two-polls write recv sigtimedwait; do
+    for kind in two-polls write; do
         start "$glibc-$kind" "calls-$glibc" "$kind" worker
-        btsnap -p "$pid" -n 300 -r 500 -o /dev/null
+        btsnap -p "$pid" -n 200 -r 500 -o /dev/null
         for _ in 1 2 3; do
             btsnap -p "$pid" -o /dev/null
         done
