@@ -178,3 +178,12 @@ setup() {
     assert_line main
     (($(<peak) < 768 * 1024))
 }
+
+@test "a sequence of lines that names no file is in file 1, and one that names file 0 is in that" {
+    require clang
+    echo 'int in_header(int n) { return n + 1; }' >first.h
+    printf '%s\n' '#include "first.h"' 'int main(void) { return in_header(1); }' >main.c
+    clang -gdwarf-5 -ffunction-sections -o sample main.c
+    run btsym -se sample in_header main
+    assert_output $'first.h:1\nmain.c:2'
+}

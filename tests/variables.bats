@@ -121,6 +121,15 @@ EOF
     done
 }
 
+@test "variables: a unit with so many strings that their indexes take three bytes" {
+    require clang
+    { echo 'enum many {' && seq -f 'value%.0f,' 66000 && echo '} many;' && cat "$VALUES/values.c"; } >many.c
+    clang -gdwarf-5 -o program many.c
+    readelf --debug-dump=abbrev program | grep DW_FORM_strx3 >/dev/null
+    read_crash
+    assert_aggregates
+}
+
 @test "variables: floats in registers, live and in a core" {
     echo 'int *volatile nowhere; volatile double half = 0.5;
         __attribute__((noipa)) double scale(double by) { __asm__ volatile("" : "+x"(by)); *nowhere = 1; __asm__ volatile("" : "+x"(by)); return by; }

@@ -1,7 +1,7 @@
 /*
  * A work-around. A sequence of a line program is in file 1 until an opcode names another, but in
  * DWARF 5 libdwarf 20210528 starts it in file 0, which a program can also name. Only the opcodes
- * tell the two apart. clang's programs in tests/sym_dwarf.bats get wrong files without this.
+ * tell the two apart. A test in tests/sym_dwarf.bats gets a wrong file without this.
  */
 #pragma once
 

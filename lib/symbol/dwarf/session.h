@@ -62,7 +62,7 @@ bool libdwarf_load(struct error *error);
 
 /*
  * No release of libdwarf reads a reference to a DWARF 5 supplement, and 20210528 takes the 3-byte
- * indexes for 4 bytes, which spoils every attribute after them. tests/sym_dwarf.bats has both.
+ * indexes for 4 bytes, which spoils every attribute after them. tests/variables.bats has both.
  */
 static inline bool libdwarf_misreads(uint64_t form)
 {

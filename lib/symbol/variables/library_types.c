@@ -220,9 +220,8 @@ static void append_gnu_deque(struct library_object *object)
 static void append_smart_pointer(struct library_object *object)
 {
     struct native_value pointer = member_of(object, object->value, NULL);
-    struct value_printer *printer = object->printer;
     if (!object->is_unknown) {
-        (printer->depth == 0 ? printer_append_variable : printer_append_value)(printer, pointer);
+        printer_append_following(object->printer, pointer);
     }
 }
 

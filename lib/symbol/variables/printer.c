@@ -7,6 +7,7 @@ enum {
     TEXT_LIMIT = 400,
     DEPTH_LIMIT = 3,
     ELEMENT_LIMIT = 16,
+    POINTER_LIMIT = 2, /* a reference to a smart pointer */
     BYTE_BITS = 8,
 };
 
@@ -213,6 +214,27 @@ static bool is_there(struct value_printer *printer, struct native_value value)
            value_read(printer->reader, value, &byte, 1) == AVAILABLE;
 }
 
+struct shown_pointee {
+    const struct native_type *type;
+    struct bytes text;
+};
+
+/* Frame after frame passes the same pointers down. An array's length may differ between them. */
+static void append_pointee(struct value_printer *printer, struct native_value target)
+{
+    struct arena *arena = &printer->reader->scratch;
+    void **slot = map_slot(&printer->reader->pointees, target.address);
+    const struct shown_pointee *shown = *slot;
+    size_t start = printer->text->count;
+    if (shown && shown->type == target.type && target.type->kind != TYPE_ARRAY) {
+        buffer_append(printer->text, shown->text.data, shown->text.size);
+        return;
+    }
+    printer_append_value(printer, target);
+    struct shown_pointee fresh = {target.type, arena_bytes(arena, buffer_bytes_from(printer->text, start))};
+    *slot = arena_copy(arena, &fresh, sizeof(fresh));
+}
+
 /* Only a variable's own pointer is followed to a struct or a number: those inside it are not. */
 static void append_pointer(struct value_printer *printer, struct native_value value, bool follows)
 {
@@ -240,11 +262,11 @@ static void append_pointer(struct value_printer *printer, struct native_value va
         }
     } else if (follows && is_there(printer, target)) {
         buffer_append_string(printer->text, " -> ");
-        printer_append_value(printer, target);
+        append_pointee(printer, target);
     }
 }
 
-static void append_any(struct value_printer *printer, struct native_value value, bool is_variable)
+static void append_any(struct value_printer *printer, struct native_value value, bool follows)
 {
     value.type = type_strip(printer->reader, value.type);
     if (!printer_check(printer, value.availability)) {
@@ -253,7 +275,7 @@ static void append_any(struct value_printer *printer, struct native_value value,
     switch (value.type->kind) {
     case TYPE_POINTER:
     case TYPE_REFERENCE:
-        append_pointer(printer, value, is_variable);
+        append_pointer(printer, value, follows);
         break;
     case TYPE_ARRAY:
         append_array(printer, value);
@@ -271,9 +293,13 @@ void printer_append_value(struct value_printer *printer, struct native_value val
     append_any(printer, value, false);
 }
 
+void printer_append_following(struct value_printer *printer, struct native_value value)
+{
+    append_any(printer, value, printer->depth == 0 && printer->pointers_followed++ < POINTER_LIMIT);
+}
+
 void printer_append_variable(struct value_printer *printer, struct native_value value)
 {
     printer->limit = printer->text->count + TEXT_LIMIT;
-    printer->depth = 0;
-    append_any(printer, value, true);
+    printer_append_following(printer, value);
 }

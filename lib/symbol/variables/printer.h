@@ -9,14 +9,17 @@ struct value_printer {
     struct buffer *text;
     size_t limit;   /* once the text is this long, the remaining members become "..." */
     unsigned depth; /* of braces */
+    unsigned pointers_followed;
 };
 
-/* Appends a variable's value, and what it points to. */
+/* Appends a variable's value, and what it points to. Set the first three members. */
 void printer_append_variable(struct value_printer *printer, struct native_value value);
 
 /* What follows is for the printer's own files. */
 
 void printer_append_value(struct value_printer *printer, struct native_value value);
+/* The same, but a pointer is followed if it is outside all braces. */
+void printer_append_following(struct value_printer *printer, struct native_value value);
 /* `first` is the first element. */
 void printer_append_elements(struct value_printer *printer, struct native_value first,
                              uint64_t count);

@@ -133,7 +133,7 @@ void variable_reader_deinit(struct variable_reader *reader)
     }
     struct map *maps[] = {&reader->modules,          &reader->outlines, &reader->types,
                           &reader->functions,        &reader->scopes,   &reader->sources,
-                          &reader->saved_float_rules};
+                          &reader->saved_float_rules, &reader->pointees};
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         map_deinit(maps[i]);
     }

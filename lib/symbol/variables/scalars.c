@@ -10,6 +10,7 @@
 
 enum {
     STRING_LIMIT = 200,
+    STRING_STEP = 32,
     BYTE_BITS = 8,
     WORD_BITS = 64,
     SCALAR_SIZE_LIMIT = 16,
@@ -33,7 +34,8 @@ static void append_escaped(struct buffer *text, struct bytes bytes, char quote)
     buffer_append_char(text, quote);
     size_t start = 0;
     for (size_t i = 0; i <= bytes.size; i++) {
-        const char *found = i < bytes.size ? memchr(special, bytes.data[i], strlen(special)) : NULL;
+        bool may_be_special = i < bytes.size && (bytes.data[i] < ' ' || bytes.data[i] == '\\');
+        const char *found = may_be_special ? memchr(special, bytes.data[i], strlen(special)) : NULL;
         if (i == bytes.size || found || bytes.data[i] == (uint8_t)quote) {
             text_append_printable(text, (struct bytes){bytes.data + start, i - start});
             start = i + 1;
@@ -50,19 +52,24 @@ enum availability printer_append_string(struct value_printer *printer, struct na
 {
     uint8_t bytes[STRING_LIMIT + 1];
     size_t count = 0;
-    for (; count < min_u64(length, sizeof(bytes)); count++) {
+    /* Smaller and smaller reads find where the memory that was kept ends. */
+    for (size_t step = STRING_STEP; count < min_u64(length, sizeof(bytes));) {
+        size_t size = min_u64(step, min_u64(length, sizeof(bytes)) - count);
         enum availability result =
-            value_read(printer->reader, value_part(first, count, first.type), &bytes[count], 1);
+            value_read(printer->reader, value_part(first, count, first.type), &bytes[count], size);
+        if (result != AVAILABLE && size > 1) {
+            step = size / 2;
+            continue;
+        }
         if (result != AVAILABLE && count == 0) {
             return result;
         }
         if (result != AVAILABLE) {
             break;
         }
-        if (ends_at_zero && bytes[count] == 0) {
-            length = count;
-            break;
-        }
+        const uint8_t *zero = ends_at_zero ? memchr(&bytes[count], 0, size) : NULL;
+        length = zero ? (size_t)(zero - bytes) : length;
+        count = min_u64(count + size, length);
     }
     count = min_u64(count, STRING_LIMIT);
     append_escaped(printer->text, (struct bytes){bytes, count}, '"');

@@ -71,6 +71,7 @@ void variables_encode_thread(struct variable_reader *reader, struct buffer *resu
     struct variable_frames physical = {0};
     struct variable_frames all = {0};
     arena_reset(&reader->scratch);
+    map_clear(&reader->pointees);
     frames_recover(reader, &physical);
     tail_calls_restore(reader, &physical, &all);
     for (size_t i = all.count; i-- > 0;) {
