@@ -63,7 +63,8 @@ struct code_list {
 static bool add_code(void *context, const struct object_symbol *symbol)
 {
     struct code_list *list = context;
-    if ((symbol->flags & SYMBOL_CODE) && symbol->name[0] != '_' && !(symbol->flags & SYMBOL_UNSIZED)) {
+    if ((symbol->flags & SYMBOL_CODE) && symbol->name[0] != '_' &&
+        !(symbol->flags & SYMBOL_UNSIZED)) {
         list->items[list->count++] = *symbol;
     }
     return list->count < FUNCTION_LIMIT;

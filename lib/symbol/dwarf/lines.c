@@ -54,7 +54,8 @@ static bool first_files_differ(struct line_table *table)
 static void list_sequences(struct line_table *table, size_t row_count)
 {
     const struct dwarf_unit *unit = table->unit;
-    bool misses_default_file = LIBDWARF_IS_20210528 && table->version >= 5 && first_files_differ(table);
+    bool misses_default_file =
+        LIBDWARF_IS_20210528 && table->version >= 5 && first_files_differ(table);
     struct default_file_scan scan = default_file_begin(
         dwarf_file_cursor(unit->file, SECTION_LINES, unit->attributes[AT_LINE_PROGRAM].number));
     for (size_t first = 0, last = 0; last < row_count; last++) {

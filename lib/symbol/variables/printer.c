@@ -231,7 +231,8 @@ static void append_pointee(struct value_printer *printer, struct native_value ta
         return;
     }
     printer_append_value(printer, target);
-    struct shown_pointee fresh = {target.type, arena_bytes(arena, buffer_bytes_from(printer->text, start))};
+    struct shown_pointee fresh = {target.type,
+                                  arena_bytes(arena, buffer_bytes_from(printer->text, start))};
     *slot = arena_copy(arena, &fresh, sizeof(fresh));
 }
 

@@ -131,8 +131,8 @@ void variable_reader_deinit(struct variable_reader *reader)
         interner_deinit(&reader->module_list.items[i]->function_names);
         VECTOR_DEINIT(&reader->module_list.items[i]->functions);
     }
-    struct map *maps[] = {&reader->modules,          &reader->outlines, &reader->types,
-                          &reader->functions,        &reader->scopes,   &reader->sources,
+    struct map *maps[] = {&reader->modules,           &reader->outlines, &reader->types,
+                          &reader->functions,         &reader->scopes,   &reader->sources,
                           &reader->saved_float_rules, &reader->pointees};
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         map_deinit(maps[i]);

@@ -40,7 +40,7 @@ struct variable_reader {
     unsigned operations_left; /* for the expression at hand, and those that it refers to */
     struct arena arena;
     struct arena scratch; /* for one thread */
-    struct map pointees; /* likewise: the text of what pointers lead to, by address */
+    struct map pointees;  /* likewise: the text of what pointers lead to, by address */
 
     struct map modules;
     VECTOR(struct variable_module *) module_list;

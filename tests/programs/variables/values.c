@@ -1,4 +1,5 @@
-/* Crashes under frames that hold every kind of C value. With an argument, it waits there instead. */
+/* Crashes under frames that hold every kind of C value. With an argument, it waits there instead.
+ */
 #include <complex.h>
 #include <stdbool.h>
 #include <stdint.h>

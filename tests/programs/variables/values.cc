@@ -20,7 +20,8 @@ template <typename... Values> static void keep(const Values &...values)
     asm volatile("" : : "r"(addresses) : "memory");
 }
 
-namespace shop {
+namespace shop
+{
 enum class State : unsigned char { open = 1, paid = 200 };
 
 struct Item {
