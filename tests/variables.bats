@@ -195,6 +195,8 @@ EOF
     assert_equal "$(variables joined)" 'value = <optimized out>'
     read_crash cycle
     assert_equal "$(variables ping)" 'count = <optimized out>'
+    read_crash chain
+    assert_equal "$(variables hand_down | head -n 1)" 'passed = 777'
     ulimit -s 8192
     read_crash prologue
     assert_equal "$(variables overflow | head -n 1)" 'depth = <frame not set up>'

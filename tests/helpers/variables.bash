@@ -1,4 +1,5 @@
 # What the tests of native variables share.
+# shellcheck disable=SC2034,SC2154 # bats sets lines and output; the counts are for the test files
 
 VALUES=$PROGRAMS/variables
 

@@ -33,6 +33,13 @@ static inline struct entry_ref entry_referent(const struct dwarf_entry *entry,
 /* Whether the attribute is a plain number, not an expression or a reference. */
 bool attribute_is_constant(struct attribute_value value);
 
+/* Empty if the attribute is no block or expression. */
+static inline struct bytes attribute_block(struct attribute_value value)
+{
+    return value.form == DW_FORM_block ? (struct bytes){value.data, value.number}
+                                       : (struct bytes){0};
+}
+
 /* With the unit that its strings and references count from. */
 struct inherited_attribute {
     struct dwarf_unit *unit;

@@ -4,7 +4,8 @@
 #include "symbol/variables/typed_arithmetic.h"
 #include "unwind/expression.h"
 
-enum { DEPTH_LIMIT = 24, OPERATION_LIMIT = 2000 };
+/* An entry value may be the caller's entry value, and so on for every frame. */
+enum { DEPTH_LIMIT = 512, OPERATION_LIMIT = 4000 };
 
 /* After a piece has failed, it still runs to its end, with zeros, so that the next can be found. */
 struct location_evaluator {
@@ -75,17 +76,6 @@ static uint64_t dereference(struct location_evaluator *evaluator, size_t size)
                                : note(evaluator, result);
 }
 
-static uint64_t evaluate_in(struct location_evaluator *evaluator,
-                            const struct variable_frame *frame, struct dwarf_unit *unit,
-                            struct bytes expression)
-{
-    struct evaluation_context inner = {evaluator->context.reader, frame, unit,
-                                       evaluator->context.depth + 1};
-    uint64_t number = 0;
-    note(evaluator, evaluate_number(inner, expression, &number));
-    return number;
-}
-
 static uint64_t frame_base(struct location_evaluator *evaluator)
 {
     const struct variable_frame *frame = evaluator->context.frame;
@@ -98,22 +88,11 @@ static uint64_t frame_base(struct location_evaluator *evaluator)
     if (frame->is_tail_call || (is_frame_pointer && frame->lacks_frame_pointer)) {
         return note(evaluator, frame->is_tail_call ? OPTIMIZED_OUT : IN_PROLOGUE);
     }
-    return evaluate_in(evaluator, frame, function->ref.unit, base);
-}
-
-/* The register that an expression names, alone or as a typed value; UINT64_MAX if it does more. */
-static uint64_t sole_register(struct cursor code, bool *is_typed)
-{
-    uint8_t operation = cursor_u8(&code);
-    *is_typed = operation == DW_OP_regval_type || operation == DW_OP_GNU_regval_type;
-    uint64_t number = operation >= DW_OP_reg0 && operation <= DW_OP_reg31
-                          ? operation - (unsigned)DW_OP_reg0
-                      : operation == DW_OP_regx || *is_typed ? cursor_uleb128(&code)
-                                                             : UINT64_MAX;
-    if (*is_typed) {
-        cursor_uleb128(&code);
-    }
-    return code.failed || cursor_left(&code) > 0 ? UINT64_MAX : number;
+    struct evaluation_context inner = {evaluator->context.reader, frame, function->ref.unit,
+                                       evaluator->context.depth + 1};
+    uint64_t number = 0;
+    note(evaluator, evaluate_number(inner, base, &number));
+    return number;
 }
 
 /* What the caller passed in a register, or, if gcc removed the parameter, would have passed. */
@@ -121,22 +100,22 @@ static uint64_t passed_value(struct location_evaluator *evaluator, uint64_t numb
                              uint64_t parameter_key)
 {
     const struct variable_frame *frame = evaluator->context.frame;
-    struct child_list list = child_list_of(frame->call ? frame->call->ref : (struct entry_ref){0});
-    for (struct dwarf_entry entry; child_list_next(&list) && entry_read(&entry, list.child);) {
-        struct attribute_value where = entry.at[AT_LOCATION];
-        struct attribute_value value = entry.at[AT_CALL_VALUE];
-        enum attribute origin = entry.at[AT_CALL_PARAMETER].form ? AT_CALL_PARAMETER : AT_ORIGIN;
-        bool is_typed = false;
-        bool matches = parameter_key
-                           ? entry_key(entry_referent(&entry, origin)) == parameter_key
-                           : where.form == DW_FORM_block && number != UINT64_MAX &&
-                                 sole_register(cursor_over((struct bytes){where.data, where.number},
-                                                           evaluator->values.code.encoding),
-                                               &is_typed) == number;
-        if (matches && value.form == DW_FORM_block) {
-            return evaluate_in(evaluator, frame->caller, list.child.unit,
-                               (struct bytes){value.data, value.number});
+    for (size_t i = 0; frame->call && i < frame->call->argument_count; i++) {
+        const struct call_argument *argument = &frame->call->arguments[i];
+        struct entry_value *value = &frame->entry_values[i];
+        if (parameter_key ? argument->parameter_key != parameter_key
+                          : argument->register_number != number || number == UINT64_MAX) {
+            continue;
         }
+        if (!value->is_known) {
+            struct evaluation_context caller = {evaluator->context.reader, frame->caller,
+                                                frame->call->ref.unit,
+                                                evaluator->context.depth + 1};
+            value->availability = evaluate_number(caller, argument->value, &value->number);
+            value->is_known = true;
+        }
+        note(evaluator, value->availability);
+        return value->number;
     }
     return note(evaluator, OPTIMIZED_OUT);
 }
@@ -147,7 +126,7 @@ static void push_entry_value(struct location_evaluator *evaluator)
     struct cursor inner = cursor_slice(code, cursor_uleb128(code));
     bool is_typed = false;
     struct typed_operand operand = {
-        .bits = passed_value(evaluator, sole_register(inner, &is_typed), 0)};
+        .bits = passed_value(evaluator, expression_sole_register(inner, &is_typed), 0)};
     if (is_typed) {
         cursor_u8(&inner);
         cursor_uleb128(&inner);

@@ -6,6 +6,13 @@
 
 enum { FLOAT_REGISTER_SIZE = 16, SAVED_FLOAT_LIMIT = 8 };
 
+/* An argument of the call that entered a frame, once it has been worked out. */
+struct entry_value {
+    bool is_known;
+    enum availability availability;
+    uint64_t number;
+};
+
 struct variable_frame {
     struct frame frame;
     size_t physical; /* its index in the stack; of a tail call, that of the frame outside it */
@@ -27,6 +34,7 @@ struct variable_frame {
     /* The call that entered the function, if that is certain, and the frame that made it. */
     const struct call_site *call;
     const struct variable_frame *caller;
+    struct entry_value *entry_values; /* for each of the call's arguments */
 };
 
 struct variable_frames {

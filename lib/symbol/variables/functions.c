@@ -4,7 +4,7 @@
 #include "symbol/dwarf/lists.h"
 #include "symbol/variables/outline.h"
 
-enum { NESTING_LIMIT = 256 };
+enum { NESTING_LIMIT = 256, ARGUMENT_LIMIT = 32 };
 
 struct call_sites {
     struct call_site *items;
@@ -141,6 +141,38 @@ struct dwarf_function *call_site_callee(struct variable_reader *reader, struct c
         site->callee = function_starting_at(reader, callee_address(reader, site));
     }
     return site->callee;
+}
+
+uint64_t expression_sole_register(struct cursor code, bool *is_typed)
+{
+    uint8_t operation = cursor_u8(&code);
+    *is_typed = operation == DW_OP_regval_type || operation == DW_OP_GNU_regval_type;
+    uint64_t number = operation >= DW_OP_reg0 && operation <= DW_OP_reg31
+                          ? operation - (unsigned)DW_OP_reg0
+                      : operation == DW_OP_regx || *is_typed ? cursor_uleb128(&code)
+                                                             : UINT64_MAX;
+    if (*is_typed) {
+        cursor_uleb128(&code);
+    }
+    return code.failed || cursor_left(&code) > 0 ? UINT64_MAX : number;
+}
+
+void call_site_list_arguments(struct variable_reader *reader, struct call_site *site)
+{
+    if (site->arguments) {
+        return;
+    }
+    site->arguments = ARENA_NEW(&reader->arena, struct call_argument, ARGUMENT_LIMIT);
+    struct child_list list = child_list_of(site->ref);
+    for (struct dwarf_entry entry; site->argument_count < ARGUMENT_LIMIT &&
+                                   child_list_next(&list) && entry_read(&entry, list.child);) {
+        struct bytes where = attribute_block(entry.at[AT_LOCATION]);
+        enum attribute origin = entry.at[AT_CALL_PARAMETER].form ? AT_CALL_PARAMETER : AT_ORIGIN;
+        bool is_typed = false;
+        site->arguments[site->argument_count++] = (struct call_argument){
+            expression_sole_register(cursor_over(where, reader->memory.encoding), &is_typed),
+            entry_key(entry_referent(&entry, origin)), attribute_block(entry.at[AT_CALL_VALUE])};
+    }
 }
 
 /* clang marks the end of a prologue. gcc starts the function's second row there. */

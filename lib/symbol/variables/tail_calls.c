@@ -113,6 +113,15 @@ static struct variable_frame tail_frame(const struct variable_frame *caller,
     return frame;
 }
 
+static void link_to_call(struct variable_reader *reader, struct variable_frame *frame,
+                         struct call_site *call, const struct variable_frame *caller)
+{
+    call_site_list_arguments(reader, call);
+    frame->call = call;
+    frame->caller = caller;
+    frame->entry_values = ARENA_NEW(&reader->scratch, struct entry_value, call->argument_count);
+}
+
 /* `all` is outermost first here, and ends with the caller. Adds the callee and what led to it. */
 static void add_callee(struct variable_reader *reader, struct variable_frames *all,
                        const struct variable_frame *callee)
@@ -140,8 +149,7 @@ static void add_callee(struct variable_reader *reader, struct variable_frames *a
         /* Where paths part, the call before a common one is not certain. */
         bool is_certain = from && (search.found <= 1 || i != search.common_start);
         if (is_certain && !may_reenter(reader, frame->function)) {
-            frame->call = i == 0 ? call : search.first.calls[i - 1];
-            frame->caller = from;
+            link_to_call(reader, frame, i == 0 ? call : search.first.calls[i - 1], from);
         }
         from = frame;
     }

@@ -57,6 +57,14 @@ KEEP int pong(int count)
     return ping(count);
 }
 
+/* `passed` is in no frame: only the chain of calls back to main says what it was. */
+KEEP int hand_down(int passed, int depth)
+{
+    sink = passed;
+    sink = depth > 0 ? hand_down(passed, depth - 1) : crash(0);
+    return 0;
+}
+
 /* Its prologue is the first to touch the new frame, when it stores the argument. */
 __attribute__((optimize("O0"))) static int overflow(int depth)
 {
@@ -89,6 +97,9 @@ KEEP static int interrupted(long in_register)
 int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
+    if (strcmp(name, "chain") == 0) {
+        return hand_down(777, 100) + 1;
+    }
     if (strcmp(name, "signal") == 0) {
         signal(SIGSEGV, handle);
         return interrupted(4242L * one) + 1;
