@@ -44,7 +44,7 @@ static void read_stack(struct variable_reader *reader, uint64_t pc, uint64_t ret
         {pc, STACK_ADDRESS, .via = "registers", .kind = KIND_NATIVE, .flags = FRAME_INTERRUPTED},
         {return_address, STACK_ADDRESS, STACK_ADDRESS, .via = "instructions", .kind = KIND_NATIVE},
     };
-    struct thread thread = {.stack = {frames, COUNT_OF(frames)}};
+    struct thread thread = {.stack = {.frames = frames, .count = COUNT_OF(frames)}};
     for (unsigned slot = 0; slot < reader->target.arch->register_count; slot++) {
         registers_set(&thread.registers, slot, pc * slot);
     }

@@ -34,8 +34,9 @@ static void append_escaped(struct buffer *text, struct bytes bytes, char quote)
     buffer_append_char(text, quote);
     size_t start = 0;
     for (size_t i = 0; i <= bytes.size; i++) {
-        bool may_be_special = i < bytes.size && (bytes.data[i] < ' ' || bytes.data[i] == '\\');
-        const char *found = may_be_special ? memchr(special, bytes.data[i], strlen(special)) : NULL;
+        bool may_be_special =
+            i < bytes.size && bytes.data[i] != 0 && (bytes.data[i] < ' ' || bytes.data[i] == '\\');
+        const char *found = may_be_special ? strchr(special, bytes.data[i]) : NULL;
         if (i == bytes.size || found || bytes.data[i] == (uint8_t)quote) {
             text_append_printable(text, (struct bytes){bytes.data + start, i - start});
             start = i + 1;

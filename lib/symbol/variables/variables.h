@@ -12,4 +12,4 @@ void variables_add(struct session *session, struct snapshot *snapshot);
 
 /* One job, apart from the workers: appends the frames of the reader's thread. */
 void variables_encode_thread(struct variable_reader *reader, struct buffer *result);
-void variables_decode_thread(struct bytes result, struct arena *arena, struct thread *thread);
+void variables_decode_thread(struct bytes bytes, struct arena *arena, struct thread *thread);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTBEGIN: it relies on gcc's attributes, and faults on purpose. */
+
 #define KEEP __attribute__((noinline, noclone))
 
 volatile int sink, one = 1;
@@ -109,3 +111,5 @@ int main(int argc, char **argv)
                 : strcmp(name, "prologue") == 0 ? overflow(7)
                                                 : copies_environment());
 }
+
+/* NOLINTEND */

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN: shadowing, mixed types and faults are what it is for. */
+
 #define KEEP __attribute__((noinline))
 /* Makes the compiler have a value here, without fixing where. */
 #define USE(value) (sink += (long)(value))
@@ -135,3 +137,5 @@ int main(int argc, char **argv)
                    (char)('q' * one)) +
            (argv[0] == NULL);
 }
+
+/* NOLINTEND */
