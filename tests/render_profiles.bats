@@ -70,7 +70,18 @@ main;parse;lex;app::text::Lexer::peek 6
 main;emit_[j];pool::take(int) 300
 main;</title><script>window.ran=1</script>]]>&amp 300
 FOLDED
-    /usr/bin/python3 -B "$PROGRAMS/render/browser.py" graph.svg
+    # 200,000 samples: 400 towers of 50 frames, and a quarter in calls that are too narrow to draw.
+    awk 'BEGIN {
+        for (tower = 0; tower < 400; tower++) {
+            line = "tower" tower
+            for (depth = 1; depth < 50; depth++) line = line ";f" (tower + depth) % 997
+            print line, 325
+        }
+        for (caller = 0; caller < 5000; caller++) print "caller" caller ";spread 10"
+        print "日本語日本語日本語日本語日本語日本語 19999"
+        print "rare 1"
+    }' | btrender -f flame --title "$(printf 'a long title %.0s' {1..9})" -o large.svg
+    /usr/bin/python3 -B "$PROGRAMS/render/browser.py" .
 }
 
 @test "--reverse starts from the innermost frames, and --diff colours by change in share" {
@@ -89,6 +100,11 @@ FOLDED
     assert_equal "$(red_less_blue same)" "$(red_less_blue main)"
     grep -A2 '<title>grew$' diff.svg | grep -q 'baseline 10.00% .* +40.00 points'
     grep -q '10.00% are in calls that are gone' diff.svg
+
+    printf '%s\n' 'main;grew 1000' 'main;shrank 1000' >before
+    printf '%s\n' 'main;grew 1004' 'main;shrank 996' >after
+    btrender -f flame --diff before after >diff.svg
+    (($(red_less_blue grew) - $(red_less_blue shrank) < 10)) || fail "0.1 points are painted strongly"
 }
 
 @test "Go's pprof reads the same stacks, with lines, inlined calls, times and threads" {

@@ -48,6 +48,17 @@ static void keep_printable(struct sites *sites, const char **text)
     *text = arena_text(&sites->arena, sites->scratch.items, sites->scratch.count);
 }
 
+/* Every Python package has an __init__.py, and most of Node's an index.js: their folder is kept. */
+static const char *short_file_name(const char *path)
+{
+    const char *name = text_base_name(path);
+    if (name > path && (strcmp(name, "__init__.py") == 0 || strcmp(name, "index.js") == 0)) {
+        for (name--; name > path && name[-1] != '/'; name--) {
+        }
+    }
+    return name;
+}
+
 static const char *label_of(struct arena *arena, const struct site_content *content)
 {
     const struct managed_site *source = &content->source;
@@ -61,7 +72,7 @@ static const char *label_of(struct arena *arena, const struct site_content *cont
         /* Such functions are named within their file alone: `run`, `<module>`. */
         bool needs_file = (content->flags & SITE_MANAGED) && source->file && !source->signature;
         return needs_file
-                   ? arena_printf(arena, "%s (%s)", source->function, text_base_name(source->file))
+                   ? arena_printf(arena, "%s (%s)", source->function, short_file_name(source->file))
                    : source->function;
     }
     if (source->module && content->address) {
@@ -118,23 +129,6 @@ void sites_deinit(struct sites *sites)
     arena_deinit(&sites->arena);
     buffer_deinit(&sites->scratch);
     *sites = (struct sites){0};
-}
-
-void append_shortened(struct buffer *out, const char *text, size_t limit)
-{
-    size_t characters = 0;
-    size_t cut = 0;
-    for (size_t index = 0; text[index]; index++) {
-        bool starts_character = (text[index] & 0xc0) != 0x80;
-        characters += starts_character;
-        cut = starts_character && characters == limit ? index : cut;
-        if (characters > limit) {
-            buffer_append(out, text, cut);
-            buffer_append_string(out, ELLIPSIS);
-            return;
-        }
-    }
-    buffer_append_string(out, text);
 }
 
 void append_folded_label(struct buffer *out, const char *label)

@@ -61,7 +61,5 @@ static inline struct site *sites_at(const struct sites *sites, uint32_t number)
     return &sites->list.items[number];
 }
 
-/* Appends printable text, cut with an ellipsis to at most `limit` characters. */
-void append_shortened(struct buffer *out, const char *text, size_t limit);
 /* Appends a label that can be one frame of a folded stack. */
 void append_folded_label(struct buffer *out, const char *label);

@@ -96,9 +96,7 @@ uint32_t palette_inlined(uint32_t color)
 
 uint32_t palette_change(double change)
 {
-    /* The curve keeps small changes visible beside a large one. */
-    double rest = 1 - fabs(change);
-    return mix(UNCHANGED, change > 0 ? GROWN : SHRUNK, 1 - rest * rest * rest);
+    return mix(UNCHANGED, change > 0 ? GROWN : SHRUNK, fabs(change) < 1 ? fabs(change) : 1);
 }
 
 void palette_deinit(struct palette *palette)

@@ -18,7 +18,7 @@ uint32_t palette_color(struct palette *palette, const struct flame_label *label)
 uint32_t palette_family_color(const struct color_family *family);
 /* Inlined frames are paler. */
 uint32_t palette_inlined(uint32_t color);
-/* `change` runs from -1, the most shrunk, to 1, the most grown. */
+/* The colour is strongest from -1 down, for what shrank, and from 1 up. */
 uint32_t palette_change(double change);
 /* What the legend calls a label's kind. NULL for a thread and for the root. */
 const char *palette_family_name(const struct flame_label *label);

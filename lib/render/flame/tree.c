@@ -31,7 +31,6 @@ struct builder {
     const struct render *render;
     struct interner label_keys;
     struct buffer scratch;
-    uint32_t *site_labels; /* twice the label, plus one if the site is inlined */
     VECTOR(struct sample) samples, moved;
     VECTOR(struct part) pending, children;
     uint32_t *child_of_label; /* from 1 */
@@ -105,8 +104,8 @@ static bool advance_sample(const struct builder *builder, struct sample *sample,
         return false;
     }
     uint32_t site = *next_site(builder, sample, depth);
-    sample->key = builder->site_labels[site] >> 1;
-    return builder->site_labels[site] & 1;
+    sample->key = builder->tree->site_labels[site] >> 1;
+    return builder->tree->site_labels[site] & 1;
 }
 
 static void find_children(struct builder *builder, const struct part *parent)
@@ -180,11 +179,12 @@ static void split(struct builder *builder, struct part *parent, double least)
     }
     for (size_t index = builder->children.count; index > 0; index--) {
         const struct part *child = &builder->children.items[index - 1];
-        if (child->box.label == ROOT_LABEL || child->box.count == 0 || child->box.count < least) {
+        if (child->box.label == ROOT_LABEL || child->box.count == 0) {
             continue;
         }
-        if (child->box.depth > FLAME_DEPTH_LIMIT) {
-            builder->tree->is_cut = true;
+        if (child->box.count < least || child->box.depth > FLAME_DEPTH_LIMIT) {
+            builder->tree->undrawn += child->box.count;
+            builder->tree->is_cut |= child->box.count >= least;
         } else {
             VECTOR_PUSH(&builder->pending, *child);
         }
@@ -195,7 +195,6 @@ static void builder_deinit(struct builder *builder)
 {
     interner_deinit(&builder->label_keys);
     buffer_deinit(&builder->scratch);
-    free(builder->site_labels);
     free(builder->child_of_label);
     VECTOR_DEINIT(&builder->samples);
     VECTOR_DEINIT(&builder->moved);
@@ -208,11 +207,11 @@ void flame_tree_init(struct flame_tree *tree, const struct render *render)
     *tree = (struct flame_tree){0};
     struct builder builder CLEANUP(builder_deinit) = {.tree = tree, .render = render};
     add_label(&builder, "all", NULL);
-    builder.site_labels = allocate_zeroed(render->sites.list.count + 1, sizeof(uint32_t));
+    tree->site_labels = ARENA_NEW(&tree->arena, uint32_t, render->sites.list.count + 1);
     for (uint32_t number = 0; number < render->sites.list.count; number++) {
         const struct site *site = sites_at(&render->sites, number);
-        builder.site_labels[number] = add_label(&builder, site->label, &site->content) << 1 |
-                                      ((site->content.flags & SITE_INLINED) != 0);
+        tree->site_labels[number] = add_label(&builder, site->label, &site->content) << 1 |
+                                    ((site->content.flags & SITE_INLINED) != 0);
     }
     add_samples(&builder, &render->tally, false);
     add_samples(&builder, &render->baseline, true);

@@ -23,6 +23,8 @@ struct flame_tree {
     VECTOR(struct flame_box) boxes; /* the root first; each is followed by those on top of it */
     uint32_t depth;                 /* the greatest */
     double vanished;                /* the baseline's samples in calls that no longer occur */
+    double undrawn;                 /* the samples that have frames which are left out */
+    uint32_t *site_labels;          /* twice the label, plus one if the site is inlined */
     bool is_cut;                    /* at FLAME_DEPTH_LIMIT */
     struct arena arena;
 };

@@ -1,9 +1,9 @@
 /* One SVG that is whole as a picture, and gains zoom and search where its script may run. */
 #include "base/text.h"
+#include "render/flame/functions.h"
 #include "render/flame/palette.h"
 
 #include <ctype.h>
-#include <math.h>
 
 enum {
     PICTURE_WIDTH = 1200,
@@ -17,6 +17,8 @@ enum {
     LEGEND_TOP = 72,
     SWATCH_SIZE = 11,
     CONTROLS_WIDTH = 460,
+    FUNCTION_LIMIT = 20000,
+    FULL_CHANGE = 10, /* percentage points */
     INLINED_SWATCH = 0xffd0a3,
 };
 
@@ -40,7 +42,7 @@ struct picture {
     struct buffer scratch;
     struct flame_tree tree;
     struct palette palette;
-    double total, baseline_total, greatest_change;
+    double total, baseline_total;
     bool has_inlined;
     unsigned height;
 };
@@ -104,8 +106,8 @@ static void write_fitted(struct picture *picture, const char *text, size_t quali
     double limit = (room - 2 * TEXT_PADDING) / CHARACTER_WIDTH;
     if (limit >= LEAST_CHARACTERS) {
         picture->scratch.count = 0;
-        text += strlen(text) > (size_t)limit ? qualifiers : 0;
-        append_shortened(&picture->scratch, text, (size_t)limit);
+        text += text_width(bytes_of_string(text)) > (size_t)limit ? qualifiers : 0;
+        text_append_start(&picture->scratch, bytes_of_string(text), (size_t)limit);
         append_xml(picture->out, buffer_string(&picture->scratch));
     }
 }
@@ -161,8 +163,7 @@ static void write_tooltip(const struct picture *picture, const struct flame_box 
 static uint32_t color_of(struct picture *picture, const struct flame_box *box)
 {
     if (picture->render->options.baseline) {
-        double greatest = picture->greatest_change;
-        return palette_change(greatest > 0 ? change_of(picture, box) / greatest : 0);
+        return palette_change(100 * change_of(picture, box) / FULL_CHANGE);
     }
     uint32_t color = palette_color(&picture->palette, &picture->tree.labels.items[box->label]);
     bool is_inlined = box->inlined > box->count / 2;
@@ -223,9 +224,11 @@ static void write_legend(const struct picture *picture)
     unsigned x = MARGIN;
     buffer_append_string(out, "<g id=\"legend\">\n");
     if (picture->render->options.baseline) {
-        write_swatch(out, &x, "grew", palette_change(1));
-        write_swatch(out, &x, "unchanged", palette_change(0));
-        write_swatch(out, &x, "shrank", palette_change(-1));
+        static const char *const steps[] = {"-10 or less", "-5", "0", "+5",
+                                            "+10 or more points of all samples"};
+        for (size_t index = 0; index < COUNT_OF(steps); index++) {
+            write_swatch(out, &x, steps[index], palette_change(((double)index - 2) / 2));
+        }
     }
     for (size_t index = 0; index < picture->palette.families.count; index++) {
         const struct color_family *family = &picture->palette.families.items[index];
@@ -273,36 +276,78 @@ static void write_subtitle(const struct picture *picture)
     }
 }
 
-static void write_header(const struct picture *picture)
+static void write_start(const struct picture *picture)
 {
     struct buffer *out = picture->out;
     buffer_printf(out,
                   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
-                  "viewBox=\"0 0 %d %u\">\n<style><![CDATA[\n",
+                  "viewBox=\"0 0 %d %u\">\n<title id=\"tab\">",
                   PICTURE_WIDTH, picture->height, PICTURE_WIDTH, picture->height);
+    write_title(picture);
+    buffer_append_string(out, "</title>\n<style><![CDATA[\n");
     buffer_append(out, STYLE, sizeof(STYLE));
     buffer_printf(out,
-                  "]]></style>\n<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
-                  "<text id=\"title\" x=\"%d\" y=\"36\">",
-                  MARGIN);
-    write_title(picture);
-    buffer_printf(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"57\">", MARGIN);
-    write_subtitle(picture);
-    buffer_printf(out, "</text>\n<g id=\"boxes\" data-metrics=\"%d %d %g %g %g\">\n", MARGIN,
-                  TEXT_PADDING, CHARACTER_WIDTH, LEAST_WIDTH, BOX_GAP);
+                  "]]></style>\n<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
+                  "<g id=\"boxes\" data-metrics=\"%d %d %g %g %g\">\n",
+                  MARGIN, TEXT_PADDING, CHARACTER_WIDTH, LEAST_WIDTH, BOX_GAP);
 }
 
-static void write_footer(const struct picture *picture)
+/* It follows the boxes, so that it covers them when the script keeps it in the window. */
+static void write_header(const struct picture *picture)
+{
+    struct buffer *out = picture->out;
+    buffer_printf(out,
+                  "<g id=\"header\">\n<rect class=\"paper\" width=\"100%%\" height=\"%d\"/>\n"
+                  "<text id=\"title\" x=\"%d\" y=\"33\">",
+                  HEADER_HEIGHT - TEXT_PADDING, MARGIN);
+    write_title(picture);
+    buffer_printf(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"60\">", MARGIN);
+    write_subtitle(picture);
+    buffer_append_string(out, "</text>\n");
+    write_legend(picture);
+    buffer_printf(out,
+                  "<foreignObject id=\"controls\" y=\"7\" width=\"%d\" height=\"38\"/>\n"
+                  "<foreignObject id=\"list\" y=\"46\" width=\"560\" height=\"%u\"/>\n</g>\n",
+                  CONTROLS_WIDTH, picture->height - FOOTER_HEIGHT - 46);
+}
+
+/* For the script's search and its list: a line of total, self and name for each. */
+static void write_functions(const struct picture *picture)
+{
+    struct buffer *out = picture->out;
+    struct flame_functions functions;
+    flame_functions_init(&functions, &picture->tree, &picture->render->tally);
+    buffer_printf(out, "<metadata id=\"functions\"%s data-undrawn=\"",
+                  functions.count <= FUNCTION_LIMIT ? " data-whole=\"\"" : "");
+    append_count(out, picture->tree.undrawn);
+    buffer_append_string(out, "\">\n");
+    for (size_t index = 0; index < min_u64(functions.count, FUNCTION_LIMIT); index++) {
+        append_count(out, functions.items[index].total);
+        buffer_append_char(out, ' ');
+        append_count(out, functions.items[index].self);
+        buffer_append_char(out, ' ');
+        append_xml(out, picture->tree.labels.items[functions.items[index].label].text);
+        buffer_append_char(out, '\n');
+    }
+    buffer_append_string(out, "</metadata>\n");
+    VECTOR_DEINIT(&functions);
+}
+
+static void write_end(const struct picture *picture)
 {
     struct buffer *out = picture->out;
     buffer_append_string(out, "</g>\n");
-    write_legend(picture);
-    buffer_printf(out,
-                  "<text id=\"status\" x=\"%d\" y=\"%u\"/>\n"
-                  "<foreignObject id=\"controls\" y=\"10\" width=\"%d\" height=\"40\"/>\n"
-                  "<foreignObject id=\"tooltip\" width=\"580\" height=\"1\"/>\n<script><![CDATA[\n",
-                  MARGIN, picture->height - FOOTER_HEIGHT / 3, CONTROLS_WIDTH);
+    buffer_printf(
+        out,
+        "<g id=\"footer\">\n<rect class=\"paper\" y=\"%u\" width=\"100%%\" height=\"%d\"/>\n"
+        "<text id=\"status\" x=\"%d\" y=\"%u\"/>\n</g>\n",
+        picture->height - FOOTER_HEIGHT + TEXT_PADDING, FOOTER_HEIGHT, MARGIN,
+        picture->height - FOOTER_HEIGHT / 3);
+    write_header(picture);
+    write_functions(picture);
+    buffer_append_string(
+        out, "<foreignObject id=\"tooltip\" width=\"580\" height=\"1\"/>\n<script><![CDATA[\n");
     buffer_append(out, SCRIPT, sizeof(SCRIPT));
     buffer_append_string(out, "]]></script>\n</svg>\n");
 }
@@ -319,23 +364,18 @@ static bool write_tally(struct render *render, struct error *error)
     picture.total = boxes[0].count;
     picture.baseline_total = boxes[0].baseline;
     picture.height = HEADER_HEIGHT + (picture.tree.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT;
-    for (size_t index = 0; index < picture.tree.boxes.count; index++) {
-        double change = fabs(change_of(&picture, &boxes[index]));
-        picture.greatest_change =
-            change > picture.greatest_change ? change : picture.greatest_change;
-    }
     if (picture.tree.is_cut) {
         notices_add(&render->notices,
                     "the picture ends %d frames from the root: --reverse shows the other end",
                     FLAME_DEPTH_LIMIT);
     }
 
-    write_header(&picture);
+    write_start(&picture);
     for (size_t index = 0; index < picture.tree.boxes.count; index++) {
         write_box(&picture, &boxes[index]);
         render_spill(render);
     }
-    write_footer(&picture);
+    write_end(&picture);
     flame_tree_deinit(&picture.tree);
     palette_deinit(&picture.palette);
     buffer_deinit(&picture.scratch);

@@ -20,8 +20,8 @@ static void write_members(struct pen pen, const struct render *render, const str
         pen_name(pen, ": ", thread->type);
         if (thread->message) {
             buffer_append_string(pen.out, ": ");
-            append_shortened(pen.out, thread->message,
-                             render->options.all ? SIZE_MAX : MESSAGE_WIDTH);
+            text_append_start(pen.out, bytes_of_string(thread->message),
+                              render->options.all ? SIZE_MAX : MESSAGE_WIDTH);
         }
         buffer_append_char(pen.out, '\n');
     }

@@ -1,4 +1,4 @@
-"""browser.py SVG: opens the flame graph of render_profiles.bats in Chromium, and uses it."""
+"""browser.py FOLDER: opens the flame graphs of render_profiles.bats, and uses them."""
 
 import sys
 from pathlib import Path
@@ -7,6 +7,7 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import WebDriverWait
 
 HOSTILE = "</title><script>window.ran=1</script>]]>&amp"
 
@@ -21,58 +22,116 @@ def open_browser():
     return webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
 
 
-def check(browser):
-    def drawn(expression):
-        return dict(browser.execute_script(f"""
-            return Array.from(document.querySelectorAll("#boxes rect"))
-                .filter((rect) => rect.getBoundingClientRect().width > 0)
-                .map((rect) => [rect.nextSibling.textContent, {expression}])"""))
+def drawn(expression="rect"):
+    return dict(browser.execute_script(f"""
+        return Array.from(document.querySelectorAll("#boxes rect"))
+            .filter((rect) => rect.getBoundingClientRect().width > 0)
+            .map((rect) => [rect.nextSibling.textContent, {expression}])"""))
 
-    def shown():
-        return drawn("rect")
 
-    def share(name):
-        widths = drawn("rect.getBoundingClientRect().width")
-        return round(widths[name] / widths["all"], 2)
+def share(name):
+    widths = drawn("rect.getBoundingClientRect().width")
+    return round(widths.get(name, 0) / widths["all"], 2)
 
-    def text_of(identifier):
-        return browser.find_element(By.ID, identifier).text
 
-    def press(*keys):
-        ActionChains(browser).send_keys(*keys).perform()
+def element(identifier):
+    return browser.find_element(By.ID, identifier)
 
-    assert shown()["all"].rect["width"] > 1300, "the graph fills the window"
+
+def place_of(identifier):
+    return browser.execute_script("return arguments[0].getBoundingClientRect().toJSON()", element(identifier))
+
+
+def press(*keys):
+    ActionChains(browser).send_keys(*keys).perform()
+
+
+def status_of(query):
+    press("/", query)
+    status = element("status").text
+    press(Keys.ESCAPE)
+    browser.execute_script("document.activeElement.blur()")
+    return status
+
+
+def eventually(condition):
+    WebDriverWait(browser, 60, 0.05).until(lambda _: condition())
+
+
+def check_zoom():
+    assert browser.title == "<b>&"
+    assert drawn()["all"].rect["width"] > 1300, "the graph fills the window"
     assert (share("parse"), share("lex"), share("emit")) == (0.4, 0.1, 0.3)
-    assert not any("peek" in name for name in shown())
+    assert not any("peek" in name for name in drawn())
 
-    ActionChains(browser).move_to_element(shown()["parse"]).perform()
-    assert text_of("tooltip").startswith("parse\n400 samples, 40.00%"), text_of("tooltip")
-    ActionChains(browser).move_to_element(shown()[HOSTILE]).perform()
-    assert text_of("tooltip").startswith(HOSTILE + "\n")
+    ActionChains(browser).move_to_element(drawn()["parse"]).perform()
+    assert element("tooltip").text.startswith("parse\n400 samples, 40.00%"), element("tooltip").text
+    ActionChains(browser).move_to_element(drawn()[HOSTILE]).perform()
+    assert element("tooltip").text.startswith(HOSTILE + "\n")
 
-    shown()["parse"].click()
+    drawn()["parse"].click()
     assert (share("parse"), share("main"), share("lex")) == (1, 1, 0.25)
-    assert "emit" not in shown()
-    shown()["lex"].click()
+    assert "emit" not in drawn()
+    assert status_of("^lex") == "10.0% of all samples match, and 25.0% of the zoomed frame is drawn as a match"
+    drawn()["lex"].click()
     assert share("Lexer::peek") == 0.06, "zooming names what was too narrow, from its class on"
-    browser.find_element(By.ID, "reset").click()
+    browser.refresh()
+    assert share("lex") == 1, "a reload keeps the zoom"
+    press(Keys.ESCAPE)
+    eventually(lambda: share("lex") == 0.25)
+    browser.back()
+    eventually(lambda: share("parse") == 0.4)
+
+    press(Keys.UP, Keys.UP, Keys.UP, Keys.LEFT, Keys.ENTER)
+    assert share("emit") == 1, "from the root to main, to its widest call, and to the one before"
+    element("reset").click()
     assert (share("parse"), share("emit")) == (0.4, 0.3)
 
+
+def check_search():
     press("/", "^(parse|lex|emit)$")
-    assert text_of("matched") == "70.0% matched", "lex lies inside parse, and counts once"
+    assert element("status").text == "70.0% of all samples match", "lex lies inside parse, and counts once"
     assert len(browser.find_elements(By.CSS_SELECTOR, ".match")) == 3
-    assert shown()["parse"].value_of_css_property("fill") != shown()["main"].value_of_css_property("fill")
-    press(Keys.ESCAPE, "take(int")
-    assert text_of("matched") == "30.0% matched", "a broken pattern is plain text"
+    assert drawn()["parse"].value_of_css_property("fill") != drawn()["main"].value_of_css_property("fill")
+    for name in ("parse", "emit", "lex", "parse"):
+        press(Keys.ENTER)
+        assert element("tooltip").text.startswith(name + "\n")
+    element("previous").click()
+    assert browser.find_element(By.CSS_SELECTOR, ".cursor text").text == "lex"
     press(Keys.ESCAPE)
     assert not browser.find_elements(By.CSS_SELECTOR, ".match")
 
-    assert "jit" in text_of("legend")
+    assert status_of("take(int") == "30.0% of all samples match (not a valid expression, so taken as text)"
+    assert status_of("lexer\\S*") == "0.6% of all samples match"
+    assert status_of("LEXER") == "No match"
+    assert "jit" in element("legend").text
     assert browser.execute_script("return window.ran") is None
+
+
+def check_large():
+    assert browser.execute_script("return document.querySelectorAll('#boxes g').length") >= 20000
+    assert status_of("^spread$") == "25.0% of all samples match", "none of its calls is wide enough to draw"
+    assert status_of("^rare$") == "0.0005% of all samples match"
+    element("heaviest").click()
+    assert browser.find_element(By.CSS_SELECTOR, "#list button").text.split() == ["25.0%", "25.0%", "spread"]
+    press(Keys.ESCAPE)
+
+    browser.set_window_size(800, 600)
+    eventually(lambda: place_of("controls")["right"] <= 800)
+    assert browser.execute_script("return scrollY") > 0, "it opens at its root"
+    assert 0 <= place_of("title")["top"] < place_of("legend")["bottom"] < 110
+    assert place_of("title")["right"] <= place_of("controls")["left"]
+    assert place_of("controls")["bottom"] <= place_of("subtitle")["top"] + 1
+    assert browser.execute_script("""return Array.from(document.querySelectorAll("#boxes text"))
+        .filter((text) => text.textContent.includes("\u65e5"))
+        .map((text) => text.getBoundingClientRect().right <= text.previousSibling.getBoundingClientRect().right)""") == [True]
+
+
+with open_browser() as browser:
+    folder = Path(sys.argv[1]).resolve()
+    browser.get((folder / "graph.svg").as_uri())
+    check_zoom()
+    check_search()
+    browser.get((folder / "large.svg").as_uri())
+    check_large()
     assert not browser.get_log("browser")
-
-
-if __name__ == "__main__":
-    with open_browser() as chromium:
-        chromium.get(Path(sys.argv[1]).resolve().as_uri())
-        check(chromium)
