@@ -30,6 +30,7 @@ static struct managed_site method(const char *function, uint32_t line)
     return (struct managed_site){.kind = "java",
                                  .tier = "c2",
                                  .function = function,
+                                 .signature = "()",
                                  .file = "A.java",
                                  .line = line,
                                  .bytecode_offset = 17,
@@ -64,12 +65,12 @@ static void test_managed_frames(void)
                  "Process 7  1 thread\n\n"
                  "Thread 8 \"full name\"  holds the GIL\n"
                  "  #0   0x10 [bad pc]\n"
-                 "* #1   A.in;ner 2 [inlined] [approximate]  java c2  A.java:3\n"
-                 "* #2   A.outer                             java c2  A.java bytecode 0x11\n"
+                 "* #1   A.in;ner 2() [inlined] [approximate]  java c2  A.java:3\n"
+                 "* #2   A.outer()                             java c2  A.java bytecode 0x11\n"
                  "           argument text: string = \"a\\x0ab\"\n"
                  "           slot opcode = invokevirtual\n"
                  "       ... frames may be missing here\n"
-                 "* #3   [java]                              java     0x30  [found by scanning]\n"
+                 "* #3   [java]                                java     0x30  [found by scanning]\n"
                  "       stack cut short (future-reason)\n");
     CHECK_STRING(rendered(&reader, &format_folded),
                  "[incomplete: future-reason];[java]_[j];[missing frames];A.outer_[j];"
