@@ -45,7 +45,7 @@ static void append_quoted(struct buffer *text, uint32_t character, bool is_unico
     static const char special[] = "\\'\n\r\t";
     static const char letters[] = "\\'nrt";
     const char *found =
-        character < ASCII_DELETE ? memchr(special, (int)character, strlen(special)) : NULL;
+        character != 0 && character < ASCII_DELETE ? strchr(special, (int)character) : NULL;
     if (found) {
         buffer_printf(text, "\\%c", letters[found - special]);
     } else if (character < ' ' ||
