@@ -197,8 +197,8 @@ void frames_recover(struct variable_reader *reader, struct variable_frames *fram
  */
 static bool trusts_scratch_registers(const struct variable_frame *frame)
 {
-    return !frame->is_tail_call &&
-           ((frame->frame.flags & FRAME_INTERRUPTED) || frame->function->is_from_gcc);
+    return !frame->is_tail_call && ((frame->frame.flags & FRAME_INTERRUPTED) ||
+                                    (frame->function && frame->function->is_from_gcc));
 }
 
 static enum availability read_float(const struct float_registers *floats,

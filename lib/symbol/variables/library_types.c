@@ -35,14 +35,15 @@ static bool search_members(struct member_search *search, struct native_value *va
     if (value->type->kind != TYPE_STRUCT || depth == SEARCH_DEPTH_LIMIT) {
         return false;
     }
-    const struct type_members *members = type_members(reader, value->type);
+    const struct type_members members = *type_members(reader, value->type);
     /* A struct's own members come before those of its parts. */
-    for (size_t i = 0; i < 2 * members->count && search->steps++ < SEARCH_LIMIT; i++) {
-        const struct type_member *member = &members->items[i % members->count];
+    for (size_t i = 0; i < 2 * members.count && search->steps++ < SEARCH_LIMIT; i++) {
+        const struct type_member *member =
+            &members.items[i < members.count ? i : i - members.count];
         struct native_value part = value_part(*value, member->bit_offset / BYTE_BITS,
                                               type_strip(reader, type_at(reader, member->type)));
-        if (i < members->count ? is_wanted(search, member->name, part.type)
-                               : search_members(search, &part, depth + 1)) {
+        if (i < members.count ? is_wanted(search, member->name, part.type)
+                              : search_members(search, &part, depth + 1)) {
             *value = part;
             return true;
         }
