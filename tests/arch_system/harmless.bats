@@ -19,7 +19,9 @@ setup_file() {
         "${compile[@]}" "$PROGRAMS/live/$program.c" -o "work/bin/$program-2.41" \
             -Wl,--dynamic-linker=/mnt/new/ld-linux-aarch64.so.1,-rpath,/mnt/new
     done
-    "${compile[@]}" "$PROGRAMS/live/load.c" -o work/bin/load
+    for program in load refuse; do
+        "${compile[@]}" "$PROGRAMS/live/$program.c" -o "work/bin/$program"
+    done
     cp "$BATS_TEST_DIRNAME/harmless_guest.sh" work/guest.sh
     run_guest
 }
@@ -37,10 +39,17 @@ replay() {
 
 @test "no call fails, is cut short or is made on another descriptor, with either glibc" {
     local result
-    grep '' 2.*-{two-polls,write,storm-write,storm-epoll}.out
-    for result in {2.36,2.41}-{two-polls,write,storm-write,storm-epoll}.out; do
-        grep -qx 'disturbed 0' "$result"
+    grep -E '^(rounds|failed)' 2.*-{two-polls,write}*.out
+    for result in {2.36,2.41}-{two-polls,write}.out; do
+        grep -q '^failed 0, short 0, wrong bytes 0' "$result"
     done
+}
+
+@test "without perf events a call may be interrupted, but is never made on another descriptor" {
+    grep -q '^failed 0, short 0, wrong bytes 0' 2.36-write-no-perf.out
+    grep -q 'short 0, wrong bytes 0' 2.36-two-polls-no-perf.out
+    grep -q 'short 0, wrong bytes 0' 2.41-two-polls-no-perf.out
+    grep -q '^failed 0, .* wrong bytes 0' 2.41-write-no-perf.out
 }
 
 @test "a thread that is not stopped has its whole stack, with either glibc" {

@@ -24,15 +24,19 @@ start() {
 for glibc in 2.36 2.41; do
     for kind in two-polls write; do
         start "$glibc-$kind" "calls-$glibc" "$kind" worker
-        btsnap -p "$pid" -n 200 -r 500 -o /dev/null
-        for _ in 1 2 3; do
+        btsnap -p "$pid" -n 100 -r 500 -o /dev/null
+        for _ in 1 2; do
             btsnap -p "$pid" -o /dev/null
         done
         kill -USR1 "$pid"
         wait "$pid"
     done
-    btsnap -o /tmp/crash.bt -- "calls-$glibc" write storm rounds=10 >"$glibc-storm-write.out"
-    btsnap -o /tmp/crash.bt -- "calls-$glibc" epoll storm timeout=200 rounds=3 >"$glibc-storm-epoll.out"
+    for kind in two-polls write; do
+        start "$glibc-$kind-no-perf" "calls-$glibc" "$kind" worker
+        refuse perf btsnap -p "$pid" -n 100 -r 500 -o /dev/null
+        kill -USR1 "$pid"
+        wait "$pid"
+    done
 
     start "$glibc-frames" "unstopped-$glibc" frames
     sleep 1

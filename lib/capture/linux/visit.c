@@ -7,6 +7,7 @@
 #include "capture/linux/stop/guard.h"
 #include "capture/linux/stop/repair.h"
 #include "capture/linux/stop/tracer.h"
+#include "capture/linux/stop/user_stop.h"
 #include "target/symbol_hints.h"
 
 #include <errno.h>
@@ -126,7 +127,15 @@ void visit_interrupt(struct process *process, struct live_thread *thread)
         return;
     }
     guard_others(process, thread);
-    if (tracer_interrupt(thread->tid)) {
+    bool loses_argument = process->arch->linux_registers.syscall_number == REGISTER_NONE;
+    enum user_stop outcome = loses_argument && !thread->call.blocked && !process->crash
+                                 ? user_stop_request(thread)
+                                 : USER_STOP_UNAVAILABLE;
+    if (outcome == USER_STOP_BLOCKED) {
+        thread->phase = thread->phase == THREAD_GONE ? THREAD_GONE : THREAD_BLOCKED;
+        return;
+    }
+    if (outcome == USER_STOP_DONE || tracer_interrupt(thread->tid)) {
         thread->phase = THREAD_INTERRUPTED;
         return;
     }

@@ -163,10 +163,7 @@ static void stalls(const char *idle_count)
 
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"idle", idle_only},
-                                        {"split", split},
-                                        {"stalls", stalls},
-                                        {"bursts", bursts},
-                                        {"deep", deep}, {"rounds", rounds}};
+    static const struct mode modes[] = {{"idle", idle_only}, {"split", split}, {"stalls", stalls},
+                                        {"bursts", bursts},  {"deep", deep},   {"rounds", rounds}};
     return run_mode(modes, COUNT_OF(modes), argc, argv);
 }

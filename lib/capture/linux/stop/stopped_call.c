@@ -62,7 +62,8 @@ static bool fits_descriptor(pid_t tid, const struct system_call *call)
  * On AArch64 the result overwrites the first argument, and the kernel marks the thread as in no
  * call before it stops. It still has the argument, as orig_x0, and /proc shows that while the
  * thread has a call number: see do_signal and syscall_get_arguments in arch/arm64 of Linux 6.1.
- * The value is that of the thread's last call, which after a signal handler is rt_sigreturn.
+ * Later 6.1 releases copy x0 over it when the number is set, so a value equal to x0 proves nothing.
+ * Any other is that of the thread's last call, which after a signal handler is rt_sigreturn.
  */
 static bool recover_first_argument(pid_t tid, const struct arch *arch,
                                    const struct register_block *block, struct system_call *call)
@@ -82,7 +83,41 @@ static bool recover_first_argument(pid_t tid, const struct arch *arch,
                     shown.number == number && shown.sp == sp;
     register_set_write(tid, note, &before, sizeof(before));
     call->arguments[0] = shown.arguments[0];
-    return is_shown && fits_descriptor(tid, call);
+    return is_shown && shown.arguments[0] != slot_value(arch, block, 0) &&
+           fits_descriptor(tid, call);
+}
+
+/*
+ * glibc 2.36, in a program with threads, also has the argument in a callee-saved register: just
+ * before `svc` comes `mov x0, that`, and then only moves to x1 to x8.
+ */
+static bool find_saved_argument(pid_t tid, const struct arch *arch,
+                                const struct register_block *block, struct system_call *call)
+{
+    enum { MOVE_LIMIT = 8, LAST_ARGUMENT = 8, FIRST_SAVED = 19, LAST_SAVED = 28 };
+    enum { MOVE_REGISTER = 0x2a0003e0, MOVE_REGISTER_MASK = 0x7fe0ffe0 };
+    enum { MOVE_CONSTANT = 0x52800000, MOVE_CONSTANT_MASK = 0x7f800000 };
+    enum { WIDTH_BIT = 31, SOURCE_SHIFT = 16, REGISTER_FIELD = 31 };
+    uint32_t code[MOVE_LIMIT];
+    uint64_t start = slot_value(arch, block, arch->pc) - sizeof(*code) - sizeof(code);
+    if (tracee_read(tid, start, code, sizeof(code)) != sizeof(code)) {
+        return false;
+    }
+    for (size_t index = MOVE_LIMIT; index-- > 0;) {
+        bool moves_register = (code[index] & MOVE_REGISTER_MASK) == MOVE_REGISTER;
+        bool moves_constant = (code[index] & MOVE_CONSTANT_MASK) == MOVE_CONSTANT;
+        unsigned destination = code[index] & REGISTER_FIELD;
+        unsigned source = (code[index] >> SOURCE_SHIFT) & REGISTER_FIELD;
+        if (!(moves_register || moves_constant) || destination > LAST_ARGUMENT) {
+            return false;
+        }
+        if (destination == 0) {
+            call->arguments[0] = slot_value(arch, block, source);
+            return moves_register && code[index] >> WIDTH_BIT && source >= FIRST_SAVED &&
+                   source <= LAST_SAVED;
+        }
+    }
+    return false;
 }
 
 bool stopped_call_read(pid_t tid, const struct arch *arch, const struct register_block *block,
@@ -104,7 +139,8 @@ bool stopped_call_read(pid_t tid, const struct arch *arch, const struct register
     enum stop_effect effect = call_kind_of(call->name)->effect;
     return (effect == STOP_FAILS || effect == STOP_CUTS) &&
            follows_call_instruction(tid, arch, slot_value(arch, block, arch->pc)) &&
-           (!is_forgotten || recover_first_argument(tid, arch, block, call));
+           (!is_forgotten || find_saved_argument(tid, arch, block, call) ||
+            recover_first_argument(tid, arch, block, call));
 }
 
 void stopped_call_rewind(const struct arch *arch, struct register_block *block,
