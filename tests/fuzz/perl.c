@@ -1,0 +1,2 @@
+/* The Perl reader, by the seeds of this name. */
+#include "runtime_snapshot.h"

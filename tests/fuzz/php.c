@@ -1,0 +1,2 @@
+/* The PHP reader, by the seeds of this name. */
+#include "runtime_snapshot.h"

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# ruby.sh CORPUS: the stored streams.
+set -euo pipefail
+
+for stream in "$(dirname "$0")"/../../streams/ruby/*.bt.zst; do
+    zstd -dc "$stream" >"$1/$(basename "$stream" .zst)"
+done
