@@ -5,8 +5,9 @@
 
 static const char help[] =
     "Usage: btruntime [OPTION]... [FILE]...\n"
-    "Add Java, Mono and Python frames, thread names and lock owners to the unwound\n"
-    "snapshots in the FILEs, or on standard input.\n"
+    "Add managed frames, thread names and lock owners to the unwound snapshots in\n"
+    "the FILEs, or on standard input: Java, JavaScript, .NET, Mono, Perl, PHP,\n"
+    "Python and Ruby.\n"
     "\n"
     "  --vars            add arguments and locals (capture with btsnap --vars)\n"
     "  --slots           add the slots of interpreted frames (HotSpot)\n"

@@ -8,15 +8,16 @@ static const char platform_libraries[] =
     "libc. libc- ld-linux ld-musl ld64.so ld.so libm. libpthread libdl. librt. libgcc_s libstdc++ "
     "libc++ libunwind libasan libubsan libtsan libclang_rt libstd- libffi libpython libjvm. "
     "libjava. libjli. libnio. libnet. libmono libcoreclr libsystem_ libdyld libobjc dyld [vdso] "
-    "linux-vdso linux-gate ";
+    "linux-vdso linux-gate libruby libphp libperl ";
 static const char library_folders[] = "/lib/ /lib32/ /lib64/ /usr/lib/ /usr/lib32/ /usr/lib64/ "
                                       "/System/Library/ ";
 /* Anywhere in the path of a module or a source file. */
 static const char package_folders[] = "/site-packages/ /dist-packages/ /node_modules/ /gems/ "
                                       "/vendor/ /.cargo/registry/ /pkg/mod/ /usr/include/ ";
-static const char platform_folders[] = "/include/c++/ /rustc/ /rustlib/ /lib-dynload/ /sysdeps/ "
-                                       "/bits/ /lib/python2. /lib/python3. /lib64/python3. "
-                                       "/lib/ruby/ ";
+static const char platform_folders[] =
+    "/include/c++/ /rustc/ /rustlib/ /lib-dynload/ /sysdeps/ "
+    "/bits/ /lib/python2. /lib/python3. /lib64/python3. "
+    "/lib/ruby/ /share/perl/ /share/perl5/ /perl-base/ /core_perl/ ";
 /* For what is linked or inlined into the application. */
 static const char platform_prefixes[] =
     "std:: core:: alloc:: panic_abort:: panic_unwind:: __ _IO_ _dl_ _int_ _Unwind_ ";
@@ -95,6 +96,9 @@ static bool is_managed_platform(const struct managed_site *source)
     }
     if (strcmp(source->kind, "mono") == 0 || strcmp(source->kind, "dotnet") == 0) {
         return source->wrapper || matches(dotnet_namespaces, MATCH_START, source->function);
+    }
+    if (!source->file && matches("ruby php ", MATCH_WHOLE, source->kind)) {
+        return true; /* written in C */
     }
     return strcmp(source->kind, "kernel") == 0 ||
            matches("<frozen <internal: node: ", MATCH_START, source->file) ||
