@@ -329,7 +329,7 @@ static FRAME void call_io_uring(void)
     ++*head;
 }
 
-static const struct kind {
+static struct kind {
     const char *name;
     void (*set_up)(void);
     void (*call)(void);
@@ -394,7 +394,7 @@ static void *make_calls(void *argument)
     _exit(0);
 }
 
-static void run(const struct kind *kind)
+static void run(struct kind *kind)
 {
     pid_t self = getpid();
     if (word("storm") && fork_helper()) {
@@ -410,9 +410,9 @@ static void run(const struct kind *kind)
         start_thread("forks", start_children, NULL);
     }
     if (!word("worker")) {
-        make_calls((void *)kind);
+        make_calls(kind);
     }
-    start_thread("worker", make_calls, (void *)kind);
+    start_thread("worker", make_calls, kind);
     for (;; usleep(200)) {
         compute(MILLISECOND / 5);
     }

@@ -1,6 +1,7 @@
 /* Threads that must be read without a stop, and whose stacks are hard to find or to walk. */
 #include "common.h"
 
+#include <alloca.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,9 +14,9 @@ static char outgoing[4 * 1024 * 1024];
 static volatile int event_count = 64;
 
 /* The array's size is unknown, so only the frame pointer leads to the caller. */
-static __attribute__((noipa)) int wait_with_array(int count)
+static FRAME int wait_with_array(int count)
 {
-    struct epoll_event events[count];
+    struct epoll_event *events = alloca((size_t)count * sizeof(*events));
     return epoll_wait(epoll_create1(0), events, count, LONG_WAIT);
 }
 

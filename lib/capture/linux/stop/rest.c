@@ -170,7 +170,7 @@ static bool find_whole(struct cut_call *cut, struct call_rest *rest)
     /* On a socket with no timeout, the kernel would have restarted the call by itself. */
     rest->timeout_unknown =
         cut->descriptor.kind == DESCRIPTOR_SOCKET && !cut->descriptor.has_options;
-    rest->is_connect = strcmp(cut->call.name, "connect") == 0 && !cut->descriptor.is_local;
+    rest->is_connect = strcmp(cut->kind->name, "connect") == 0 && !cut->descriptor.is_local;
     rest->timeout_result = rest->is_connect ? -EINPROGRESS : -cut->kind->timeout_error;
     return true;
 }

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { TIMER_PERIOD = 50 * 1000, USER_MODE_PATIENCE = 500 * NANOSECONDS_PER_MILLISECOND };
+enum { TIMER_PERIOD = 500 * 1000, USER_MODE_PATIENCE = 500 * NANOSECONDS_PER_MILLISECOND };
 
 /* One that has no effect, and that would not stay pending; or zero. */
 static int spare_signal(pid_t tid)
