@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Ruby frames, against what the interpreter itself reports.
+# shellcheck disable=SC2016 # the interpreter expands these
 
 load helpers/common
 load helpers/interpreters

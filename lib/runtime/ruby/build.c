@@ -7,7 +7,12 @@
 #include "runtime/ruby/objects.h"
 #include "target/elf_image.h"
 
-enum { SEGMENT_LIMIT = 16, DATA_SIZE_LIMIT = 64 * MIB, CODE_SIZE_LIMIT = 4 * KIB };
+enum {
+    SEGMENT_LIMIT = 16,
+    DATA_SIZE_LIMIT = 64 * MIB,
+    CHUNK_SIZE = 16 * KIB,
+    CODE_SIZE_LIMIT = 4 * KIB
+};
 /* vm_exec_core takes 20 KiB or more. */
 enum { LEAST_CORE_SIZE = 12 * KIB };
 enum { OPCODE_CALL = 0xe8, OPCODE_JUMP = 0xe9, OPCODE_LEA = 0x8d, OPCODE_MOV = 0x8b };
@@ -76,23 +81,31 @@ static uint64_t find_vm(struct ruby *ruby)
     return 0;
 }
 
-static uint64_t search_symbols(struct ruby_heap heap, struct object_segment segment)
+static bool holds_symbol_names(struct ruby_heap heap, uint64_t address, uint64_t names)
 {
     CLEANUP(arena_deinit) struct arena arena = {0};
-    struct bytes data =
-        memory_copy(heap.memory, &arena, segment.address, min_u64(segment.size, DATA_SIZE_LIMIT));
-    for (size_t at = -segment.address % RUBY_WORD; at + SYMBOLS_NAMES + RUBY_WORD <= data.size;
-         at += RUBY_WORD) {
-        uint64_t count = decode_unsigned(data.data + at, RUBY_WORD, false);
-        if (count < LEAST_SYMBOLS || count > MOST_SYMBOLS) {
-            continue;
-        }
-        uint64_t names = decode_unsigned(data.data + at + SYMBOLS_NAMES, RUBY_WORD, false);
-        heap.symbols = segment.address + at + SYMBOLS_NAMES;
-        if (names > UINT16_MAX && ruby_is(heap, names, RUBY_ARRAY) &&
-            peek_word(heap.memory, names + OBJECT_CLASS) == 0 &&
-            text_equal(ruby_id_name(heap, '+', &arena), "+")) {
-            return heap.symbols;
+    heap.symbols = address;
+    return names > UINT16_MAX && ruby_is(heap, names, RUBY_ARRAY) &&
+           peek_word(heap.memory, names + OBJECT_CLASS) == 0 &&
+           text_equal(ruby_id_name(heap, '+', &arena), "+");
+}
+
+/* Past the cache, which would fetch and keep each page. */
+static uint64_t search_symbols(const struct ruby *ruby, struct object_segment segment)
+{
+    uint8_t data[CHUNK_SIZE + SYMBOLS_NAMES];
+    uint64_t end = segment.address + min_u64(segment.size, DATA_SIZE_LIMIT);
+    for (uint64_t start = segment.address & ~(uint64_t)(RUBY_WORD - 1); start < end;
+         start += CHUNK_SIZE) {
+        size_t size = min_u64(end - start, sizeof(data));
+        size = memory_read(ruby->target->source, start, data, size) ? size : 0;
+        for (size_t at = SYMBOLS_NAMES; at + RUBY_WORD <= size; at += RUBY_WORD) {
+            uint64_t count = decode_unsigned(data + at - SYMBOLS_NAMES, RUBY_WORD, false);
+            if (count >= LEAST_SYMBOLS && count <= MOST_SYMBOLS &&
+                holds_symbol_names(unrecorded_heap(ruby), start + at,
+                                   decode_unsigned(data + at, RUBY_WORD, false))) {
+                return start + at;
+            }
         }
     }
     return 0;
@@ -106,7 +119,7 @@ static uint64_t find_symbols(struct ruby *ruby)
     uint64_t found = 0;
     for (size_t i = elf_image_segments(heap.memory, ruby->module, segments, SEGMENT_LIMIT);
          i > 0 && !found; i--) {
-        found = segments[i - 1].flags & MAPPING_WRITE ? search_symbols(heap, segments[i - 1]) : 0;
+        found = segments[i - 1].flags & MAPPING_WRITE ? search_symbols(ruby, segments[i - 1]) : 0;
     }
     return found;
 }

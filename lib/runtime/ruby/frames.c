@@ -192,7 +192,9 @@ bool ruby_frames_describe(struct ruby *ruby, uint64_t context, const struct stac
     bool whole = count <= STACK_FRAME_LIMIT;
     /* The last frame is a dummy. */
     for (uint64_t i = 0; whole && i + 1 < count; i++) {
-        whole = add_frame(&walk, frame + i * layout->frame.size);
+        /* 3.1's compiled code makes a frame current before it fills it in. */
+        whole = add_frame(&walk, frame + i * layout->frame.size) ||
+                (walk.pc_is_stale && layout->version == 301);
         walk.pc_is_stale = false;
     }
     walk.runs.is_cut = !whole;
