@@ -51,7 +51,7 @@ bool idle_copy_threads(struct process *process)
     }
     FOR_EACH_THREAD (thread, process) {
         thread->record.state =
-            proc_state_name(thread->stat.state == 'R' ? 'S' : thread->stat.state);
+            thread->stat.state == 'R' ? proc_state_name('S') : proc_state_name(thread->stat.state);
         thread->record.note = choice_note(process, thread);
         thread->phase = THREAD_COPIED;
     }
