@@ -34,8 +34,8 @@ Installed-Size: $(du -sk "$tree/usr" | cut -f1)
 Depends: $linked, $(owners elf dwarf deflate zstd lzma z bz2 lz4 Zydis)
 Suggests: libc6-dbg, $(owners debuginfod)
 Description: show what every thread of a process is doing
- Five filters that snapshot a live process or a core, unwind its stacks, name
- Java, Mono, Python and native frames, and render text or flame graphs.
+ One command, and five filters, that snapshot a live process or a core, unwind
+ its stacks, name native and managed frames, and render text or flame graphs.
 EOF
 chmod -R go=u-w "$tree"
 dpkg-deb --root-owner-group --build "$tree" "$package"

@@ -63,6 +63,16 @@ check_zgc() {
 @test "JDK 21 agrees with jstack" { check_release 21; }
 @test "JDK 25 agrees with jstack" { check_release 25; }
 
+@test "the text for 200 threads is under a fifth of jstack's length" {
+    use_jdk 17
+    start_java Blocked 170
+    btstack "$PID" >ours.txt
+    "$JDK/bin/jstack" "$PID" >jstack.txt
+    wc -lc ours.txt jstack.txt
+    assert grep -q '^170 threads' ours.txt
+    assert test "$(($(wc -l <ours.txt) * 5))" -lt "$(wc -l <jstack.txt)"
+}
+
 @test "JDK 8, Parallel, uncompressed pointers" { check_flags 8 -XX:+UseParallelGC -XX:-UseCompressedOops; }
 @test "JDK 17, Parallel, frame pointers" { check_flags 17 -XX:+UseParallelGC -XX:+PreserveFramePointer; }
 @test "JDK 21, Serial, uncompressed pointers and classes" {

@@ -1,7 +1,7 @@
 """The program in flame.svg: it loads, checks, stores and archives made-up orders until stopped.
 
 python3 orders.py &
-btsnap -p $! -r 99 -d 30 | btunwind | btruntime | btsym | btrender -f flame --title orders.py
+btstack $! -d 30 -f flame --title orders.py -o flame.svg
 """
 
 import hashlib
