@@ -68,8 +68,7 @@ check_zgc() {
     start_java Blocked 170
     btstack "$PID" >ours.txt
     "$JDK/bin/jstack" "$PID" >jstack.txt
-    wc -lc ours.txt jstack.txt
-    assert grep -q '^170 threads' ours.txt
+    assert grep -qE '^2[0-9]{2} threads: 6 deadlocked, 4 blocked' ours.txt
     assert test "$(($(wc -l <ours.txt) * 5))" -lt "$(wc -l <jstack.txt)"
 }
 
