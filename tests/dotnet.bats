@@ -30,12 +30,12 @@ start_scene() {
 all_parked() {
     btsnap -p "$PID" -o live.bt &&
         to_json <live.bt 2>errors >ours.json &&
-        jq -e '[.threads[] | select(.syscall == "pause")] | length == 11' ours.json >/dev/null
+        jq -e '[.threads[] | select(.syscall == "pause")] | length == 12' ours.json >/dev/null
 }
 
 assert_agrees() {
     run python3 "$ROOT/tests/helpers/dotnet.py" "$1" target.out
-    assert_output '11 threads agree'
+    assert_output '12 threads agree'
 }
 
 dotnet_frames() {

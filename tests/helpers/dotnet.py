@@ -4,7 +4,7 @@ import json
 import sys
 
 # Frames of the exception dispatcher, and of what threw, are on the stack but in no trace.
-DISPATCHING = {"Catch", "Fault"}
+DISPATCHING = {"Catch", "Fault", "Finally"}
 
 
 def ours_of(thread):

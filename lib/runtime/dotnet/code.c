@@ -129,8 +129,9 @@ struct dotnet_position *dotnet_position_at(struct dotnet *dotnet, uint64_t addre
                          dotnet, peek_word(found.memory, section + SECTION_MODULE), &found)) {
         return NULL;
     }
-    struct dotnet_positions *cache =
-        flags & SECTION_IS_COLLECTIBLE ? &dotnet->passing : &dotnet->lasting;
+    /* A method that was not found while the runtime changed its tables may be found next time. */
+    bool lasts = !(flags & SECTION_IS_COLLECTIBLE) && (found.is_stub || found.method != 0);
+    struct dotnet_positions *cache = lasts ? &dotnet->lasting : &dotnet->passing;
     found.arena = &cache->arena;
     return *map_slot(&cache->by_address, address) = arena_copy(found.arena, &found, sizeof(found));
 }

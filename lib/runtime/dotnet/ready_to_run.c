@@ -27,6 +27,42 @@ static struct scanner find_section(const struct dotnet_image *image, uint32_t wa
     return (struct scanner){.probe.failed = true};
 }
 
+/* The low bits of the first byte that are set count the bytes that follow. */
+static uint32_t read_number(struct scanner *scanner)
+{
+    uint32_t first = scanner_u8(scanner);
+    unsigned more = (unsigned)__builtin_ctz(~first);
+    if (more >= 4) {
+        return (uint32_t)scanner_unsigned(scanner, 4);
+    }
+    uint32_t rest = more > 0 ? (uint32_t)scanner_unsigned(scanner, more) : 0;
+    return (first | rest << 8) >> (more + 1);
+}
+
+/* A sparse array is an index of blocks, each a binary tree over 16 elements. */
+static struct scanner find_element(struct scanner array, uint32_t index)
+{
+    enum { HAS_LOW = 1, HAS_HIGH = 2, TAG_BITS = 2 };
+    uint32_t header = read_number(&array);
+    size_t width = (size_t)1 << (header & 3);
+    struct scanner blocks = array;
+    scanner_skip(&blocks, index / ARRAY_BLOCK * width);
+    scanner_skip(&array, scanner_unsigned(&blocks, width));
+    array.probe.failed |= scanner_failed(&blocks) || index >= header >> TAG_BITS;
+    for (uint32_t bit = ARRAY_BLOCK / 2; bit > 0; bit /= 2) {
+        struct scanner node = array;
+        uint32_t value = read_number(&array);
+        if ((index & bit) && (value & HAS_HIGH)) {
+            array = node;
+            scanner_skip(&array, value >> TAG_BITS);
+        } else if ((index & bit) || !(value & HAS_LOW)) {
+            array.probe.failed |= value != index % ARRAY_BLOCK << TAG_BITS; /* a lone leaf */
+            break;
+        }
+    }
+    return array;
+}
+
 /* The MethodDesc whose code starts at `entry_point`, or zero. */
 static uint64_t find_method(struct probe *probe, uint64_t buckets, uint64_t entry_point)
 {
@@ -71,6 +107,12 @@ static void find_owner(const struct dotnet *dotnet, uint64_t module, uint64_t ta
             position->method_index = index - back;
             return;
         }
+        /* The map may be growing. An entry with debug information is no funclet, so stop there. */
+        struct scanner debug_info =
+            find_element(find_section(position->image, SECTION_DEBUG_INFO), index - back);
+        if (!scanner_failed(&debug_info)) {
+            return;
+        }
     }
 }
 
@@ -90,42 +132,6 @@ bool dotnet_find_precompiled(struct dotnet *dotnet, uint64_t module,
         find_owner(dotnet, module, table.address, (uint32_t)index, position);
     }
     return index >= 0 || position->is_stub;
-}
-
-/* The low bits of the first byte that are set count the bytes that follow. */
-static uint32_t read_number(struct scanner *scanner)
-{
-    uint32_t first = scanner_u8(scanner);
-    unsigned more = (unsigned)__builtin_ctz(~first);
-    if (more >= 4) {
-        return (uint32_t)scanner_unsigned(scanner, 4);
-    }
-    uint32_t rest = more > 0 ? (uint32_t)scanner_unsigned(scanner, more) : 0;
-    return (first | rest << 8) >> (more + 1);
-}
-
-/* A sparse array is an index of blocks, each a binary tree over 16 elements. */
-static struct scanner find_element(struct scanner array, uint32_t index)
-{
-    enum { HAS_LOW = 1, HAS_HIGH = 2, TAG_BITS = 2 };
-    uint32_t header = read_number(&array);
-    size_t width = (size_t)1 << (header & 3);
-    struct scanner blocks = array;
-    scanner_skip(&blocks, index / ARRAY_BLOCK * width);
-    scanner_skip(&array, scanner_unsigned(&blocks, width));
-    array.probe.failed |= scanner_failed(&blocks) || index >= header >> TAG_BITS;
-    for (uint32_t bit = ARRAY_BLOCK / 2; bit > 0; bit /= 2) {
-        struct scanner node = array;
-        uint32_t value = read_number(&array);
-        if ((index & bit) && (value & HAS_HIGH)) {
-            array = node;
-            scanner_skip(&array, value >> TAG_BITS);
-        } else if ((index & bit) || !(value & HAS_LOW)) {
-            array.probe.failed |= value != index % ARRAY_BLOCK << TAG_BITS; /* a lone leaf */
-            break;
-        }
-    }
-    return array;
 }
 
 struct scanner dotnet_precompiled_debug_info(const struct dotnet_position *position)

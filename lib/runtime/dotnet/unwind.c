@@ -199,6 +199,21 @@ static enum step_result step_stub(struct dotnet *dotnet, struct step *step, uint
     return step_fail(step, END_NO_UNWIND_INFO);
 }
 
+/* Some stubs, such as those that look up a generic's arguments, are not in the map of code. */
+static bool is_unlisted_stub(struct dotnet *dotnet, struct step *step, const struct frame *frame)
+{
+    if (!step->interrupted || !mappings_is_code(step->mappings, frame->pc)) {
+        return false;
+    }
+    for (uint64_t pushed = 0; pushed <= STUB_PUSH_LIMIT; pushed++) {
+        uint64_t word = peek_word(step->memory, frame->sp + pushed * POINTER_SIZE);
+        if (is_return_address(dotnet, step, word)) {
+            return dotnet_position_at(dotnet, word - 1) != NULL;
+        }
+    }
+    return false;
+}
+
 /* To turn a fault into an exception, the runtime makes it look like a call from where it was. */
 static bool has_faulted(struct dotnet *dotnet, struct step *step, uint64_t pc)
 {
@@ -263,14 +278,15 @@ enum step_result dotnet_step(void *state, struct step *step, struct frame *frame
         recover_registers(dotnet, step, frame);
     }
     struct dotnet_position *position = dotnet_position_at(dotnet, frame_lookup_address(frame));
-    if (!position) {
+    if (!position && (module || !is_unlisted_stub(dotnet, step, frame))) {
         return STEP_DECLINED;
     }
-    frame->kind = position->is_stub ? KIND_STUB : KIND_DOTNET;
     frame->detail = dotnet->module->start;
-    if (position->is_stub) {
+    if (!position || position->is_stub) {
+        frame->kind = KIND_STUB;
         return step_stub(dotnet, step, frame->sp);
     }
+    frame->kind = KIND_DOTNET;
     if (!position->rule) {
         struct dotnet_rule rule = read_rule(position);
         position->rule = arena_copy(position->arena, &rule, sizeof(rule));

@@ -146,6 +146,24 @@ namespace Sample
             catch (NullReferenceException) when (Recurse(0) > 0) { }
         }
 
+        // The framework's own finally block, in precompiled code, calls Dispose during an exception.
+        class Source : IEnumerable<int>, IEnumerator<int>
+        {
+            public int Current => 0;
+            object System.Collections.IEnumerator.Current => 0;
+            public IEnumerator<int> GetEnumerator() => this;
+            System.Collections.IEnumerator System.Collections.IEnumerable.GetEnumerator() => this;
+            public bool MoveNext() { Fail(); return false; }
+            public void Reset() { }
+            public void Dispose() { Park(); sink++; }
+        }
+
+        static void Finally()
+        {
+            try { sink += new List<int>(new Source()).Count; }
+            catch (LedgerException) { }
+        }
+
         static async Task Fetch(string address) { await Task.Yield(); }
 
         static async Task Fetch(int attempts)
@@ -226,6 +244,7 @@ namespace Sample
             Start("Callback", Callback);
             Start("Catch", Catch);
             Start("Fault", Fault);
+            Start("Finally", Finally);
             Start("Async", () => Fetch(3).Wait());
             Start("Dynamic", Dynamic);
             Start("ClassConstructor", () => sink += Late.Value);
