@@ -38,8 +38,10 @@ assert_agrees() {
     assert_output '12 threads agree'
 }
 
+# A small dump of .NET 8 lacks what names the precompiled finally block in one scene.
 dotnet_frames() {
-    jq -c '[.threads[] | select(.frames | any(.function == "Sample.Scenes.Park")) | [.tid, .end,
+    jq -c '[.threads[] | select(.frames | any(.function == "Sample.Scenes.Park") and
+        all(.function != "Sample.Scenes.Finally")) | [.tid, .end,
         (.frames[] | select(.kind == "dotnet" and (.wrapper | not)) |
             [.function, .signature, .bytecode_offset, .line])]] | sort' "$1"
 }
@@ -76,6 +78,15 @@ dotnet_frames() {
         assert_agrees ours.json
         stop_target "$PID"
     done
+}
+
+@test "lines come from a PDB embedded in an assembly that was compiled for debugging" {
+    use_dotnet 9
+    SCENES=$PWD/Scenes.dll
+    "$PROGRAMS/dotnet/build.sh" "${DOTNET%/*}" "$SCENES" -debug:embedded
+    start_scene
+    wait_until all_parked
+    assert_agrees ours.json
 }
 
 @test "btsym --export carries the assembly and its PDB" {

@@ -70,6 +70,26 @@ static struct symbol_file file_of(const struct symbol_format *format, struct byt
     return (struct symbol_file){contents.data ? format : NULL, contents};
 }
 
+static const char *pdb_path(const char *path, struct arena *arena)
+{
+    const char *extension = strrchr(text_base_name(path), '.');
+    int stem = (int)(extension ? (size_t)(extension - path) : strlen(path));
+    return arena_printf(arena, "%.*s.pdb", stem, path);
+}
+
+bool assembly_has_pdb(struct target *target, const char *path, const char *id, struct arena *arena)
+{
+    if (!target->open_companion) {
+        return false;
+    }
+    struct pdb_link link = assembly_pdb_link(
+        target->open_companion(target->finder, target->snapshot, path, id, assembly_matches));
+    return link.embedded.size > 0 ||
+           (link.id[0] != '\0' &&
+            target_open_companion(target, pdb_path(path, arena), link.id, symbol_format_pdb.matches)
+                .data);
+}
+
 struct symbol_file symbol_file_open(struct target *target, const char *path, const char *id,
                                     struct arena *arena)
 {
@@ -78,9 +98,7 @@ struct symbol_file symbol_file_open(struct target *target, const char *path, con
     if (link.embedded.size > 0 && !target_is_capturing(target)) {
         pdb = inflate_embedded(&link, arena);
     } else if (link.id[0] != '\0') {
-        const char *extension = strrchr(text_base_name(path), '.');
-        int stem = (int)(extension ? (size_t)(extension - path) : strlen(path));
-        pdb = target_open_companion(target, arena_printf(arena, "%.*s.pdb", stem, path), link.id,
+        pdb = target_open_companion(target, pdb_path(path, arena), link.id,
                                     symbol_format_pdb.matches);
     }
     if (pdb.data) {

@@ -42,6 +42,8 @@ struct pdb_link assembly_pdb_link(struct bytes contents);
 
 /* The assembly with this module version ID, or no bytes. */
 struct bytes assembly_open(struct target *target, const char *path, const char *id);
+/* This does not list the assembly in a snapshot, which means hashing all of it. */
+bool assembly_has_pdb(struct target *target, const char *path, const char *id, struct arena *arena);
 /* Opens that assembly too, so that a capture lists both. */
 struct symbol_file symbol_file_open(struct target *target, const char *path, const char *id,
                                     struct arena *arena);

@@ -165,7 +165,8 @@ struct dotnet_image *dotnet_image_of_type(struct dotnet *dotnet, uint64_t method
 
 const struct symbol_file *dotnet_image_symbols(struct dotnet *dotnet, struct dotnet_image *image)
 {
-    if (!image->symbols_sought && image->path && image->id[0] != '\0') {
+    if (!image->symbols_sought && image->path && image->id[0] != '\0' &&
+        assembly_has_pdb(dotnet->target, image->path, image->id, &dotnet->arena)) {
         image->symbols = symbol_file_open(dotnet->target, image->path, image->id, &dotnet->arena);
     }
     image->symbols_sought = true;
