@@ -6,6 +6,9 @@ enum { HAS_PATCHPOINTS = 1 << 0, HAS_INLINE_TREE = 1 << 1 };
 enum { STORED_PROLOG = 1, STORED_UNMAPPED = 2, STORED_BIAS = 3 };
 enum { FIRST_PACKED_VERSION = 10, PACKED_FLAG_BITS = 2, NIBBLES_LIMIT = 11, BOUNDS_LIMIT = MIB };
 
+/* Debug builds also mark each call, for debuggers. Traces give the start of the statement. */
+enum { FLAG_IS_CALL = 0x10, PACKED_IS_CALL = 1 };
+
 /* The lowest bits come first. */
 struct bit_reader {
     struct scanner bytes;
@@ -76,14 +79,14 @@ int32_t dotnet_find_il_offset(const struct dotnet *dotnet, struct dotnet_positio
     uint32_t found = 0;
     bool is_exact = true;
     while (count-- > 0 && !scanner_failed(&bounds.bytes)) {
-        read_bits(&bounds, is_packed ? PACKED_FLAG_BITS : 0);
+        bool is_call = read_bits(&bounds, is_packed ? PACKED_FLAG_BITS : 0) & PACKED_IS_CALL;
         native += is_packed ? read_bits(&bounds, native_bits) : read_nibbles(&bounds);
         if (native > position->address - position->method_start) {
             break;
         }
         uint32_t stored = is_packed ? read_bits(&bounds, il_bits) : read_nibbles(&bounds);
-        if (!is_packed) {
-            read_nibbles(&bounds); /* flags */
+        if (is_packed ? is_call : read_nibbles(&bounds) & FLAG_IS_CALL) {
+            continue;
         }
         found = stored >= STORED_BIAS ? stored - STORED_BIAS : found;
         is_exact = stored != STORED_UNMAPPED && (stored != STORED_PROLOG || native == 0);
