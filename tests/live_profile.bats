@@ -116,8 +116,7 @@ while True: work()'
         # shellcheck disable=SC2086
         sample_until ';in_(first|second)' 20 $way
         assert_equal "$(count 'use_first.*(in_second|second[.]so)|use_second.*(in_first|first[.]so)')" 0
-        # Some stacks end early, but one that reaches main has the true callers.
-        assert_equal "$(count ';main;use_[a-z]*;[^;]*;in_')" "$(count ';main;(.*;)?in_(first|second)')"
+        assert_equal "$(count ';main;use_[a-z]*;[^;]*;in_')" "$(count ';in_(first|second)')"
     done
 }
 

@@ -67,13 +67,19 @@ static bool has_same_path(const struct process *process, const struct checked_li
     return cause != ENOENT || access(link, F_OK) != 0;
 }
 
-/* `since` is when the evidence must be from, at the earliest. */
-static void check_address(struct process *process, uint64_t address, uint64_t since)
+static struct checked_library *library_at(const struct process *process, uint64_t address)
 {
     size_t below = count_at_or_below(process->libraries.items, process->libraries.count,
                                      sizeof(struct checked_library), address);
     struct checked_library *library = below > 0 ? &process->libraries.items[below - 1] : NULL;
-    if (!library || address >= library->end || library->check_time >= since) {
+    return library && address < library->end ? library : NULL;
+}
+
+/* `since` is when the evidence must be from, at the earliest. */
+static void check_address(struct process *process, uint64_t address, uint64_t since)
+{
+    struct checked_library *library = library_at(process, address);
+    if (!library || library->check_time >= since) {
         return;
     }
     bool knows_path = library->check_time > 0 && library->has_build_id;
@@ -111,6 +117,16 @@ void module_check_copies(struct process *process, struct live_thread *const *thr
     }
 }
 
+/*
+ * A library can be replaced and then come back between the two checks, so that the walk read the
+ * other one's unwind tables. The sign of that is a walk that goes astray there.
+ */
+static bool went_astray_in_library(const struct process *process, const struct stack *stack)
+{
+    return stack->count > 0 && stack->end && strcmp(stack->end, END_BAD_RETURN_ADDRESS) == 0 &&
+           library_at(process, stack->frames[stack->count - 1].pc);
+}
+
 void module_check_walks(struct process *process)
 {
     uint64_t now = monotonic_nanoseconds();
@@ -118,6 +134,10 @@ void module_check_walks(struct process *process)
         const struct stack *stack = &thread->record.stack;
         for (size_t index = 0; index < stack->count && process->libraries.count > 0; index++) {
             check_address(process, stack->frames[index].pc, now);
+        }
+        if (thread->stat.state == 'R' && !process->crash && !process->capture.snapshot.delta &&
+            went_astray_in_library(process, stack)) {
+            process->has_replaced_module = process->modules_changed = true;
         }
     }
 }
