@@ -40,9 +40,13 @@ static void merge_file_list(struct core *core, const struct mappings *files)
             mapping->path = file->path;
             mapping->file_offset = file->file_offset;
             mapping->flags |= file->flags & MAPPING_DELETED;
-        } else {
-            VECTOR_PUSH(mappings, *file);
+            continue;
         }
+        /* .NET's createdump writes one segment for pages of neighbouring files. */
+        if (below > 0 && mappings->items[below - 1].end > file->start) {
+            mappings->items[below - 1].end = file->start;
+        }
+        VECTOR_PUSH(mappings, *file);
     }
     core_index(core);
 }
