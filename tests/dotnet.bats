@@ -8,8 +8,8 @@ VERSIONS=(8 9 10)
 setup_file() {
     export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
     export DOTNET_EnableDiagnostics=0 SCENES=$BATS_FILE_TMPDIR/Scenes.dll
-    local root=$BTKIT_TOOLS/dotnet-8/lib/dotnet
-    [[ ! -x $root/dotnet ]] || "$PROGRAMS/dotnet/build.sh" "$root" "$SCENES" -debug:portable -optimize
+    local sdk=$BTKIT_TOOLS/dotnet-8/lib/dotnet
+    [[ ! -x $sdk/dotnet ]] || "$PROGRAMS/dotnet/build.sh" "$sdk" "$SCENES" -debug:portable -optimize
 }
 
 # use_dotnet VERSION: sets DOTNET, and RUNTIME to the folder of its libraries.
@@ -82,9 +82,8 @@ dotnet_frames() {
 
 @test "lines come from a PDB embedded in an assembly that was compiled for debugging" {
     use_dotnet 9
-    SCENES=$PWD/Scenes.dll
-    "$PROGRAMS/dotnet/build.sh" "${DOTNET%/*}" "$SCENES" -debug:embedded
-    start_scene
+    "$PROGRAMS/dotnet/build.sh" "${DOTNET%/*}" Scenes.dll -debug:embedded
+    start_target "$DOTNET" Scenes.dll
     wait_until all_parked
     assert_agrees ours.json
 }
@@ -93,7 +92,7 @@ dotnet_frames() {
     use_dotnet 10
     mkdir app
     cp "${SCENES%.dll}".* app
-    SCENES=$PWD/app/Scenes.dll start_scene
+    start_target "$DOTNET" app/Scenes.dll
     wait_until all_parked
     stop_target "$PID"
     btunwind live.bt | btsym --export bundle >/dev/null
