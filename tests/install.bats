@@ -40,7 +40,7 @@ assert_pipeline_runs() {
     dpkg-deb --extract "${package[0]}" root
     assert_pipeline_runs "$PWD/root/usr/bin"
     run dpkg-deb --field "${package[0]}" Depends
-    for library in libelf libdwarf libmsgpack libarchive libzydis; do
+    for library in libelf libdwarf libmsgpack libzstd liblzma zlib1g libbz2 liblz4 libzydis; do
         assert_output --partial "$library"
     done
 }

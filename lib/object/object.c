@@ -33,12 +33,9 @@ uint64_t object_stamp_of_path(const char *path)
         return 0;
     }
     const uint64_t fields[] = {
-        (uint64_t)status.st_dev,
-        status.st_ino,
-        (uint64_t)status.st_size,
-        (uint64_t)status.st_mtim.tv_sec,
-        (uint64_t)status.st_mtim.tv_nsec,
-        (uint64_t)status.st_ctim.tv_sec,
+        (uint64_t)status.st_dev,          status.st_ino,
+        (uint64_t)status.st_size,         (uint64_t)status.st_mtim.tv_sec,
+        (uint64_t)status.st_mtim.tv_nsec, (uint64_t)status.st_ctim.tv_sec,
         (uint64_t)status.st_ctim.tv_nsec,
     };
     return bytes_hash((struct bytes){(const uint8_t *)fields, sizeof(fields)});

@@ -6,10 +6,14 @@
 #include <string>
 #include <thread>
 
-namespace shop {
+namespace shop
+{
 
 struct Literal : std::exception {
-    const char *what() const noexcept override { return "a literal"; }
+    const char *what() const noexcept override
+    {
+        return "a literal";
+    }
 };
 
 struct Tagged {
@@ -18,18 +22,30 @@ struct Tagged {
 };
 
 struct Stored : Tagged, std::exception {
-    explicit Stored(const char *text) : text(text) {}
-    const char *what() const noexcept override { return text.c_str(); }
+    explicit Stored(const char *text) : text(text)
+    {
+    }
+    const char *what() const noexcept override
+    {
+        return text.c_str();
+    }
     std::string text;
 };
 
 struct Virtual : Tagged, virtual std::runtime_error {
-    Virtual() : std::runtime_error("a virtual base") {}
+    Virtual() : std::runtime_error("a virtual base")
+    {
+    }
 };
 
 struct Chosen : std::runtime_error {
-    Chosen() : std::runtime_error("not what it says") {}
-    const char *what() const noexcept override { return is_first ? "first" : "second"; }
+    Chosen() : std::runtime_error("not what it says")
+    {
+    }
+    const char *what() const noexcept override
+    {
+        return is_first ? "first" : "second";
+    }
     volatile bool is_first = false;
 };
 

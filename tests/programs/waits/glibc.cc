@@ -8,7 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-namespace server {
+namespace server
+{
 struct {
     long requests[5];
     pthread_mutex_t lock;
@@ -24,7 +25,10 @@ static pthread_mutex_t *shared;
 static pthread_t holder;
 static int ends[2];
 
-static void arrive() { sem_post(&arrived); }
+static void arrive()
+{
+    sem_post(&arrived);
+}
 
 [[noreturn]] static void stay()
 {
@@ -38,7 +42,8 @@ static pthread_t start(const char *name, Work work)
 {
     pthread_t thread;
     pthread_create(
-        &thread, nullptr, [](void *call) -> void * { return ((Work)call)(), nullptr; }, (void *)work);
+        &thread, nullptr, [](void *call) -> void * { return ((Work)call)(), nullptr; },
+        (void *)work);
     pthread_setname_np(thread, name);
     sem_wait(&arrived);
     return thread;
@@ -51,7 +56,10 @@ static const timespec *far_off()
     return &when;
 }
 
-__attribute__((noipa)) static int load_settings() { stay(); }
+__attribute__((noipa)) static int load_settings()
+{
+    stay();
+}
 
 __attribute__((noipa)) static int settings()
 {

@@ -71,7 +71,7 @@ static void visit_node(struct bins_walk *walk, struct pending_node pending)
 /* Nodes are small and far apart, so they are copied one by one, not by the page. */
 static void visit_nodes(struct bins_walk *walk, const struct pending_node *nodes, size_t count)
 {
-    struct memory_piece pieces[NODES_PER_READ];
+    struct memory_piece pieces[NODES_PER_READ] = {0};
     uint8_t copies[NODES_PER_READ][NODE_SIZE_LIMIT];
     for (size_t i = 0; i < count; i++) {
         pieces[i] = (struct memory_piece){nodes[i].address, copies[i], NODE_SIZE_LIMIT};
