@@ -45,7 +45,7 @@ boxes() {
         run -1 grep -qa recursing_worker by-name
     done
     run -0 btrender -f folded --match no_such_function "$BUSY"
-    assert_output 'btrender: the input has no stacks, or the options select none'
+    assert_output 'btrender: no stack matches --match'
 }
 
 @test "the flame graph has the frames and counts of flamegraph.pl's" {
