@@ -39,7 +39,7 @@ delivers() {
         select(test("^(_Unwind_(ForcedUnwind|Resume)|thrower|middle|inner|between|outer|main)$")))),
         .end] | join(" ")' >steps
     # A frame pointer may be half overwritten. PowerPC's _exit overwrites its return address.
-    local stopped='(missing-register|stack-switch|bad-return-address)'
+    local stopped='(missing-register|stack-switch|bad-return-address|unmapped-memory)'
     run -1 grep -vxE \
         -e '_Unwind_ForcedUnwind thrower middle inner between outer main complete' \
         -e '_Unwind_ForcedUnwind \.\.\. inner between outer main gap' \
@@ -94,9 +94,9 @@ live() {
     btsnap -p "$PID" | to_json >stacks.json
 }
 
-# The root is not the main thread's: none of its frames is main's caller.
+# The native root is not the main thread's: none of its frames is main's caller.
 assert_fiber_of() {
-    run jq -r '.threads[0] | .end, (.frames[-1].module | split("/")[-1])' stacks.json
+    run jq -r '.threads[0] | .end, ([.frames[] | select(.kind == "native")][-1].module | split("/")[-1])' stacks.json
     assert_line --index 0 complete
     assert_line --index 1 --regexp "$1"
     refute grep -q __libc_start stacks.json

@@ -3,5 +3,5 @@
 
 #include "runtime/v8/v8.h"
 
-void v8_describe_wasm(struct v8 *v8, const struct frame *frame, size_t index,
+void v8_describe_wasm(struct v8 *v8, const struct frame *physical, size_t index,
                       struct description *description);
