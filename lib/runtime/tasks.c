@@ -7,9 +7,11 @@ enum {
     /* Both copies of a batch's pages should fit the processor's cache. */
     BATCH_SIZE = 128,
     LISTING_CACHE_LIMIT = 8 * MIB,
-    /* Before each retry the wait doubles: 32 ms in all, which outlasts three of Go's time slices.
-     */
-    ATTEMPTS = 11,
+    /* A smaller batch is read sooner, so a moving collector is less likely to spoil it again. */
+    RETRY_BATCH_SIZE = 16,
+    ATTEMPTS = 32,
+    /* Each attempt that gains nothing doubles the wait: 32 ms in all, three of Go's time slices. */
+    WAITS = 10,
     FIRST_WAIT = NANOSECONDS_PER_MILLISECOND / 32,
     CYCLE_CANDIDATE_LIMIT = 16 * 1024,
 };
@@ -237,10 +239,11 @@ static void keep_reading(struct task_reader *reader, const struct reading *readi
 
 /* Puts the handles of busy tasks in `busy`; without that, it keeps those tasks too. */
 static void read_all(struct task_reader *reader, const uint64_t *handles, size_t count,
-                     const struct task_visitor *visitor, struct handle_list *busy)
+                     size_t batch_size, const struct task_visitor *visitor,
+                     struct handle_list *busy)
 {
-    for (size_t first = 0; first < count; first += BATCH_SIZE) {
-        read_batch(reader, handles + first, min_u64(count - first, BATCH_SIZE), visitor);
+    for (size_t first = 0; first < count; first += batch_size) {
+        read_batch(reader, handles + first, min_u64(count - first, batch_size), visitor);
         for (size_t i = 0; i < reader->state->readings.count; i++) {
             const struct reading *reading = &reader->state->readings.items[i];
             if (busy && reading->status == TASK_BUSY) {
@@ -308,16 +311,18 @@ void task_reader_read(struct task_reader *reader, const uint64_t *handles, size_
                       const struct task_visitor *visitor)
 {
     struct handle_list busy[2] = {{0}, {0}};
-    unsigned attempts = reader->target_runs ? ATTEMPTS : 1;
+    unsigned waits = 0;
     reader->state->waiters.count = 0;
     VECTOR_RESERVE(reader->state->tasks, count);
-    for (unsigned attempt = 0; attempt < attempts && count > 0; attempt++) {
-        if (attempt > 0) {
-            sleep_nanoseconds((uint64_t)FIRST_WAIT << (attempt - 1));
-        }
+    for (unsigned attempt = 1; count > 0; attempt++) {
+        bool is_last = !reader->target_runs || attempt == ATTEMPTS || waits == WAITS;
         struct handle_list *left = &busy[attempt % 2];
         left->count = 0;
-        read_all(reader, handles, count, visitor, attempt + 1 < attempts ? left : NULL);
+        read_all(reader, handles, count, attempt <= 2 ? BATCH_SIZE : RETRY_BATCH_SIZE, visitor,
+                 is_last ? NULL : left);
+        if (left->count == count) {
+            sleep_nanoseconds((uint64_t)FIRST_WAIT << waits++);
+        }
         handles = left->items;
         count = left->count;
     }
