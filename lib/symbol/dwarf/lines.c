@@ -37,8 +37,8 @@ static bool ends_sequence(Dwarf_Line line)
 {
     Dwarf_Bool ends = 0;
     libdwarf.dwarf_lineendsequence(line, &ends, NULL);
-    /* 20210528 also says so of a row that begins an epilogue. */
-    return ends && !(LIBDWARF_IS_20210528 && read_flags(line, &(struct line_row){0}));
+    /* libdwarf (20210528 and 2.1 alike) also says so of a row that begins an epilogue. */
+    return ends && !read_flags(line, &(struct line_row){0});
 }
 
 /* gcc's files 0 and 1 are usually one file, so that it does not matter which a row is in. */
