@@ -44,17 +44,16 @@ def unwinding(bench: Bench) -> None:
     """On a profile in which every thread has run between samples, so none is carried over."""
     bench.shell(
         f"cc -O2 -D_GNU_SOURCE -I{ROOT}/lib -o peers {ROOT}/tests/bench/unwind_peers.c {BUILD}/libbtkit.a"
-        " -liberty -ldw -lunwind-ptrace -lunwind-generic"
+        " -liberty -ldw"
     )
     with bench.target("./workers", "8", "60", "restless") as pid:
         bench.shell(f"btsnap -p {pid} -n 3000 -r 1000 -o profile.bt")
         frames = int(bench.shell(f"btunwind profile.bt | /usr/bin/python3 {ROOT}/tests/bench/count_frames.py"))
         ours = bench.measure(["btunwind profile.bt"])[0]
-        for peer in ("libdw", "libunwind"):
-            runs = [bench.shell(f"./peers {peer} {pid} 1000").split() for _ in range(3)]
-            each = sorted(int(nanoseconds) / int(count) for count, nanoseconds in runs)[1]
-            mine = Measure(ours.value * 1e6 / frames, "ns", ours.peak_mib)
-            bench.rows.append(Row("btunwind on a long profile, per frame", mine, peer, Measure(each, "ns"), 5))
+        runs = [bench.shell(f"./peers {pid} 1000").split() for _ in range(3)]
+        each = sorted(int(nanoseconds) / int(count) for count, nanoseconds in runs)[1]
+        mine = Measure(ours.value * 1e6 / frames, "ns", ours.peak_mib)
+        bench.rows.append(Row("btunwind on a long profile, per frame", mine, "libdw", Measure(each, "ns"), 5))
 
 
 def run(bench: Bench) -> None:

@@ -1,7 +1,7 @@
 /*
- * unwind_peers libdw|libunwind PID ROUNDS: stops the process, unwinds each of its threads ROUNDS
- * times, and prints the frames found and the nanoseconds taken. Memory is served from a page cache,
- * so that the libraries, like btunwind, make no system call for it.
+ * unwind_peers PID ROUNDS: stops the process, unwinds each of its threads ROUNDS times with libdw,
+ * and prints the frames found and the nanoseconds taken. Memory is served from a page cache, so
+ * that the library, like btunwind, makes no system call for it.
  */
 #include "base/clock.h"
 #include "base/map.h"
@@ -9,7 +9,6 @@
 
 #include <dirent.h>
 #include <elfutils/libdwfl.h>
-#include <libunwind-ptrace.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -18,7 +17,7 @@
 
 struct stopped_thread {
     pid_t tid;
-    Dwarf_Word registers[UNW_X86_64_RIP + 1]; /* by DWARF number, as both libraries count */
+    Dwarf_Word registers[17]; /* by DWARF number, from rax to rip */
 };
 
 static pid_t process;
@@ -118,48 +117,15 @@ static void walk_with_libdw(long rounds)
     dwfl_end(dwfl);
 }
 
-static int unw_read(UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *value,
-                    UNUSED int write, UNUSED void *context)
-{
-    return read_word(address, value) ? 0 : -UNW_EINVAL;
-}
-
-static int unw_register(UNUSED unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
-                        UNUSED int write, UNUSED void *context)
-{
-    *value = number <= UNW_X86_64_RIP ? current->registers[number] : 0;
-    return 0;
-}
-
-static void walk_with_libunwind(long rounds)
-{
-    unw_accessors_t access = _UPT_accessors;
-    access.access_mem = unw_read;
-    access.access_reg = unw_register;
-    unw_addr_space_t space = unw_create_addr_space(&access, 0);
-    unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
-    void *context = _UPT_create(process);
-    while (rounds-- > 0) {
-        for (current = threads.items; current < threads.items + threads.count; current++) {
-            unw_cursor_t cursor;
-            for (bool more = unw_init_remote(&cursor, space, context) == 0; more;
-                 more = unw_step(&cursor) > 0) {
-                frame_count++;
-            }
-        }
-    }
-}
-
 int main(int argc, char **argv)
 {
-    if (argc != 4) {
+    if (argc != 3) {
         return EXIT_FAILURE;
     }
-    process = (pid_t)strtol(argv[2], NULL, 10);
+    process = (pid_t)strtol(argv[1], NULL, 10);
     stop_threads();
     uint64_t start = monotonic_nanoseconds();
-    (strcmp(argv[1], "libdw") == 0 ? walk_with_libdw
-                                   : walk_with_libunwind)(strtol(argv[3], NULL, 10));
+    walk_with_libdw(strtol(argv[2], NULL, 10));
     printf("%" PRIu64 " %" PRIu64 "\n", frame_count, monotonic_nanoseconds() - start);
     return EXIT_SUCCESS;
 }

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN: each fault is on purpose. */
 #define KEPT __attribute__((noinline))
 
 static volatile int sink;
@@ -174,3 +175,4 @@ int main(int argc, char **argv)
     give_up(argv[1]);
     return 0;
 }
+/* NOLINTEND */
