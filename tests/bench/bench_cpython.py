@@ -14,8 +14,8 @@ PEER = "py-spy dump --native"
 THREADS = "200"
 
 
-def commands(pid: int) -> list[str]:
-    return [f"btstack {pid}", f"{PY_SPY} dump --native --pid {pid}"]
+def commands(pid: int, peer: str = PEER) -> list[str]:
+    return [f"btstack {pid}", f"{PY_SPY.parent}/{peer} --pid {pid}"]
 
 
 def pauses(bench: Bench, python: Path) -> Sequence[Measure]:
@@ -39,13 +39,13 @@ def pauses(bench: Bench, python: Path) -> Sequence[Measure]:
                 for command in commands(target.pid)]
 
 
-def threads(bench: Bench, name: str, python: Path) -> None:
+def threads(bench: Bench, name: str, python: Path, peer: str = PEER) -> None:
     if not (python.exists() and PY_SPY.exists()):
         bench.skipped.append(f"{name} or py-spy is not installed")
         return
     with bench.target(python, "-B", PROGRAMS / "cpython" / "threads.py", THREADS) as pid:
-        ours, theirs = commands(pid)
-        bench.compare(f"{name}, {THREADS} threads", ours, {PEER: theirs}, goal=8)
+        ours, theirs = commands(pid, peer)
+        bench.compare(f"{name}, {THREADS} threads", ours, {peer: theirs}, goal=8)
 
 
 def tasks(bench: Bench, python: Path) -> None:
@@ -64,7 +64,8 @@ def tasks(bench: Bench, python: Path) -> None:
 
 def run(bench: Bench) -> None:
     newer = TOOLS / "python-3.13" / "bin" / "python3"
-    threads(bench, "Debian's stripped Python 3.11", Path("/usr/bin/python3"))
+    # With --native, py-spy fails on this interpreter.
+    threads(bench, "Debian's stripped Python 3.11", Path("/usr/bin/python3"), "py-spy dump")
     threads(bench, "Python 3.13", newer)
     if newer.exists() and PY_SPY.exists():
         mine, peer = pauses(bench, newer)

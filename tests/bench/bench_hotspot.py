@@ -57,6 +57,8 @@ def run(bench: Bench) -> None:
         return
     bench.shell(f"{jdk}/bin/javac -d classes {PROGRAMS}/hotspot/Blocked.java")
     with bench.target(jdk / "bin/java", "-cp", "classes", "Blocked", str(WORKERS)) as pid:
+        # jstack starts a thread in the JVM, whose frames must be in the symbol cache too.
+        bench.shell(f"{jdk}/bin/jstack {pid} && btstack {pid} && btstack {pid}")
         bench.compare("JVM, 200 threads", f"btstack {pid}", {"jstack": f"{jdk}/bin/jstack {pid}"}, goal=10)
         bench.rows.append(Row("JVM, 200 threads: pause", pause_of_ours(bench, pid),
                               "jhsdb jstack", pause_of_jhsdb(jdk, pid), goal=100))
