@@ -26,7 +26,8 @@ const places = new Map();
 function placeOf(frame) {
     const key = `${frame.line}:${frame.column}`;
     if (!places.has(key)) {
-        const token = ts.getTokenAtPosition(source, source.getPositionOfLineAndCharacter(frame.line - 1, frame.column - 1));
+        const position = source.getPositionOfLineAndCharacter(frame.line - 1, frame.column - 1);
+        const token = ts.getTokenAtPosition(source, position);
         const owners = [];
         // A closure is made, and its default values are set, at places inside it.
         for (let node = token; node && owners.length < 2; node = node.parent) {
@@ -35,8 +36,14 @@ function placeOf(frame) {
                 if (node.body && token.pos > node.body.pos && token.end < node.end) break;
             }
         }
+        // An arrow function without braces returns at the place just past its end.
+        const before = ts.getTokenAtPosition(source, Math.max(position - 1, 0));
+        if (ts.findAncestor(before, node => ts.isArrowFunction(node) && node.end === position)) owners.push(null);
         const isCall = ts.isIdentifier(token) && ts.isCallExpression(token.parent) && token.parent.expression === token;
-        places.set(key, {owners, callee: isCall && declared.has(token.text) && !reassigned.has(token.text) ? token.text : null});
+        const callee = isCall && declared.has(token.text) && !reassigned.has(token.text) ? token.text : null;
+        // `for (x of f())` asks the result for its iterator at the place of the call.
+        const iterates = isCall && (ts.isForOfStatement(token.parent.parent) || ts.isSpreadElement(token.parent.parent));
+        places.set(key, {owners, callee, iterates});
     }
     return places.get(key);
 }
@@ -53,12 +60,13 @@ function findFault(frames) {
             counts.unplaced++;
             continue;
         }
-        const {owners, callee} = placeOf(frame);
+        const {owners, callee, iterates} = placeOf(frame);
         const where = `${frame.function} (${frame.tier}) at ${frame.line}:${frame.column}`;
         if (!owners.includes(null) && !owners.includes(frame.function)) return `${where} is in ${owners}`;
         if (i > 0 && callee && !frame.flags?.includes('after-gap')) {
             counts.calls++;
-            if (frames[i - 1].function !== callee) return `${where} calls ${callee}, not ${frames[i - 1].function} (#${i})`;
+            const isIterator = iterates && ['values', 'entries', 'next'].includes(frames[i - 1].function);
+            if (frames[i - 1].function !== callee && !isIterator) return `${where} calls ${callee}, not ${frames[i - 1].function} (#${i})`;
         }
     }
     return null;
