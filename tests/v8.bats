@@ -122,7 +122,8 @@ check_release() {
         start_background "$NODE" "$typescript/lib/tsc.js" --noEmit --allowJs --checkJs --lib es5 input.js
         in_compiler() { btstack "$PID" -t "$PID" -f folded 2>/dev/null | grep -q executeCommandLine; }
         wait_until in_compiler
-        btstack "$PID" -t "$PID" -n "$count" -r 1000 --save samples.bt -f json -o samples.json
+        # A thread that loses the processor gives one stack again and again, which would sway a short run.
+        btstack "$PID" -t "$PID" -n "$count" -r $((count >= 10000 ? 1000 : 200)) --save samples.bt -f json -o samples.json
         stop_target "$PID"
         to_json <samples.bt | cmp - samples.json
         "$NODE" "$SOURCES/check_samples.js" "$typescript" <samples.json >counts.json
