@@ -20,6 +20,11 @@ struct extent {
     uint64_t address, size;
 };
 
+static inline bool extent_holds(struct extent extent, uint64_t address)
+{
+    return address - extent.address < extent.size;
+}
+
 enum memory_status {
     MEMORY_OK,
     MEMORY_UNMAPPED,     /* the target could not have read it either */

@@ -18,6 +18,9 @@ struct interpreter_loop {
         cold; /* the rare paths, which GCC moves away; a stripped file has no name for it */
 };
 
+/* At capture only: the function around `address` by the unwind tables, or nothing. */
+struct extent interpreter_function_at(struct target *target, const struct module *module,
+                                      uint64_t address);
 /* The function that starts at `address`, by the unwind tables. Empty if they do not cover it. */
 struct interpreter_loop interpreter_loop_at(struct target *target, const struct module *module,
                                             uint64_t address);

@@ -8,11 +8,6 @@ enum { LOOP_SIZE_LIMIT = MIB };
 /* x86's conditional jump with a 32-bit distance: 0f 8x. */
 enum { JUMP_ESCAPE = 0x0f, JUMP_OPCODE = 0x80, JUMP_OPCODE_MASK = 0xf0, JUMP_SIZE = 6 };
 
-static bool extent_holds(struct extent extent, uint64_t address)
-{
-    return address - extent.address < extent.size;
-}
-
 static struct extent function_around(struct cfi_lookup *lookup, const struct module *module,
                                      uint64_t address)
 {
@@ -20,6 +15,15 @@ static struct extent function_around(struct cfi_lookup *lookup, const struct mod
     return cfi_lookup_find(lookup, module, address, &program) == CFI_FOUND
                ? (struct extent){program.start, program.end - program.start}
                : (struct extent){0};
+}
+
+struct extent interpreter_function_at(struct target *target, const struct module *module,
+                                      uint64_t address)
+{
+    struct target unrecorded = *target;
+    unrecorded.memory = target->unrecorded;
+    CLEANUP(cfi_lookup_deinit) struct cfi_lookup lookup = {.target = &unrecorded};
+    return function_around(&lookup, module, address);
 }
 
 /*

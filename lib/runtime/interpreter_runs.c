@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "runtime/native.h"
-#include "unwind/cfi_lookup.h"
 
 struct runs runs_begin(const struct stack *stack, struct description *description,
                        const struct interpreter_loop *loop, uint64_t also)
@@ -65,18 +64,6 @@ bool runs_place(struct runs *runs, const struct module *module)
                                       : stack->count;
     }
     return spare_calls <= 1 && spare_runs <= 1;
-}
-
-struct extent interpreter_function_at(struct target *target, const struct module *module,
-                                      uint64_t address)
-{
-    struct target unrecorded = *target;
-    unrecorded.memory = target->unrecorded;
-    CLEANUP(cfi_lookup_deinit) struct cfi_lookup lookup = {.target = &unrecorded};
-    struct cfi_program program;
-    return cfi_lookup_find(&lookup, module, address, &program) == CFI_FOUND
-               ? (struct extent){program.start, program.end - program.start}
-               : (struct extent){0};
 }
 
 uint64_t interpreter_variable(struct target *target, const struct module *module, const char *name)

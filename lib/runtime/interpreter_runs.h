@@ -31,9 +31,6 @@ struct managed_frame *runs_add(struct runs *runs, size_t run, const char *kind);
  */
 bool runs_place(struct runs *runs, const struct module *module);
 
-/* At capture only: the function around `address` by the unwind tables, or nothing. */
-struct extent interpreter_function_at(struct target *target, const struct module *module,
-                                      uint64_t address);
 /* An exported variable. An executable that refers to a library's holds the copy that is in use. */
 uint64_t interpreter_variable(struct target *target, const struct module *module, const char *name);
 /* False, with the reason, for a machine that the built-in offsets were not taken on. */

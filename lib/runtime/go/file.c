@@ -21,7 +21,7 @@ static enum memory_status read_file(struct memory *memory, uint64_t address, voi
     struct go_file *file = CONTAINER_OF(memory, struct go_file, memory);
     memory->window_address = align_down(address, MEMORY_PAGE_SIZE);
     memory->window = object_bytes_at(file->object, memory->window_address);
-    if (file->relocated && address - file->data.address < file->data.size) {
+    if (file->relocated && extent_holds(file->data, address)) {
         memory->window_address = file->data.address;
         memory->window = (struct bytes){file->relocated, file->data.size};
     } else if (memory->window.size <= address - memory->window_address) {

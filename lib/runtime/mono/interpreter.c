@@ -139,7 +139,7 @@ static void find_in_array(struct frame_walk *walk, const struct mono_thread *thr
 static bool is_in_loop(struct mono *mono, const struct frame *frame)
 {
     uint64_t address = frame_lookup_address(frame);
-    if (address - mono->interpreter_loop.address < mono->interpreter_loop.size) {
+    if (extent_holds(mono->interpreter_loop, address)) {
         return true;
     }
     const struct module *runtime = mono->build.module;

@@ -85,7 +85,7 @@ static struct extent stack_of(const struct mono *mono, uint64_t object)
 /* A thread that was not stopped has no thread pointer, and is known by its stack. */
 static bool runs_on(const struct mono *mono, const struct thread *thread, struct extent stack)
 {
-    return registers_get(&thread->registers, mono->target->arch->sp) - stack.address < stack.size;
+    return extent_holds(stack, registers_get(&thread->registers, mono->target->arch->sp));
 }
 
 static uint64_t find_object(struct mono *mono, const struct thread *thread)

@@ -24,7 +24,7 @@ static uint64_t forwarding_address(const struct hotspot *vm, uint64_t object)
         return 0;
     }
     struct extent heap = heap_extent(vm);
-    return mark - heap.address < heap.size ? align_down(mark, WORD) : 0;
+    return extent_holds(heap, mark) ? align_down(mark, WORD) : 0;
 }
 
 /* gc/shenandoah/shenandoahHeapRegion.hpp, JDK 17 to 25: its region is in the collection set. */

@@ -48,7 +48,7 @@ bool hotspot_in_code_cache(const struct hotspot *vm, uint64_t address);
 
 static inline bool hotspot_in_interpreter(const struct hotspot *vm, uint64_t address)
 {
-    return address - vm->globals.interpreter.address < vm->globals.interpreter.size;
+    return extent_holds(vm->globals.interpreter, address);
 }
 
 /* NULL unless `pc` is in the code of a live blob. */
