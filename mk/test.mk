@@ -5,6 +5,9 @@ FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 TESTS ?= tests
 BTKIT_TOOLS ?= $(HOME)/.cache/btkit-test-tools
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+# Up to GCC 13 and LLVM 16, the leak check can crash on a loaded library's thread-local storage,
+# whose bounds it guesses from the address: https://github.com/google/sanitizers/issues/1322
+test-sanitized fuzz: export ASAN_OPTIONS := intercept_tls_get_addr=0
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?= $(notdir $(FUZZERS))
 

@@ -22,7 +22,7 @@ setup() {
     ulimit -s 1024
     unset RUST_BACKTRACE
     # A sanitized btsnap would otherwise forbid its command to dump core.
-    export ASAN_OPTIONS=disable_coredump=0
+    export ASAN_OPTIONS=${ASAN_OPTIONS:-}:disable_coredump=0
 }
 
 # crash COMMAND...: writes crash.bt and crash.json; its output is in out and err. Where cores are
