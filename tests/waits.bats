@@ -56,6 +56,28 @@ assert_scene() {
     assert_scene 5
 }
 
+@test "waits: a process's own pipe is sought only in its descendants, after a stop too" {
+    require strace
+    start_scene own_pipes
+    kill -STOP "$PID"
+    wait_until grep -q '^State:.T' "/proc/$PID/status"
+    kill -CONT "$PID"
+    wait_until is_quiet "$PID"
+    ASAN_OPTIONS=detect_leaks=0 strace -f -o calls -e trace=openat btsnap -p "$PID" -o traced.bt
+    assert grep -q "\"/proc/$(pgrep -P "$PID")/fd\"" calls
+    refute grep -q "\"/proc/$$/fd\"" calls
+    assert_scene 2
+}
+
+@test "waits: a pipe whose ends were both inherited shows the parent that can write" {
+    for way in fork exec; do
+        start_scene inherited_pipe "$way"
+        assert_equal "$(grep -c '^expect' target.out)" 1
+        assert_equal "$(btstack -f json "$(pgrep -P "$PID")" | mistakes)" ""
+        teardown
+    done
+}
+
 @test "waits: select, poll and epoll get a summary" {
     start_scene polls
     assert_scene 4

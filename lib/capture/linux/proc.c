@@ -24,7 +24,8 @@ enum {
     STAT_PROCESSOR = 39,
 };
 
-enum { FLAG_KERNEL_THREAD = 0x00200000 };
+/* PF_FORKNOEXEC and PF_KTHREAD, in linux/sched.h. */
+enum { FLAG_ONLY_FORKED = 0x40, FLAG_KERNEL_THREAD = 0x00200000 };
 
 /* Returns how many numbers there were. */
 static size_t parse_numbers(const char *text, int base, uint64_t *numbers, size_t capacity)
@@ -59,6 +60,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
     *stat = (struct proc_stat){
         .state = close[2],
         .kernel_thread = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD,
+        .only_forked = fields[STAT_FLAGS] & FLAG_ONLY_FORKED,
         .parent = (pid_t)fields[STAT_PARENT],
         .processor = (unsigned)fields[STAT_PROCESSOR],
         .child_faults = fields[STAT_CHILD_MINOR_FAULTS],

@@ -13,6 +13,7 @@ struct proc_stat {
     char name[PROC_NAME_SIZE];
     char state;
     bool kernel_thread;
+    bool only_forked; /* it has not called exec since */
     pid_t parent;
     unsigned processor; /* where it last ran */
     uint64_t faults, user_ticks, system_ticks, thread_count, start_time, virtual_size;

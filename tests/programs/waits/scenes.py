@@ -115,6 +115,39 @@ def pipes():
     block(lambda: os.read(terminal, 1), kind="file", operation="read", path=os.ttyname(terminal))
 
 
+def own_pipes():
+    """Each has its write end in this process too."""
+    alone = os.pipe()[0]
+    block(lambda: os.read(alone, 1), kind="pipe", owner_pid=os.getpid())
+    shared, writer = os.pipe()
+    # The child closes its copy, so only the grandchild shares it.
+    shell = subprocess.Popen(["bash", "-c", f"sleep 1000 & exec {writer}>&-; echo $!; wait"],
+                             pass_fds=[writer], stdout=subprocess.PIPE)
+    KEPT.append(shell)
+    writers = {os.getpid(): "python3", int(shell.stdout.readline()): "sleep"}
+    block(lambda: os.read(shared, 1), kind="pipe",
+          processes=[{"pid": pid, "command": writers[pid]} for pid in sorted(writers)])
+    # A stop turns this into restart_syscall.
+    say("ready")
+    select.poll().poll(1e6)
+
+
+def inherited_pipe(way):
+    """A child has both ends, and its parent has the write end."""
+    ends = os.pipe()
+    if way == "exec":
+        subprocess.Popen([sys.executable, __file__, "read_inherited", str(ends[0])], pass_fds=ends).wait()
+    elif os.fork() == 0:
+        read_inherited(ends[0])
+    else:
+        os.wait()
+
+
+def read_inherited(reader):
+    block(lambda: os.read(int(reader), 1), kind="pipe",
+          processes=[{"pid": pid, "command": "python3"} for pid in sorted([os.getppid(), os.getpid()])])
+
+
 def polls():
     own = os.pipe()[0]
     block(lambda: os.read(own, 1), kind="pipe", owner_pid=os.getpid())

@@ -1,30 +1,59 @@
-/* The children that can end a wait4 or a waitid. */
+/* A process's descendants, and the children that can end a wait4 or a waitid. */
 #include "base/file.h"
 #include "capture/linux/waits/reader.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+
+/* Processes can fork as fast as they are listed. */
+enum { PARENT_LIMIT = 64 * 1024 };
 
 /* waitid's idtype, from linux/wait.h. */
 enum child_selector { SELECT_ALL, SELECT_PID, SELECT_GROUP, SELECT_PIDFD };
 
 /* Each thread has children of its own, and may wait for those of the others. */
-const struct pid_list *wait_reader_children(struct wait_reader *reader)
+static void add_children(int tasks, const struct pid_list *tids, struct pid_list *children)
 {
-    const struct process *process = reader->process;
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    for (size_t index = 0; !reader->children_listed && index < process->listing.count; index++) {
+    for (size_t index = 0; index < tids->count; index++) {
         char path[PROC_PATH_SIZE];
-        snprintf(path, sizeof(path), "%d/children", process->listing.items[index]);
-        if (!file_read_at(process->folder.directory, path, &text)) {
+        snprintf(path, sizeof(path), "%d/children", tids->items[index]);
+        if (!file_read_at(tasks, path, &text)) {
             continue;
         }
         char *rest = without_const(buffer_string(&text));
         for (pid_t pid; (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
-            VECTOR_PUSH(&reader->children, pid);
+            VECTOR_PUSH(children, pid);
         }
     }
-    reader->children_listed = true;
+}
+
+const struct pid_list *wait_reader_children(struct wait_reader *reader)
+{
+    if (!reader->children_listed) {
+        reader->children_listed = true;
+        add_children(reader->process->folder.directory, &reader->process->listing,
+                     &reader->children);
+    }
     return &reader->children;
+}
+
+void wait_reader_descendants(struct wait_reader *reader, struct pid_list *descendants)
+{
+    const struct pid_list *children = wait_reader_children(reader);
+    for (size_t index = 0; index < children->count; index++) {
+        VECTOR_PUSH(descendants, children->items[index]);
+    }
+    struct pid_list tids = {0};
+    for (size_t index = 0; index < min_u64(descendants->count, PARENT_LIMIT); index++) {
+        char path[PROC_PATH_SIZE];
+        snprintf(path, sizeof(path), "/proc/%d/task", descendants->items[index]);
+        AUTO_CLOSE int tasks = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (proc_list(tasks, &tids)) {
+            add_children(tasks, &tids, descendants);
+        }
+    }
+    VECTOR_DEINIT(&tids);
 }
 
 /* A line such as NSpid has an id for each level of pid namespace, outermost first. */

@@ -105,46 +105,102 @@ static uint64_t outside_signals(void)
     return signals;
 }
 
-/* Many programs wake a thread through a pipe of their own. That is not worth a search. */
-static bool is_wake_up_pipe(struct wait_reader *reader, const struct wait_file *file)
+static bool can_write_to(struct wait_reader *reader, const struct wait_file *file)
 {
-    if (!reader->has_free_thread || reader->survey->capture || file->descriptor->path) {
-        return false;
+    /* pipe() mostly gives two numbers in a row, which spares listing a server's many sockets. */
+    struct open_file next = {.pid = reader->process->reader, .fd = file->descriptor->fd + 1};
+    char link[PROC_PATH_SIZE];
+    struct file_identity identity;
+    snprintf(link, sizeof(link), "/proc/%d/fd/%d", next.pid, next.fd);
+    struct open_file_span ends = {&next, 1};
+    if (file_identity_read(AT_FDCWD, link, &identity) && identity.inode == file->identity.inode) {
+        next.device = identity.device;
+    } else {
+        open_files_add(&reader->survey->files, next.pid);
+        ends = open_files_find_listed(&reader->survey->files, file->identity.inode);
     }
-    struct open_file_span ends = open_files_find(&reader->own_files, file->identity.inode);
-    for (size_t index = 0; index < ends.count; index++) {
-        if (ends.items[index].device == file->identity.device &&
-            open_file_allows(&ends.items[index], S_IWUSR)) {
-            return wait_reader_children(reader)->count == 0;
+    for (struct open_file *end = ends.items; end < ends.items + ends.count; end++) {
+        if (end->pid == next.pid && end->device == file->identity.device &&
+            open_file_allows(end, S_IWUSR)) {
+            return true;
         }
     }
     return false;
 }
 
-static void add_pipe_ends(struct wait_reader *reader, const struct wait_file *file, bool reads,
-                          struct wait_info *wait)
+/*
+ * Many programs wake a thread through a pipe of their own. One that is closed on exec, in a process
+ * that has called exec, was not inherited, so the rest of the machine need not be searched for it.
+ */
+static bool is_wake_up_pipe(struct wait_reader *reader, const struct wait_file *file)
 {
-    if (reads && is_wake_up_pipe(reader, file)) {
-        wait_reader_add_process(reader, wait, reader->process->pid);
+    if (!reader->has_free_thread || reader->process->stat.only_forked || file->descriptor->path) {
+        return false;
+    }
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    const char *info = wait_reader_fdinfo(reader, file->descriptor->fd, &text);
+    return (proc_status_number(info, "flags", 8) & O_CLOEXEC) && can_write_to(reader, file);
+}
+
+/* The process's descendants, and the others that are taken with it. */
+static void list_relatives(struct wait_reader *reader)
+{
+    struct wait_survey *survey = reader->survey;
+    if (reader->relatives_listed || survey->files.has_all) {
         return;
     }
-    struct open_files *files = &reader->survey->files;
-    struct open_file_span holders = open_files_find(files, file->identity.inode);
-    bool holds_both_ends = false;
+    reader->relatives_listed = true;
+    struct pid_list pids = {0};
+    wait_reader_descendants(reader, &pids);
+    for (size_t index = 0; index < pids.count; index++) {
+        open_files_add(&survey->files, pids.items[index]);
+    }
+    for (size_t index = 0; index < survey->pids.count; index++) {
+        open_files_add(&survey->files, survey->pids.items[index]);
+    }
+    VECTOR_DEINIT(&pids);
+}
+
+/* Returns whether the waiting process is one of them. */
+static bool add_holders(struct wait_reader *reader, const struct wait_file *file,
+                        struct open_file_span holders, mode_t access, struct wait_info *wait)
+{
+    bool is_among_them = false;
     for (struct open_file *holder = holders.items; holder < holders.items + holders.count;
          holder++) {
-        if (holder->device == file->identity.device &&
-            open_file_allows(holder, reads ? S_IWUSR : S_IRUSR)) {
-            holds_both_ends |= holder->pid == reader->process->pid;
+        if (holder->device == file->identity.device && open_file_allows(holder, access)) {
+            is_among_them |= holder->pid == reader->process->pid;
             if (!wait_reader_add_process(reader, wait, holder->pid)) {
-                return;
+                break;
             }
         }
     }
+    return is_among_them;
+}
+
+static void add_pipe_ends(struct wait_reader *reader, const struct wait_file *file, bool reads,
+                          struct wait_info *wait)
+{
+    struct open_files *files = &reader->survey->files;
+    uint64_t inode = file->identity.inode;
+    if (reads && is_wake_up_pipe(reader, file)) {
+        list_relatives(reader);
+        if (open_files_find_listed(files, inode).count > 0) {
+            open_files_add(files, reader->process->pid);
+        }
+        if (!add_holders(reader, file, open_files_find_listed(files, inode), S_IWUSR, wait)) {
+            wait_reader_add_process(reader, wait, reader->process->pid);
+        }
+        return;
+    }
+    struct open_file_span holders = open_files_find(files, inode);
+    wait->unproved = false;
+    bool holds_both_ends = add_holders(reader, file, holders, reads ? S_IWUSR : S_IRUSR, wait);
     /* Anyone may open a named pipe, and a signal handler may write to its process's own. */
-    wait->unproved = file->descriptor->path || (geteuid() && file->identity.owner != geteuid()) ||
-                     (reads && holds_both_ends && wait_reader_catches(reader, outside_signals())) ||
-                     open_files_may_hide(files, holders);
+    wait->unproved |=
+        file->descriptor->path || (geteuid() && file->identity.owner != geteuid()) ||
+        (reads && holds_both_ends && wait_reader_catches(reader, outside_signals())) ||
+        open_files_may_hide(files, holders);
 }
 
 struct wait_info wait_for_descriptor(struct wait_reader *reader, int fd, const char *operation)

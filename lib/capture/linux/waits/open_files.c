@@ -30,11 +30,17 @@ bool file_identity_read(int directory, const char *link, struct file_identity *i
     return true;
 }
 
-static void list_process(struct open_files *files, int proc, pid_t pid)
+void open_files_add(struct open_files *files, pid_t pid)
 {
+    void **listed = map_slot(&files->listed, (uint64_t)pid);
+    if (*listed || files->has_all) {
+        return;
+    }
+    *listed = files;
+    files->is_sorted = false;
     char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "%d/fd", pid);
-    AUTO_CLOSE int directory = openat(proc, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     size_t before = files->files.count;
     _Alignas(struct directory_entry) char entries[16 * KIB];
     for (ssize_t size; (size = directory_read(directory, entries, sizeof(entries))) > 0;) {
@@ -58,29 +64,42 @@ static void list_all(struct open_files *files)
 {
     AUTO_CLOSE int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct pid_list pids = {0};
-    if (files->only) {
-        VECTOR_PUSH(&pids, files->only);
-    } else {
-        proc_list(proc, &pids);
-    }
-    VECTOR_RESERVE(&files->files, 0);
+    proc_list(proc, &pids);
     for (size_t index = 0; index < pids.count; index++) {
-        list_process(files, proc, pids.items[index]);
+        open_files_add(files, pids.items[index]);
     }
-    VECTOR_SORT_BY_KEY(&files->files);
     VECTOR_DEINIT(&pids);
-    files->listed = true;
+    files->has_all = true;
 }
 
-struct open_file_span open_files_find(struct open_files *files, uint64_t inode)
+static int compare_files(const void *first, const void *second)
 {
-    if (!files->listed) {
-        list_all(files);
+    const struct open_file *left = first;
+    const struct open_file *right = second;
+    return left->inode != right->inode ? (left->inode < right->inode ? -1 : 1)
+           : left->pid != right->pid   ? left->pid - right->pid
+                                       : left->fd - right->fd;
+}
+
+struct open_file_span open_files_find_listed(struct open_files *files, uint64_t inode)
+{
+    if (!files->is_sorted) {
+        VECTOR_RESERVE(&files->files, 0);
+        VECTOR_SORT(&files->files, compare_files);
+        files->is_sorted = true;
     }
     struct open_file *items = files->files.items;
     size_t end = count_at_or_below(items, files->files.count, sizeof(*items), inode);
     size_t start = inode == 0 ? end : count_at_or_below(items, end, sizeof(*items), inode - 1);
     return (struct open_file_span){items + start, end - start};
+}
+
+struct open_file_span open_files_find(struct open_files *files, uint64_t inode)
+{
+    if (!files->has_all) {
+        list_all(files);
+    }
+    return open_files_find_listed(files, inode);
 }
 
 bool open_file_allows(struct open_file *file, mode_t access)
@@ -137,6 +156,7 @@ void open_files_deinit(struct open_files *files)
 {
     VECTOR_DEINIT(&files->files);
     VECTOR_DEINIT(&files->unseen);
+    map_deinit(&files->listed);
     map_deinit(&files->ancestors_of_hidden);
     arena_deinit(&files->arena);
 }

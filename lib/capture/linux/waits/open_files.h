@@ -1,6 +1,6 @@
 /*
- * Which processes have a file, pipe or socket open. The kernel has no such index, so the first
- * question lists every descriptor on the machine, once. Zero is a valid empty value.
+ * Which processes have a file, pipe or socket open. The kernel has no such index, so this lists
+ * their descriptors, once each. Zero is a valid empty value.
  */
 #pragma once
 
@@ -25,8 +25,8 @@ struct open_file {
 };
 
 struct open_files {
-    pid_t only; /* set it to list just one process */
-    bool listed;
+    struct map listed; /* by pid */
+    bool has_all, is_sorted;
     VECTOR(struct open_file) files; /* by inode, then by process */
     struct pid_list unseen;         /* processes that showed no descriptors */
     struct map ancestors_of_hidden;
@@ -41,7 +41,11 @@ struct open_file_span {
 /* Of what a link in /proc/PID/fd leads to. Never asks a file server, which may be what hangs. */
 bool file_identity_read(int directory, const char *link, struct file_identity *identity);
 
-/* Those with the inode number, on any device. */
+/* Lists one process, unless it is listed. This and open_files_find outdate earlier spans. */
+void open_files_add(struct open_files *files, pid_t pid);
+/* Those with the inode number, on any device, in the processes that are listed so far. */
+struct open_file_span open_files_find_listed(struct open_files *files, uint64_t inode);
+/* The same in every process on the machine. */
 struct open_file_span open_files_find(struct open_files *files, uint64_t inode);
 /* `access` is S_IRUSR or S_IWUSR. */
 bool open_file_allows(struct open_file *file, mode_t access);

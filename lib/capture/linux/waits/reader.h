@@ -33,8 +33,7 @@ struct wait_reader {
     VECTOR(const struct wait_info *) waits; /* for each of those */
     struct buffer status;                   /* /proc/PID/status, once needed */
     struct pid_list children;               /* once needed */
-    bool children_listed;
-    struct open_files own_files;
+    bool children_listed, relatives_listed;
     bool has_free_thread; /* one that runs, or will by itself */
 };
 
@@ -56,6 +55,8 @@ bool wait_reader_add_process(struct wait_reader *reader, struct wait_info *wait,
 const char *wait_reader_fdinfo(const struct wait_reader *reader, int fd, struct buffer *text);
 
 const struct pid_list *wait_reader_children(struct wait_reader *reader);
+/* Appends them, and theirs, to an empty list. */
+void wait_reader_descendants(struct wait_reader *reader, struct pid_list *descendants);
 
 /* An open file of the process. */
 struct wait_file {

@@ -198,7 +198,9 @@ static void read_command_line(struct process *process)
 
 static bool has_free_thread(const struct snapshot *snapshot)
 {
-    static const char *const parts[] = {"sleep", "poll", "select", "pause", "accept", "sig"};
+    /* After any stop, a sleep, a poll or a wait with a time limit goes on as restart_syscall. */
+    static const char *const parts[] = {"sleep",  "poll", "select", "pause",
+                                        "accept", "sig",  "restart"};
     for (size_t index = 0; index < snapshot->threads.count; index++) {
         const struct thread *thread = &snapshot->threads.items[index];
         for (size_t part = 0; part < COUNT_OF(parts); part++) {
@@ -223,7 +225,6 @@ void waits_find(struct process *process)
     CLEANUP(wait_survey_deinit) struct wait_survey own = {0};
     struct wait_reader reader = {
         .process = process, .survey = run->waits ? run->waits : &own, .arena = &snapshot->arena};
-    reader.own_files.only = process->reader;
     reader.has_free_thread = has_free_thread(snapshot);
     snapshot->capture = reader.survey->capture;
     uint64_t deadline = 0;
@@ -246,5 +247,4 @@ void waits_find(struct process *process)
     VECTOR_DEINIT(&reader.waits);
     VECTOR_DEINIT(&reader.children);
     buffer_deinit(&reader.status);
-    open_files_deinit(&reader.own_files);
 }
