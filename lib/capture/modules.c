@@ -173,6 +173,10 @@ static bool describe_image(struct capture *capture, size_t first,
     struct memory *memory = &capture->recorder.unrecorded;
     const struct mappings *mappings = &snapshot->mappings;
     const struct mapping *start = &mappings->items[first];
+    /* A JIT has many mappings that might be images. None of those is worth a page in the cache. */
+    if (elf_image_program_header_offset(capture->recorder.source, start->start) == 0) {
+        return false;
+    }
     module->moved_headers = find_moved_headers(memory, mappings, first, auxiliary);
     if (!elf_image_describe(memory, start->start, &snapshot->arena, module)) {
         return false;

@@ -61,6 +61,22 @@ static bool take_version(struct bytes data, struct buffer *value)
     return true;
 }
 
+/* The buffer is small and used again, since faulting in a large one takes longer than the search.
+ */
+static bool search_version(struct memory *memory, struct extent data, struct buffer *value)
+{
+    uint8_t part[4 * MEMORY_PAGE_SIZE];
+    for (uint64_t done = 0; done < data.size; done += sizeof(part) - MEMORY_PAGE_SIZE) {
+        size_t size = memory_read_prefix(memory, data.address + done, part,
+                                         min_u64(data.size - done, sizeof(part)));
+        const uint8_t *mark = memmem(part, size, VERSION_MARK, strlen(VERSION_MARK));
+        if (mark && mark < part + sizeof(part) - MEMORY_PAGE_SIZE) {
+            return take_version((struct bytes){mark, (size_t)(part + size - mark)}, value);
+        }
+    }
+    return false;
+}
+
 /* The text is in the library's initialized data. A small dump may have it only in the file. */
 static void find_version(struct target *target, const struct module *module, UNUSED void *context,
                          struct buffer *value)
@@ -68,14 +84,10 @@ static void find_version(struct target *target, const struct module *module, UNU
     const struct mappings *mappings = &target->snapshot->mappings;
     for (size_t i = 0; i < mappings->count; i++) {
         const struct mapping *mapping = &mappings->items[i];
+        struct extent data = {mapping->start, min_u64(mapping->end - mapping->start, SEARCH_LIMIT)};
         if (mapping->start >= module->start && mapping->start < module->end && mapping->path &&
-            (mapping->flags & MAPPING_WRITE)) {
-            size_t size = min_u64(mapping->end - mapping->start, SEARCH_LIMIT);
-            AUTO_FREE uint8_t *data = allocate_bulk(size);
-            size = memory_read_prefix(target->source, mapping->start, data, size);
-            if (take_version((struct bytes){data, size}, value)) {
-                return;
-            }
+            (mapping->flags & MAPPING_WRITE) && search_version(target->source, data, value)) {
+            return;
         }
     }
     struct object *object = target_open_module(target, module);

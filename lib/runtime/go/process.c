@@ -66,7 +66,7 @@ static struct extent data_of(struct target *target, const struct module *module)
 static void find_release(struct target *target, const struct module *module, UNUSED void *context,
                          struct buffer *value)
 {
-    unsigned release = go_find_release(target->unrecorded, data_of(target, module));
+    unsigned release = go_find_release(target->source, data_of(target, module));
     if (release) {
         fact_append_u64(value, release);
     }

@@ -88,17 +88,22 @@ static unsigned release_at(struct memory *memory, uint64_t header)
 /* Both searches run backwards: what comes first may be megabytes of relocated constants. */
 unsigned go_find_release(struct memory *memory, struct extent data)
 {
-    uint64_t end = align_down(data.address + data.size, BUILD_ALIGNMENT);
-    for (uint64_t at = end; at > data.address && at - data.address >= BUILD_ALIGNMENT;) {
-        at -= BUILD_ALIGNMENT;
-        char found[sizeof(build_magic) - 1];
-        if (!memory_read(memory, at, found, sizeof(found))) {
+    uint8_t page[MEMORY_PAGE_SIZE];
+    uint64_t first = align_up(data.address, BUILD_ALIGNMENT);
+    for (uint64_t end = align_down(data.address + data.size, BUILD_ALIGNMENT); end > first;) {
+        uint64_t start = max_u64(first, align_down(end - 1, MEMORY_PAGE_SIZE));
+        if (!memory_read(memory, start, page, end - start)) {
             return 0;
         }
-        /* A program that reads Go's build information has the bare magic among its variables. */
-        if (memcmp(found, build_magic, sizeof(found)) == 0 &&
-            peek_unsigned(memory, at + BUILD_WORD_SIZE, 1) == memory->encoding.word_size) {
-            return release_at(memory, at);
+        while (end > start) {
+            end -= BUILD_ALIGNMENT;
+            const uint8_t *header = page + (end - start);
+            /* A program that reads Go's build information has the bare magic among its variables.
+             */
+            if (memcmp(header, build_magic, sizeof(build_magic) - 1) == 0 &&
+                header[BUILD_WORD_SIZE] == memory->encoding.word_size) {
+                return release_at(memory, end);
+            }
         }
     }
     return 0;
