@@ -60,6 +60,12 @@ struct float_registers {
     uint8_t (*slot_with_saved)(uint64_t number);
 };
 
+/* A conditional jump that reaches anywhere in a module: two bytes, then a distance from its end. */
+struct far_branch {
+    uint8_t opcode[2], mask[2];
+    uint8_t distance_size;
+};
+
 struct arch {
     const char *name;
     const struct arch *variant; /* the next table of the same file: another width or byte order */
@@ -101,6 +107,8 @@ struct arch {
     bool (*is_fiber_root)(struct memory *memory, uint64_t address);
     /* Optional. Removes a signature from a return address; `mask` is zero when unknown. */
     uint64_t (*strip_return_address)(uint64_t address, uint64_t mask);
+    /* Optional, where GCC moves a function's rare paths away: how the function jumps to them. */
+    struct far_branch far_branch;
     const struct arch_faults *faults; /* optional: see arch/faults.h */
 };
 

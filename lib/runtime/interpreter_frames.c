@@ -5,9 +5,6 @@
 
 enum { LOOP_SIZE_LIMIT = MIB };
 
-/* x86's conditional jump with a 32-bit distance: 0f 8x. */
-enum { JUMP_ESCAPE = 0x0f, JUMP_OPCODE = 0x80, JUMP_OPCODE_MASK = 0xf0, JUMP_SIZE = 6 };
-
 static struct extent function_around(struct cfi_lookup *lookup, const struct module *module,
                                      uint64_t address)
 {
@@ -28,21 +25,31 @@ struct extent interpreter_function_at(struct target *target, const struct module
 
 /*
  * Conditional jumps leave a function only for its cold part. Other bytes can look like such a jump,
- * so the part counts only if most of them lead there. GCC splits functions on x86 alone.
+ * so the part counts only if most of them lead there.
  */
 static struct extent find_cold_part(struct cfi_lookup *lookup, const struct module *module,
                                     struct extent body)
 {
+    const struct arch *arch = lookup->target->arch;
+    const struct far_branch jump = arch->far_branch;
+    size_t jump_size = sizeof(jump.opcode) + jump.distance_size;
+    if (jump.distance_size == 0) {
+        return (struct extent){0};
+    }
     CLEANUP(arena_deinit) struct arena arena = {0};
     struct bytes code = memory_copy(lookup->target->memory, &arena, body.address,
                                     min_u64(body.size, LOOP_SIZE_LIMIT));
     VECTOR(uint64_t) targets = {0};
-    for (size_t i = 0; i + JUMP_SIZE <= code.size; i++) {
-        if (code.data[i] != JUMP_ESCAPE || (code.data[i + 1] & JUMP_OPCODE_MASK) != JUMP_OPCODE) {
+    for (size_t i = 0; i + jump_size <= code.size; i++) {
+        if ((code.data[i] & jump.mask[0]) != jump.opcode[0] ||
+            (code.data[i + 1] & jump.mask[1]) != jump.opcode[1]) {
             continue;
         }
-        int64_t distance = sign_extend(decode_unsigned(code.data + i + 2, 4, false), 32);
-        uint64_t address = body.address + i + JUMP_SIZE + (uint64_t)distance;
+        int64_t distance =
+            sign_extend(decode_unsigned(code.data + i + sizeof(jump.opcode), jump.distance_size,
+                                        arch->encoding.big_endian),
+                        8 * jump.distance_size);
+        uint64_t address = body.address + i + jump_size + (uint64_t)distance;
         if (!extent_holds(body, address) && address >= module->start && address < module->end) {
             VECTOR_PUSH(&targets, address);
         }
@@ -69,9 +76,7 @@ static void find_loop(struct target *target, const struct module *module, void *
     unrecorded.memory = target->unrecorded;
     CLEANUP(cfi_lookup_deinit) struct cfi_lookup lookup = {.target = &unrecorded};
     struct extent body = function_around(&lookup, module, *(const uint64_t *)address);
-    struct extent cold = strcmp(target->arch->name, "x86_64") == 0
-                             ? find_cold_part(&lookup, module, body)
-                             : (struct extent){0};
+    struct extent cold = find_cold_part(&lookup, module, body);
     fact_append_u64(value, body.address);
     fact_append_u64(value, body.size);
     fact_append_u64(value, cold.address);

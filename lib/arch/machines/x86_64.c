@@ -254,6 +254,7 @@ const struct arch arch_x86_64 = {
     .minidump_context = {120, slot_of_minidump_word},
     .stubs = &stubs_x86_64,
     .faults = &faults,
+    .far_branch = {.opcode = {0x0f, 0x80}, .mask = {0xff, 0xf0}, .distance_size = 4},
     .step_signal = step_signal,
     .saved_vector_registers = saved_vector_registers,
     .instruction_set = x86_instruction_set_64,
