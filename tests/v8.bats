@@ -2,6 +2,7 @@
 # JavaScript and WebAssembly frames, against V8's own traces.
 
 load helpers/common
+load helpers/arch
 load helpers/btstack
 
 SOURCES=$PROGRAMS/v8
@@ -29,27 +30,39 @@ assert_scenes_agree() {
     assert_line 'invalidated outer turbofan'
     assert_line 'deoptimized caller interpreted'
     assert_line 'wasm helper wasm'
-    if grep -q '"scene":"maglev"' target.out; then
-        assert_line 'maglev inner maglev inlined'
-        assert_line 'maglevInvalidated outer maglev'
-    fi
 }
 
-# check_release RELEASE: live, and so from a stream.
-check_release() {
-    use_node "$1"
-    start_target "$NODE" "${SCENES[@]}"
+# check_scenes COMMAND...: from a saved stream, live, and from a core.
+check_scenes() {
+    allow_cores
+    start_target "$@" "${SCENES[@]}"
     wait_until all_scenes_block
     assert_scenes_agree scenes.json
     run -1 grep -c -e ECRUOS-TERCES -e 'function warmUp' scenes.bt
     assert_equals_pipeline "$PID" -- -f json
+    dump_kernel_core "$PID"
+    btstack "$CORE" -f json >core.json
+    rm "$CORE"
+    assert_scenes_agree core.json
+}
+
+check_release() {
+    use_node "$1"
+    check_scenes "$NODE"
+}
+
+check_release_with_maglev() {
+    check_release "$1"
+    assert_line 'maglev inner maglev inlined'
+    assert_line 'maglevInvalidated outer maglev'
 }
 
 @test "v8: Node.js 18" { check_release 18; }
 @test "v8: Node.js 20" { check_release 20; }
+@test "v8: Node.js 22.8" { check_release_with_maglev 22.8; }
 @test "v8: Node.js 22" { check_release 22; }
-@test "v8: Node.js 24" { check_release 24; }
-@test "v8: Node.js 26" { check_release 26; }
+@test "v8: Node.js 24" { check_release_with_maglev 24; }
+@test "v8: Node.js 26" { check_release_with_maglev 26; }
 
 @test "v8: Debian's stripped Node.js" {
     local root=$BTKIT_TOOLS/node-debian
@@ -57,23 +70,58 @@ check_release() {
     unshare --map-root-user --mount true || skip "user namespaces are not permitted"
     # It reads some of its own scripts from /usr/share.
     # shellcheck disable=SC2016
-    start_target unshare --map-root-user --mount env LD_LIBRARY_PATH="$root/usr/lib/x86_64-linux-gnu" \
-        sh -c 'mount --bind "$0/usr/share" /usr/share && exec "$0/usr/bin/node" "$@"' "$root" "${SCENES[@]}"
-    wait_until all_scenes_block
-    assert_scenes_agree scenes.json
+    check_scenes unshare --map-root-user --mount env LD_LIBRARY_PATH="$root/usr/lib/x86_64-linux-gnu" \
+        sh -c 'mount --bind "$0/usr/share" /usr/share && exec "$0/usr/bin/node" "$@"' "$root"
 }
 
-@test "v8: cores" {
-    local release
-    allow_cores
+is_at_rest() {
+    local before
+    before=$(cat /proc/"$PID"/task/*/schedstat) && all_asleep "$PID" && sleep 0.1 &&
+        [[ $(cat /proc/"$PID"/task/*/schedstat) == "$before" ]]
+}
+
+@test "v8: a core of Node.js on AArch64" {
+    [[ -n ${BTKIT_SLOW_TESTS-} ]] || skip "slow: set BTKIT_SLOW_TESTS=1"
+    use_architecture aarch64
+    export QEMU_LD_PREFIX=${V8_ARM64_ROOT:-$BTKIT_TOOLS/node-arm64}
+    [[ -e $QEMU_LD_PREFIX/.installed ]] || skip "no arm64 packages: run make test-deps"
+    allow_guest_cores
+    local node=$QEMU_LD_PREFIX/usr/bin/node
+    start_target "${EMULATOR[@]}" "$node" "${SCENES[@]}"
+    wait_until is_at_rest
+    kill -ABRT "$PID"
+    collect_guest_core "$PID"
+    btstack "$CORE" -e "$node" --sysroot "$QEMU_LD_PREFIX" -f json >core.json
+    rm -f ./*core
+    assert_scenes_agree core.json
+}
+
+# stop_in SYMBOL: leaves the target stopped at the start of a function whose mangled name starts so.
+stop_in() {
+    local library offset base
+    read -r base library < <(awk '/libnode/ && $3 ~ /^0+$/ { print $1, $6; exit }' "/proc/$PID/maps")
+    offset=$(nm --no-sort "$library" | awk -v name="$1" 'index($3, name) == 1 && $3 !~ /[.]/ { found = $1 } END { print found }')
+    kill -CONT "$PID"
+    gdb -nx -batch -iex 'set auto-solib-add off' -p "$PID" -ex 'handle SIGCONT nostop' \
+        -ex "break *$((0x${base%-*} + 0x$offset))" -ex continue -ex "shell kill -STOP $PID" -ex detach &>gdb.out
+    wait_until grep -q '^State:.T' "/proc/$PID/status"
+}
+
+@test "v8: a frame that the deoptimizer is taking apart has its function, and its callers" {
+    local release symbol
     for release in 24 ${BTKIT_SLOW_TESTS:+18 20 22 26}; do
         use_node "$release"
-        start_target "$NODE" "${SCENES[@]}"
-        wait_until all_scenes_block
-        dump_kernel_core "$PID"
-        btstack "$CORE" -f json >core.json
-        rm "$CORE"
-        assert_scenes_agree core.json
+        start_target "$NODE" --allow-natives-syntax "$SOURCES/deoptimize_forever.js"
+        # The optimized frame is still on the stack at the first, and overwritten at the second.
+        for symbol in _ZN2v88internal11DeoptimizerC _ZN2v88internal15TranslatedState4InitE; do
+            stop_in "$symbol"
+            btstack "$PID" -t "$PID" -f json | jq '.threads[0]' >thread.json
+            assert_regex "$(jq -r '.frames[0].function' thread.json)" 'Deoptimizer::Deoptimizer|TranslatedState::Init'
+            assert_equal "$(jq -r '[(.frames[] | select(.kind == "js" and .tier != "builtin") | .line), .end] | join(" ")' thread.json)" \
+                " $(head -n 1 target.out) complete"
+            assert_equal "$(jq -r 'first(.frames[] | select(.kind == "js")).function' thread.json)" victim
+        done
+        stop_target "$PID"
     done
 }
 
@@ -112,24 +160,33 @@ check_release() {
     assert_equal "$(jq 'any(.threads[].frames[]; .function // "" | test("parked"))' <<<"$output")" true
 }
 
+# samples_pass RELEASE COUNT: 99.5% are complete, and none is impossible.
+samples_pass() {
+    btstack "$PID" -t "$PID" -n "$2" -r 1000 --save samples.bt -f json -o samples.json &&
+        "$NODE" "$SOURCES/check_samples.js" "$BTKIT_TOOLS/typescript" <samples.json >counts.json &&
+        echo "# $1 $(<counts.json)" >&3 &&
+        jq -e --argjson count "$2" '.samples == $count and .calls > .samples and .impossible == 0 and
+            .complete >= .samples * 0.995' counts.json
+}
+
 @test "v8: samples of the TypeScript compiler are complete, and each is possible" {
-    local typescript=$BTKIT_TOOLS/typescript count=${V8_SAMPLES:-1000} release
+    local compiler=$BTKIT_TOOLS/typescript/lib/tsc.js release
     [[ -n ${BTKIT_SLOW_TESTS-} ]] || skip "slow: set BTKIT_SLOW_TESTS=1"
-    [[ -e $typescript/lib/tsc.js ]] || skip "TypeScript is not installed: install npm, then run make test-deps"
-    cp "$typescript/lib/tsc.js" input.js
+    [[ -e $compiler ]] || skip "TypeScript is not installed: install npm, then run make test-deps"
+    cp "$compiler" input.js
     for release in ${V8_RELEASES:-24}; do
         use_node "$release"
-        start_background "$NODE" "$typescript/lib/tsc.js" --noEmit --allowJs --checkJs --lib es5 input.js
+        start_target "$NODE" "$SOURCES/compile_forever.js" "$compiler" --noEmit --allowJs --checkJs --lib es5 input.js
         in_compiler() { btstack "$PID" -t "$PID" -f folded 2>/dev/null | grep -q executeCommandLine; }
         wait_until in_compiler
-        # A thread that loses the processor gives one stack again and again, which would sway a short run.
-        btstack "$PID" -t "$PID" -n "$count" -r $((count >= 10000 ? 1000 : 200)) --save samples.bt -f json -o samples.json
+        if [[ -n ${V8_SAMPLES-} ]]; then
+            samples_pass "$release" "$V8_SAMPLES"
+        else
+            # A thread that loses the processor gives one stack again and again, so one unlucky
+            # instant can decide a short run. A fault in the reader fails all three.
+            samples_pass "$release" 1000 || samples_pass "$release" 1000 || samples_pass "$release" 1000
+        fi
         stop_target "$PID"
         to_json <samples.bt | cmp - samples.json
-        "$NODE" "$SOURCES/check_samples.js" "$typescript" <samples.json >counts.json
-        echo "# $release $(<counts.json)" >&3
-        # A short run may meet the deoptimizer, which has no walkable stack, more than its share.
-        jq -e --argjson count "$count" '.samples == $count and .calls > .samples and .impossible == 0 and
-            .complete >= .samples * (if $count >= 10000 then 0.995 else 0.98 end)' counts.json
     done
 }

@@ -2,11 +2,15 @@
 # Each Node.js that is read, and the TypeScript compiler as a busy program.
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
+source "$(dirname "$0")/arch.bash"
 
-apt_install jq python3 binutils gdb
-for release in 18 20 22 24 26; do
+apt_install jq python3 binutils gdb qemu-user
+# Maglev is on in 22.8, and left out of later releases of 22.
+for release in 18 20 22.8 22 24 26; do
     conda_install "node-$release" "nodejs=$release"
 done
+
+arm64_root node-arm64 nodejs
 
 # Debian's is stripped. It is unpacked, not installed, since it would replace the system's own.
 debian=$BTKIT_TOOLS/node-debian

@@ -15,7 +15,7 @@ enum {
 
 /* src/objects/code-kind.h */
 enum { REGEXP_KIND = 3 };
-/* src/codegen/maglev-safepoint-table.h of V8 13.6 and 14.6. */
+/* src/codegen/maglev-safepoint-table.h of V8 12.4 to 14.6. */
 enum { MAGLEV_SAFEPOINT_HEADER = 16, MAGLEV_SPILL_SIZE = 1 };
 
 bool v8_is_builtin(struct v8 *v8, uint64_t address)
@@ -150,6 +150,18 @@ static uint64_t search_back(struct v8 *v8, uint64_t address, uint64_t floor, boo
     return 0;
 }
 
+/* One page of V8's heap can be several mappings, since it changes the access to parts of it. */
+static uint64_t readable_start(const struct mappings *mappings, const struct mapping *mapping,
+                               uint64_t floor)
+{
+    while (mapping->start > floor && mapping > mappings->items &&
+           mapping[-1].end == mapping->start && (mapping[-1].flags & MAPPING_READ) &&
+           mapping[-1].inode == 0) {
+        mapping--;
+    }
+    return max_u64(mapping->start, floor);
+}
+
 struct code_search {
     struct v8 *v8;
     uint64_t address;
@@ -170,8 +182,8 @@ static void find_stream(struct target *target, UNUSED const struct module *modul
     if (!stream) {
         bool met_code = false;
         uint64_t floor = max_u64(address, CODE_SIZE_LIMIT + V8_WORD) - CODE_SIZE_LIMIT;
-        stream =
-            search_back(v8, address, mapping ? max_u64(mapping->start, floor) : floor, &met_code);
+        floor = mapping ? readable_start(&target->snapshot->mappings, mapping, floor) : floor;
+        stream = search_back(v8, address, floor, &met_code);
         if (!met_code && mapping) {
             uint64_t start = max_u64(mapping->start, align_down(address, HEAP_PAGE_SIZE));
             VECTOR_PUSH(&v8->codeless, (struct extent){start, address + 1 - start});
@@ -229,7 +241,7 @@ static struct safepoint_table read_safepoint_header(const struct v8 *v8, const s
     const struct v8_layout *layout = &v8->layout;
     bool is_maglev = code->tier == V8_MAGLEV;
     uint64_t header = code->start + code->size;
-    struct probe probe = {v8->memory, is_maglev && layout->version < V8_OF_NODE_24};
+    struct probe probe = {v8->memory, is_maglev && layout->version < V8_OF_NODE_22};
     uint64_t count = probe_u32(&probe, header + layout->code.safepoint_count);
     uint32_t sizes = probe_u32(&probe, header + layout->code.safepoint_count + sizeof(uint32_t));
     struct safepoint_table table = {

@@ -73,10 +73,9 @@ static const struct v8_function *find_function(struct v8 *v8, uint64_t shared, s
 static const char *computed_name(const struct describer *describer, uint64_t shared)
 {
     const struct v8 *v8 = describer->v8;
-    uint64_t slot = v8_slot(describer->frame->fp, V8_FRAME_FUNCTION);
+    uint64_t function = v8_object_at(v8, v8_slot(describer->frame->fp, V8_FRAME_FUNCTION)).address;
     const char *name = NULL;
-    if (v8_shared_at(v8, slot) == shared) {
-        uint64_t function = v8_object_at(v8, slot).address;
+    if (v8_member(v8, function, v8->layout.function.shared, v8->layout.type.shared) == shared) {
         uint64_t map = v8_object_at(v8, function).address;
         uint64_t words = peek_unsigned(v8->memory, map + v8->layout.map.size_in_words, 1);
         name = v8_string(v8, v8_object_at(v8, function + (words - 1) * V8_WORD),
@@ -106,10 +105,15 @@ static void add_call(struct describer *describer, struct v8_call call, const cha
     frame->site.bytecode_offset = call.bytecode_offset;
 }
 
-static void add_function(struct describer *describer, int slot)
+static void add_function(struct describer *describer, uint64_t slot, unsigned flags)
 {
-    uint64_t shared = v8_shared_at(describer->v8, v8_slot(describer->frame->fp, slot));
-    add_call(describer, (struct v8_call){shared, V8_NO_POSITION, OFFSET_UNKNOWN}, NULL, 0);
+    uint64_t shared = v8_shared_at(describer->v8, slot);
+    add_call(describer, (struct v8_call){shared, V8_NO_POSITION, OFFSET_UNKNOWN}, NULL, flags);
+}
+
+static uint64_t address_in_detail(const struct frame *frame)
+{
+    return frame->detail & ~(V8_FRAME_MARK | V8_FRAME_KIND_MASK);
 }
 
 static void add_interpreted(struct describer *describer, uint64_t shared)
@@ -133,8 +137,8 @@ static void add_compiled(struct describer *describer, uint64_t shared)
     const struct frame *frame = describer->frame;
     bool interrupted = frame->flags & FRAME_INTERRUPTED;
     struct v8_code code;
-    if (!v8_read_code(v8, frame->detail & ~(V8_FRAME_MARK | V8_FRAME_KIND_MASK), &code)) {
-        add_function(describer, V8_FRAME_FUNCTION);
+    if (!v8_read_code(v8, address_in_detail(frame), &code)) {
+        add_function(describer, v8_slot(frame->fp, V8_FRAME_FUNCTION), 0);
         return;
     }
     uint64_t offset = frame->pc - code.start;
@@ -179,11 +183,14 @@ static void describe_frame(struct describer *describer)
         add_compiled(describer, v8_shared_at(describer->v8, function));
         break;
     case V8_BUILTIN_FUNCTION:
+        add_function(describer, function, 0);
+        break;
     case V8_UNPLACED:
-        add_function(describer, V8_FRAME_FUNCTION);
+        add_function(describer, address_in_detail(frame) ? address_in_detail(frame) : function,
+                     MANAGED_APPROXIMATE);
         break;
     case V8_BUILTIN_EXIT:
-        add_function(describer, V8_FRAME_EXIT_TARGET);
+        add_function(describer, v8_slot(frame->fp, V8_FRAME_EXIT_TARGET), 0);
         break;
     case V8_WASM:
         v8_describe_wasm(describer->v8, frame, describer->index, describer->description);

@@ -9,6 +9,12 @@ enum { ONE_BYTE = 1 << 3, UNCACHED_EXTERNAL = 1 << 4 };
 
 enum { STRING_DEPTH_LIMIT = 16, STRING_PIECE_LIMIT = 64 };
 
+/* The collector leaves an object's new address, untagged, in place of its map. */
+static bool is_forwarding_address(uint64_t map)
+{
+    return map && map % V8_WORD == 0;
+}
+
 struct v8_object v8_object_of(const struct v8 *v8, uint64_t value)
 {
     const struct v8_object none = {0, V8_NO_TYPE};
@@ -17,8 +23,7 @@ struct v8_object v8_object_of(const struct v8 *v8, uint64_t value)
         return none;
     }
     uint64_t map = peek_word(v8->memory, address);
-    /* The collector leaves the new address, untagged, in place of the map. */
-    if (map && map % V8_WORD == 0) {
+    if (is_forwarding_address(map)) {
         address = map;
         map = peek_word(v8->memory, address);
     }
@@ -173,7 +178,17 @@ const char *v8_string(const struct v8 *v8, struct v8_object string, struct arena
 uint64_t v8_shared_at(const struct v8 *v8, uint64_t address)
 {
     const struct v8_layout *layout = &v8->layout;
-    struct v8_object function = v8_object_at(v8, address);
+    uint64_t value = peek_word(v8->memory, address);
+    /* The collector may not have filled the new copy yet. The old one has lost only its map. */
+    if (value % V8_WORD == HEAP_OBJECT_TAG &&
+        is_forwarding_address(peek_word(v8->memory, value - HEAP_OBJECT_TAG))) {
+        uint64_t shared =
+            v8_member(v8, value - HEAP_OBJECT_TAG, layout->function.shared, layout->type.shared);
+        if (shared) {
+            return shared;
+        }
+    }
+    struct v8_object function = v8_object_of(v8, value);
     return function.type >= layout->type.first_function &&
                    function.type <= layout->type.last_function
                ? v8_member(v8, function.address, layout->function.shared, layout->type.shared)

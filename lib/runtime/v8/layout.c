@@ -108,11 +108,22 @@ static const struct layout_field fields[] = {
     LAYOUT_BUILT_IN(AT(deoptimization.inlinings), "DeoptimizationDataInliningPositionsIndex",
                     {N18, 7}),
     LAYOUT_BUILT_IN(AT(deoptimization.first_entry), "DeoptimizationData::kFirstDeoptEntryIndex",
-                    {N24, 12}, {N26, LAYOUT_ABSENT}),
+                    {N22, 11}, {N24, 12}, {N26, LAYOUT_ABSENT}),
+
+    /* src/deoptimizer/deoptimizer.h */
+    LAYOUT_BUILT_IN(AT(deoptimizer.function), "Deoptimizer::function_", {N18, 8}),
+    LAYOUT_BUILT_IN(AT(deoptimizer.caller_top), "Deoptimizer::caller_frame_top_", {N18, 80},
+                    {N20, 96}, {N24, 104}),
+    LAYOUT_BUILT_IN(AT(deoptimizer.caller_fp), "Deoptimizer::caller_fp_", {N18, 88}, {N20, 104},
+                    {N24, 112}),
+    LAYOUT_BUILT_IN(AT(deoptimizer.caller_pc), "Deoptimizer::caller_pc_", {N18, 96}, {N20, 112},
+                    {N24, 120}),
 
     /* src/execution/frames.h */
     LAYOUT_OPTIONAL(AT(frame_type.wasm), "frametype_WasmFrame"),
     LAYOUT_REQUIRED(AT(frame_type.builtin_exit), "frametype_BuiltinExitFrame"),
+    LAYOUT_OPTIONAL(AT(frame_type.entry), "frametype_EntryFrame"),
+    LAYOUT_OPTIONAL(AT(frame_type.construct_entry), "frametype_ConstructEntryFrame"),
 
     /* src/wasm/wasm-objects.h and src/objects/managed.h */
     LAYOUT_BUILT_IN(AT(wasm.instance_object), "WasmTrustedInstanceData::instance_object",

@@ -59,8 +59,11 @@ struct v8_layout {
         uint64_t inlined_count, literals, shared, inlinings, first_entry;
     } deoptimization;
     struct {
-        uint64_t wasm, builtin_exit;
+        uint64_t wasm, builtin_exit, entry, construct_entry;
     } frame_type;
+    struct {
+        uint64_t function, caller_top, caller_fp, caller_pc;
+    } deoptimizer;
     struct {
         uint64_t instance_object, module_object, managed, script, foreign_address, shared_pointer;
         uint64_t bytes, code_tree, new_code;

@@ -1,8 +1,8 @@
 /*
- * The Maglev of V8 13.6 keeps no positions. But each call has a translation, which tells the
- * deoptimizer how to rebuild the interpreter's frames, outermost first. A translation may copy runs
- * of operations from the same places in an earlier one. See src/deoptimizer/translation-opcode.h
- * and src/objects/deoptimization-data.cc.
+ * The Maglev of V8 12.4 and 13.6 keeps no positions. But each call has a translation, which tells
+ * the deoptimizer how to rebuild the interpreter's frames, outermost first. A translation may copy
+ * runs of operations from the same places in an earlier one. See
+ * src/deoptimizer/translation-opcode.h and src/objects/deoptimization-data.cc.
  */
 #include "runtime/v8/heap.h"
 #include "runtime/v8/positions.h"
@@ -10,35 +10,45 @@
 enum {
     LAST_INTERPRETED_FRAME = 1,
     LAST_JAVASCRIPT_FRAME = 3, /* a builtin that goes on after a callback, such as forEach */
-    BEGIN_WITHOUT_FEEDBACK = 14,
-    BEGIN_WITH_FEEDBACK = 15,
-    MATCH_PREVIOUS = 44, /* any higher opcode is this one, with its count added */
     ENTRY_WORDS = 3,
     TRANSLATION_SIZE_LIMIT = 64 * KIB,
     FIRST_READ_SIZE = 512,
     OPERAND_LIMIT = 6,
 };
 
-static const char operand_counts[] = "643321343331003311101111111111111111101111121";
+struct opcodes {
+    /* A digit for each. The last opcode copies a run; so does any higher one, by its excess. */
+    const char *operand_counts;
+    unsigned begin; /* this one and the next start a translation */
+};
+
+static const struct opcodes opcodes_of_node_22 = {"5333213432103311111111111111111101111121", 12};
+static const struct opcodes opcodes_of_node_24 = {"643321343331003311101111111111111111101111121",
+                                                  14};
 
 struct operation {
     unsigned opcode;
+    bool copies_run;
     uint64_t operands[OPERAND_LIMIT];
 };
 
 struct translation {
+    const struct opcodes *opcodes;
     struct cursor own, basis;
     uint64_t matches_left;
     uint64_t basis_behind; /* operations of the basis that others have replaced */
 };
 
-static struct operation read_operation(struct cursor *cursor)
+static struct operation read_operation(const struct opcodes *opcodes, struct cursor *cursor)
 {
+    size_t count = strlen(opcodes->operand_counts);
     struct operation operation = {.opcode = cursor_u8(cursor)};
-    if (operation.opcode > MATCH_PREVIOUS) {
-        return (struct operation){MATCH_PREVIOUS, {operation.opcode - (MATCH_PREVIOUS + 1)}};
+    operation.copies_run = operation.opcode >= count - 1;
+    if (operation.opcode >= count) {
+        operation.operands[0] = operation.opcode - count;
+        return operation;
     }
-    for (int i = 0; i < operand_counts[operation.opcode] - '0'; i++) {
+    for (int i = 0; i < opcodes->operand_counts[operation.opcode] - '0'; i++) {
         operation.operands[i] = cursor_uleb128(cursor);
     }
     return operation;
@@ -47,18 +57,18 @@ static struct operation read_operation(struct cursor *cursor)
 static struct operation next_operation(struct translation *translation)
 {
     if (translation->matches_left == 0) {
-        struct operation operation = read_operation(&translation->own);
-        if (operation.opcode != MATCH_PREVIOUS) {
+        struct operation operation = read_operation(translation->opcodes, &translation->own);
+        if (!operation.copies_run) {
             translation->basis_behind++;
             return operation;
         }
         translation->matches_left = max_u64(operation.operands[0], 1);
     }
     for (; translation->basis_behind > 0; translation->basis_behind--) {
-        read_operation(&translation->basis);
+        read_operation(translation->opcodes, &translation->basis);
     }
     translation->matches_left--;
-    return read_operation(&translation->basis);
+    return read_operation(translation->opcodes, &translation->basis);
 }
 
 /* Its lowest bit is the sign. */
@@ -79,12 +89,14 @@ static bool read_frames(struct v8 *v8, uint64_t data, uint64_t start, uint64_t s
                         struct v8_calls *calls)
 {
     struct extent all = v8_byte_array_at(v8, v8_item_address(v8, data, 0));
-    struct translation translation = {.own = read_from(v8, all, start, size, &v8->scratch[0])};
+    struct translation translation = {
+        .opcodes = v8->layout.version < V8_OF_NODE_24 ? &opcodes_of_node_22 : &opcodes_of_node_24,
+        .own = read_from(v8, all, start, size, &v8->scratch[0])};
     struct operation begin = next_operation(&translation);
     uint64_t distance = begin.operands[0];
     int32_t count = signed_operand(begin.operands[2]);
-    if ((begin.opcode != BEGIN_WITH_FEEDBACK && begin.opcode != BEGIN_WITHOUT_FEEDBACK) ||
-        distance > start || count <= 0 || count > V8_INLINING_LIMIT) {
+    if (begin.opcode - translation.opcodes->begin > 1 || distance > start || count <= 0 ||
+        count > V8_INLINING_LIMIT) {
         return false;
     }
     translation.basis =

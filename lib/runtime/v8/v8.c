@@ -10,10 +10,13 @@ static void *detect(struct target *target, const struct module **module)
     if (!*module) {
         return NULL;
     }
-    struct v8 v8 = {
-        .target = target, .memory = target->memory, .module = *module, .tables.target = target};
+    struct v8 v8 = {.target = target,
+                    .memory = target->memory,
+                    .module = *module,
+                    .machine = v8_machine_of(target->arch),
+                    .tables.target = target};
     struct error error;
-    bool is_known = strcmp(target->arch->name, "x86_64") == 0
+    bool is_known = v8.machine
                         ? v8_layout_read(&v8.layout, target, *module, &error)
                         : error_set(&error, "its frames on %s are unknown", target->arch->name);
     if (!is_known) {

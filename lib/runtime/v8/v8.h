@@ -15,6 +15,7 @@
 #include "runtime/peek.h"
 #include "runtime/runtime.h"
 #include "runtime/v8/layout.h"
+#include "runtime/v8/machine.h"
 #include "unwind/cfi_lookup.h"
 
 enum { V8_WORD = 8 };
@@ -35,6 +36,7 @@ struct v8 {
     struct target *target;
     struct memory *memory;
     const struct module *module;
+    const struct v8_machine *machine;
     struct v8_layout layout;
 
     struct cfi_lookup tables;
@@ -56,7 +58,10 @@ static inline uint64_t v8_slot(uint64_t fp, int offset)
     return fp + (uint64_t)(int64_t)offset;
 }
 
-/* What runs a physical frame. It is the low bits of `frame->detail`; the rest is a code object. */
+/*
+ * What runs a physical frame. It is the low bits of `frame->detail`. The rest is the code object of
+ * a compiled frame, or the address of the function's slot if the deoptimizer has the frame.
+ */
 enum v8_frame_kind {
     V8_STUB,
     V8_INTERPRETED,

@@ -5,18 +5,16 @@
 #include "runtime/v8/code.h"
 #include "runtime/v8/heap.h"
 #include "runtime/v8/positions.h"
+#include "runtime/v8/wasm.h"
 
 enum {
     FRAME_TYPE_LIMIT = 64,
-    PROLOGUE_LIMIT = 96,    /* checks for deoptimization and for a better tier come first */
-    EPILOGUE_LIMIT = 40,    /* from leaving the frame to the last `ret` */
-    PUSHED_WORD_LIMIT = 32, /* by code with no frame, on top of its return address */
+    PROLOGUE_LIMIT = 96,     /* checks for deoptimization and for a better tier come first */
+    EPILOGUE_LIMIT = 40,     /* from leaving the frame to the last `ret` */
+    PUSHED_WORD_LIMIT = 32,  /* by code with no frame, on top of its return address */
+    CALL_CLEANUP_LIMIT = 32, /* what the deoptimizer runs after a call of C++, and a little more */
+    ARGUMENTS_SIZE_LIMIT = MIB,
 };
-
-/* x86-64: push rbp; mov rbp, rsp. And mov rsp, rbp; pop rbp. */
-static const uint8_t enter_frame[] = {0x55, 0x48, 0x89, 0xe5};
-static const uint8_t leave_frame[] = {0x48, 0x8b, 0xe5, 0x5d};
-enum { RETURN = 0xc3, RETURN_AND_POP = 0xc2 };
 
 /* The frame that the frame pointer leads to, as far as it is built. */
 struct linked_frame {
@@ -121,6 +119,19 @@ static enum step_result return_through(struct v8_walk *walk, uint64_t slot)
                : STEP_FAILED;
 }
 
+/* To where the call left the return address. */
+static enum step_result return_without_frame(struct v8_walk *walk, int words_pushed)
+{
+    struct step *step = walk->step;
+    if (step->arch->link == REGISTER_NONE) {
+        return return_through(walk, walk->linked.sp + (uint64_t)words_pushed * V8_WORD);
+    }
+    return registers_has(step->callee, step->arch->link)
+               ? return_to(step, registers_get(step->callee, step->arch->link), walk->linked.sp,
+                           walk->linked.fp)
+               : step_fail(step, END_MISSING_REGISTER);
+}
+
 static enum step_result leave_linked_frame(struct v8_walk *walk)
 {
     uint64_t fp = walk->linked.fp;
@@ -129,10 +140,28 @@ static enum step_result leave_linked_frame(struct v8_walk *walk)
     if (fp < walk->linked.sp || fp % V8_WORD != 0) {
         return step_fail(walk->step, END_BAD_MANAGED_FRAME);
     }
+    const struct v8_layout *layout = &walk->v8->layout;
+    bool is_entry = walk->linked.type == layout->frame_type.entry ||
+                    walk->linked.type == layout->frame_type.construct_entry;
+    uint64_t sp = fp + V8_FRAME_CALLER_SP + (is_entry ? walk->v8->machine->saved_above_entry : 0);
     return step_read_word(walk->step, fp, &caller_fp) &&
                    step_read_word(walk->step, fp + V8_FRAME_RETURN_ADDRESS, &pc)
-               ? return_to(walk->step, pc, fp + V8_FRAME_CALLER_SP, caller_fp)
+               ? return_to(walk->step, pc, sp, caller_fp)
                : STEP_FAILED;
+}
+
+/* Code with a frame has its own last call in the link register, and must not be taken for a callee.
+ */
+static bool link_returns_to_linked_frame(struct v8_walk *walk)
+{
+    struct step *step = walk->step;
+    const struct linked_frame *linked = &walk->linked;
+    uint64_t link = step_strip(step, registers_get(step->callee, step->arch->link));
+    if (linked->type == walk->v8->layout.frame_type.wasm) {
+        uint64_t caller = v8_wasm_code_at(walk->v8, linked->fp, link - 1);
+        return caller && caller != v8_wasm_code_at(walk->v8, linked->fp, walk->pc);
+    }
+    return linked->shared && !linked->is_builtin && returns_to_linked_frame(walk, link);
 }
 
 /* For code with no frame. It may have pushed words, or taken its return address into a register. */
@@ -143,6 +172,9 @@ static enum step_result search_return_address(struct v8_walk *walk, unsigned wor
     int lowest_slot = linked->shared ? V8_FRAME_FUNCTION : V8_FRAME_TYPE;
     if (!linked->shared && !linked->type) {
         return STEP_DECLINED;
+    }
+    if (walk->step->interrupted && arch->link != REGISTER_NONE) {
+        return link_returns_to_linked_frame(walk) ? return_without_frame(walk, 0) : STEP_DECLINED;
     }
     for (uint64_t slot = linked->sp; word_limit-- > 0 && slot < v8_slot(linked->fp, lowest_slot);
          slot += V8_WORD) {
@@ -161,50 +193,41 @@ static enum step_result search_return_address(struct v8_walk *walk, unsigned wor
     return STEP_DECLINED;
 }
 
-/* Where the instructions around pc show that the return address is; or zero. */
-static uint64_t return_slot_by_instructions(const struct v8_walk *walk)
-{
-    struct memory *memory = walk->v8->memory;
-    uint64_t opcode = peek_unsigned(memory, walk->pc, 1);
-    if (opcode == RETURN || opcode == RETURN_AND_POP ||
-        memory_equals(memory, walk->pc, enter_frame, sizeof(enter_frame))) {
-        return walk->linked.sp;
-    }
-    bool has_pushed = memory_equals(memory, walk->pc - 1, enter_frame, sizeof(enter_frame)) &&
-                      peek_word(memory, walk->linked.sp) == walk->linked.fp;
-    return has_pushed ? walk->linked.sp + V8_WORD : 0;
-}
-
-static bool code_has(const struct v8_walk *walk, uint64_t start, uint64_t end,
-                     const uint8_t pattern[4], uint64_t *found)
+static bool code_has(const struct v8_walk *walk, uint64_t start, uint64_t end, struct bytes pattern,
+                     uint64_t *found)
 {
     uint8_t code[PROLOGUE_LIMIT];
     size_t size = min_u64(end - start, sizeof(code));
-    const uint8_t *match =
-        memory_read(walk->v8->memory, start, code, size) ? memmem(code, size, pattern, 4) : NULL;
+    const uint8_t *match = pattern.size > 0 && memory_read(walk->v8->memory, start, code, size)
+                               ? memmem(code, size, pattern.data, pattern.size)
+                               : NULL;
     *found = match ? start + (uint64_t)(match - code) : 0;
     return match != NULL;
 }
 
-enum frame_state { FRAME_NOT_ENTERED, FRAME_LINKED, FRAME_MAYBE_LEFT };
+enum frame_state { FRAME_NOT_ENTERED, FRAME_LINKED, FRAME_MAYBE_LINKED };
 
-static enum frame_state state_of_compiled_frame(struct v8_walk *walk)
+static enum frame_state state_of_compiled_frame(struct v8_walk *walk, bool may_own)
 {
+    const struct v8_machine *machine = walk->v8->machine;
     const struct v8_code *code = &walk->code;
     uint64_t offset = walk->pc - code->start;
-    if (code->tier == V8_BASELINE) {
-        return offset < v8_baseline_prologue_size(walk->v8, code) ? FRAME_NOT_ENTERED
-                                                                  : FRAME_LINKED;
+    if (code->tier == V8_BASELINE && !machine->baseline_enters_frame) {
+        /* The prologue has a builtin enter the frame, and then fills it. */
+        return offset >= v8_baseline_prologue_size(walk->v8, code) ? FRAME_LINKED
+               : may_own                                           ? FRAME_MAYBE_LINKED
+                                                                   : FRAME_NOT_ENTERED;
     }
     uint64_t found;
     if (offset < PROLOGUE_LIMIT &&
-        code_has(walk, code->start, code->start + code->size, enter_frame, &found) &&
+        code_has(walk, code->start, code->start + code->size, machine->enter_frame, &found) &&
         walk->pc <= found) {
         return FRAME_NOT_ENTERED;
     }
     /* Other code may follow the last `ret` closely. */
-    return code_has(walk, walk->pc - min_u64(offset, EPILOGUE_LIMIT), walk->pc, leave_frame, &found)
-               ? FRAME_MAYBE_LEFT
+    return code_has(walk, walk->pc - min_u64(offset, EPILOGUE_LIMIT), walk->pc,
+                    machine->leave_frame, &found)
+               ? FRAME_MAYBE_LINKED
                : FRAME_LINKED;
 }
 
@@ -215,11 +238,14 @@ static void set_kind(struct frame *frame, enum v8_frame_kind kind, uint64_t code
 }
 
 /* Code that has no frame at this instruction. STEP_DECLINED if it has one after all. */
-static enum step_result step_frameless(struct v8_walk *walk)
+static enum step_result step_frameless(struct v8_walk *walk, const struct frame *frame)
 {
-    uint64_t slot = return_slot_by_instructions(walk);
-    if (slot) {
-        return return_through(walk, slot);
+    const struct v8_machine *machine = walk->v8->machine;
+    int words_pushed = machine->words_pushed_without_frame(walk->v8->memory, frame);
+    /* The entry from C++ may have saved more than that. */
+    if (words_pushed != V8_MAY_HAVE_FRAME &&
+        (machine->saved_above_entry == 0 || walk->linked.shared || walk->linked.type)) {
+        return return_without_frame(walk, words_pushed);
     }
     if (!walk->has_code) {
         bool is_wasm = walk->linked.type == walk->v8->layout.frame_type.wasm;
@@ -229,17 +255,50 @@ static enum step_result step_frameless(struct v8_walk *walk)
     bool may_own = walk->code.tier == V8_OTHER_CODE
                        ? !walk->linked.shared || !walk->code.is_regexp
                        : v8_code_is_of(walk->v8, &walk->code, walk->linked.shared);
-    enum frame_state state = state_of_compiled_frame(walk);
+    enum frame_state state = state_of_compiled_frame(walk, may_own);
     if (state == FRAME_NOT_ENTERED) {
         enum step_result result = search_return_address(walk, 2);
-        return result != STEP_DECLINED ? result : return_through(walk, walk->linked.sp);
+        return result != STEP_DECLINED ? result : return_without_frame(walk, 0);
     }
-    if (state == FRAME_MAYBE_LEFT && may_own) {
+    if (state == FRAME_MAYBE_LINKED && may_own) {
         return returns_to_linked_frame(walk, peek_word(walk->v8->memory, walk->linked.sp))
                    ? return_through(walk, walk->linked.sp)
                    : STEP_DECLINED;
     }
     return may_own ? STEP_DECLINED : search_return_address(walk, PUSHED_WORD_LIMIT);
+}
+
+/*
+ * The deoptimizer's builtin has no frame. It calls C++ once to make a Deoptimizer, copies the
+ * optimized frame there and pops it, and calls C++ again, which runs where the frame was.
+ */
+static enum step_result step_deoptimizer(struct v8_walk *walk, struct frame *frame)
+{
+    const struct v8 *v8 = walk->v8;
+    uint64_t fp = walk->linked.fp;
+    uint64_t end = walk->pc + CALL_CLEANUP_LIMIT;
+    uint64_t found;
+    if (walk->linked.shared &&
+        code_has(walk, walk->pc, end, v8->machine->after_new_deoptimizer, &found)) {
+        set_kind(frame, V8_UNPLACED, 0);
+        return leave_linked_frame(walk);
+    }
+    if (!code_has(walk, walk->pc, end, v8->machine->after_output_frames, &found)) {
+        return STEP_DECLINED;
+    }
+    struct probe probe = {v8->memory, false};
+    uint64_t sp = walk->linked.sp;
+    uint64_t deoptimizer =
+        probe_word(&probe, v8->machine->aligns_stack_for_calls ? probe_word(&probe, sp) : sp);
+    uint64_t top = probe_word(&probe, deoptimizer + v8->layout.deoptimizer.caller_top);
+    uint64_t caller_fp = probe_word(&probe, deoptimizer + v8->layout.deoptimizer.caller_fp);
+    uint64_t pc = probe_word(&probe, deoptimizer + v8->layout.deoptimizer.caller_pc);
+    /* These are set at the start of the second call. */
+    if (probe.failed || deoptimizer % V8_WORD != 0 || top - fp > ARGUMENTS_SIZE_LIMIT || pc == 0) {
+        return step_fail(walk->step, END_BAD_MANAGED_FRAME);
+    }
+    set_kind(frame, V8_UNPLACED, deoptimizer + v8->layout.deoptimizer.function);
+    return return_to(walk->step, pc, top, caller_fp);
 }
 
 static enum v8_frame_kind kind_of_linked_frame(struct v8_walk *walk)
@@ -249,6 +308,9 @@ static enum v8_frame_kind kind_of_linked_frame(struct v8_walk *walk)
     bool is_function = walk->has_code && walk->code.tier != V8_OTHER_CODE;
     if (walk->has_code && walk->code.is_regexp) {
         return V8_REGEXP;
+    }
+    if (!linked->shared && is_function && !walk->step->interrupted) {
+        return V8_UNPLACED;
     }
     if (!linked->shared) {
         return linked->type == layout->frame_type.builtin_exit ? V8_BUILTIN_EXIT
@@ -294,7 +356,15 @@ enum step_result v8_step(struct v8 *v8, struct step *step, struct frame *frame)
         !(is_outside_modules(v8, address) && (is_v8_frame || is_new))) {
         return STEP_DECLINED;
     }
-    enum step_result result = step->interrupted ? step_frameless(&walk) : STEP_DECLINED;
+    enum step_result result = STEP_DECLINED;
+    /* Only a callee in C++ has kept any other register. */
+    bool has_called_native = !step->interrupted && (step->callee->known & step->arch->callee_saved &
+                                                    ~REGISTER_BIT(step->arch->fp));
+    if (is_builtin && has_called_native &&
+        (result = step_deoptimizer(&walk, frame)) != STEP_DECLINED) {
+        return result;
+    }
+    result = step->interrupted ? step_frameless(&walk, frame) : STEP_DECLINED;
     if (result != STEP_DECLINED) {
         set_kind(frame, V8_STUB, 0);
         return result;

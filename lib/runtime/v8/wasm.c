@@ -40,14 +40,17 @@ static void find_code(struct target *target, UNUSED const struct module *module,
     const struct v8_layout *layout = &search->v8->layout;
     struct memory *memory = target->unrecorded;
     uint64_t code = 0;
-    uint64_t node = peek_word(memory, search->native_module + layout->wasm.code_tree);
+    /* A mutex comes before these members. It is the C library's until V8 13. */
+    uint64_t members = search->native_module +
+                       (layout->version < V8_OF_NODE_24 ? search->v8->machine->mutex_excess : 0);
+    uint64_t node = peek_word(memory, members + layout->wasm.code_tree);
     for (unsigned depth = 0; node && depth < TREE_DEPTH_LIMIT; depth++) {
         bool is_below = peek_word(memory, node + NODE_KEY) <= search->wanted;
         code = is_below ? peek_word(memory, node + NODE_VALUE) : code;
         node = peek_word(memory, node + (is_below ? NODE_RIGHT : NODE_LEFT));
     }
-    uint64_t next = peek_word(memory, search->native_module + layout->wasm.new_code);
-    uint64_t end = peek_word(memory, search->native_module + layout->wasm.new_code + V8_WORD);
+    uint64_t next = peek_word(memory, members + layout->wasm.new_code);
+    uint64_t end = peek_word(memory, members + layout->wasm.new_code + V8_WORD);
     for (; !code_holds(memory, search, code); next += V8_WORD) {
         if (next >= end || end - next > (uint64_t)NEW_CODE_LIMIT * V8_WORD) {
             return;
@@ -181,33 +184,46 @@ static void add_functions(struct v8 *v8, struct wasm_frame *frame, uint64_t code
                  position.inlining >= 0 ? MANAGED_APPROXIMATE : 0);
 }
 
-void v8_describe_wasm(struct v8 *v8, const struct frame *physical, size_t index,
-                      struct description *description)
+/* Fills in the script and the search, and returns the WasmCode or zero. */
+static uint64_t locate(struct v8 *v8, uint64_t fp, uint64_t address, struct wasm_frame *frame)
 {
     const struct v8_layout *layout = &v8->layout;
-    uint64_t instance = v8_object_at(v8, v8_slot(physical->fp, V8_FRAME_WASM_INSTANCE)).address;
+    uint64_t instance = v8_object_at(v8, v8_slot(fp, V8_FRAME_WASM_INSTANCE)).address;
     if (instance && layout_has(layout->wasm.instance_object)) {
         instance = v8_object_at(v8, instance + layout->wasm.instance_object).address;
     }
     uint64_t module =
         v8_member(v8, instance, layout->wasm.module_object, layout->type.wasm_module_object);
-    struct wasm_frame frame = {.description = description, .index = index};
-    frame.script = v8_member(v8, module, layout->wasm.script, layout->type.script);
+    frame->script = v8_member(v8, module, layout->wasm.script, layout->type.script);
 
-    struct probe probe = {v8->memory, !frame.script};
-    uint64_t managed = frame.script ? v8_object_at(v8, module + layout->wasm.managed).address : 0;
+    struct probe probe = {v8->memory, !frame->script};
+    uint64_t managed = frame->script ? v8_object_at(v8, module + layout->wasm.managed).address : 0;
     uint64_t destructor = probe_word(&probe, managed + layout->wasm.foreign_address);
     uint64_t native_module =
         probe_word(&probe, probe_word(&probe, destructor + layout->wasm.shared_pointer));
-    uint64_t address = frame_lookup_address(physical);
-    frame.search = (struct wasm_search){v8, native_module, address};
+    frame->search = (struct wasm_search){v8, native_module, address};
     struct cursor found =
         cursor_over(native_module ? target_changing_fact_at(v8->target, "v8.wasm", address,
-                                                            find_code, &frame.search)
+                                                            find_code, &frame->search)
                                   : (struct bytes){0},
                     LITTLE_ENDIAN_64);
     uint64_t code = cursor_u64(&found);
-    if (!code_holds(v8->memory, &frame.search, code) ||
+    return code_holds(v8->memory, &frame->search, code) ? code : 0;
+}
+
+uint64_t v8_wasm_code_at(struct v8 *v8, uint64_t fp, uint64_t address)
+{
+    return locate(v8, fp, address, &(struct wasm_frame){0});
+}
+
+void v8_describe_wasm(struct v8 *v8, const struct frame *physical, size_t index,
+                      struct description *description)
+{
+    const struct v8_layout *layout = &v8->layout;
+    struct wasm_frame frame = {.description = description, .index = index};
+    uint64_t address = frame_lookup_address(physical);
+    uint64_t code = locate(v8, physical->fp, address, &frame);
+    if (!code ||
         (int32_t)peek_unsigned(v8->memory, code + layout->wasm_code.index, sizeof(int32_t)) < 0) {
         description_add(description, index, KIND_JS)->site.tier = "wasm";
         return;
