@@ -3,6 +3,7 @@
 #include "capture/linux/idle.h"
 #include "capture/linux/stop/choice.h"
 #include "capture/linux/stop/guard.h"
+#include "capture/linux/stop/repair.h"
 #include "capture/linux/stop/tracer.h"
 #include "capture/linux/survey.h"
 #include "capture/linux/visit.h"
@@ -34,10 +35,15 @@ static bool adopt_newborn(struct process *process)
     return false;
 }
 
+static bool was_told_by_guard(const struct live_thread *thread)
+{
+    return !thread->stuck && repair_expects_stop(thread->tid);
+}
+
 /* Unless no thread has run, the call is read again at the last moment: the choice depends on it. */
 static void interrupt_if_harmless(struct process *process, struct live_thread *thread)
 {
-    if (thread->phase != THREAD_UNSEEN || process->refused ||
+    if (thread->phase != THREAD_UNSEEN || process->refused || was_told_by_guard(thread) ||
         (!process->idle_time && !live_thread_read_call(thread))) {
         return;
     }
@@ -65,7 +71,7 @@ static void stop_unseen(struct process *process)
     process->idle_time = 0;
     uint64_t interrupt_time = monotonic_nanoseconds();
     FOR_EACH_THREAD (thread, process) {
-        if (thread->phase == THREAD_INTERRUPTED) {
+        if (thread->phase == THREAD_INTERRUPTED || was_told_by_guard(thread)) {
             visit_await(process, thread, interrupt_time, PAUSE_PATIENCE);
         }
     }
@@ -159,27 +165,35 @@ static void read_while_paused(struct process *process)
 }
 
 /*
- * Running threads go first, as they lose most by waiting. But a SIGCHLD for a thread that is still
- * held would disturb one that was released, so where there are children the likeliest parents lead.
+ * A signal for a thread that is still held would disturb one that was released, so parents go
+ * first, the newest in the lead, and then the main thread. Running threads follow, as they lose
+ * most by waiting.
  */
-static bool is_released_in(const struct process *process, const struct live_thread *thread,
-                           unsigned round)
+static void release_all(struct process *process)
 {
-    if (!process->starts_children) {
-        return round > 0 || !thread->call.blocked || thread->tid == process->pid;
-    }
-    return round > 1 || thread->call.blocked || (round > 0 && thread->tid != process->pid);
-}
-
-static void release_all(const struct process *process)
-{
-    enum { ROUNDS = 3 };
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        FOR_EACH_THREAD (thread, process) {
-            if (is_released_in(process, thread, round)) {
-                visit_release(process, thread);
-            }
+    struct parent {
+        uint64_t child_start_time;
+        struct live_thread *thread;
+    };
+    VECTOR(struct parent) parents = {0};
+    FOR_EACH_THREAD (thread, process) {
+        guard_before_release(process, thread);
+        if (thread->child_start_time) {
+            VECTOR_PUSH(&parents, (struct parent){thread->child_start_time, thread});
         }
+    }
+    VECTOR_SORT_BY_KEY(&parents);
+    while (parents.count > 0) {
+        visit_release(process, parents.items[--parents.count].thread);
+    }
+    VECTOR_DEINIT(&parents);
+    FOR_EACH_THREAD (thread, process) {
+        if (thread->tid == process->pid || !thread->call.blocked) {
+            visit_release(process, thread);
+        }
+    }
+    FOR_EACH_THREAD (thread, process) {
+        visit_release(process, thread);
     }
 }
 

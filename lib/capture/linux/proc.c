@@ -207,6 +207,20 @@ bool proc_list(int directory, struct pid_list *ids)
     return proc_visit(directory, add_to_list, ids);
 }
 
+void proc_add_children(int tasks, pid_t tid, struct pid_list *children)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "%d/children", tid);
+    if (!file_read_at(tasks, path, &text)) {
+        return;
+    }
+    char *rest = without_const(buffer_string(&text));
+    for (pid_t pid; (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
+        VECTOR_PUSH(children, pid);
+    }
+}
+
 struct parentage {
     uint64_t parent;
     pid_t child;

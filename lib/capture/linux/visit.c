@@ -127,10 +127,10 @@ void visit_interrupt(struct process *process, struct live_thread *thread)
         return;
     }
     guard_others(process, thread);
-    bool loses_argument = process->arch->linux_registers.syscall_number == REGISTER_NONE;
-    enum user_stop outcome = loses_argument && !thread->call.blocked && !process->crash
-                                 ? user_stop_request(thread)
-                                 : USER_STOP_UNAVAILABLE;
+    enum user_stop outcome =
+        stop_loses_argument(process->arch) && !thread->call.blocked && !process->crash
+            ? user_stop_request(thread)
+            : USER_STOP_UNAVAILABLE;
     if (outcome == USER_STOP_BLOCKED) {
         thread->phase = thread->phase == THREAD_GONE ? THREAD_GONE : THREAD_BLOCKED;
         return;
@@ -153,7 +153,7 @@ void visit_interrupt(struct process *process, struct live_thread *thread)
 /* Spares most threads a second reading of their registers. */
 static bool may_be_cut_short(const struct arch *arch, const struct thread *record)
 {
-    return arch->linux_registers.syscall_number == REGISTER_NONE ||
+    return stop_loses_argument(arch) ||
            (record->syscall && call_kind_of(record->syscall)->effect != STOP_HARMLESS);
 }
 
@@ -292,6 +292,7 @@ static void stop_alone(struct process *process, struct live_thread *thread)
     }
     /* In a pause of all threads, it waits with the rest. */
     if (thread->held && process->is_rolling) {
+        guard_before_release(process, thread);
         visit_release(process, thread);
         snapshot->pause = max_u64(snapshot->pause, monotonic_nanoseconds() - start);
     }
@@ -322,7 +323,10 @@ static void read_in_place(struct process *process, struct live_thread *thread)
 void visit_alone(struct process *process, struct live_thread *thread)
 {
     for (unsigned attempt = 0; attempt < WALK_ATTEMPTS; attempt++) {
-        read_in_place(process, thread);
+        /* /proc would take the stop of one that was told to stop for a sleep. */
+        if (attempt > 0 || thread->phase != THREAD_UNSEEN || !repair_expects_stop(thread->tid)) {
+            read_in_place(process, thread);
+        }
         if (thread->phase == THREAD_WALKED && !choice_wants_stop(process, thread)) {
             return;
         }

@@ -67,6 +67,7 @@ struct process {
     uint64_t idle_time;
     /* See guard.h. */
     bool starts_children, has_fragile_calls, guards_attached;
+    uint64_t child_start_time; /* the latest of its threads' */
     struct live_thread *last_stopped;
     uint64_t time_on_stuck; /* spent waiting for threads that did not stop */
 };

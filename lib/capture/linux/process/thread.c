@@ -190,10 +190,9 @@ pid_t live_thread_read_inner_tid(const struct live_thread *thread)
     return (pid_t)read_status_number(thread, "NSpid");
 }
 
-static const char *call_name(const struct live_thread *thread, const struct arch *arch)
+static const char *call_name(const struct proc_call *call, const struct arch *arch)
 {
-    int64_t number = thread->call.number;
-    return number == PROC_NO_CALL ? NULL : arch_syscall_name(arch, (uint64_t)number);
+    return call->number == PROC_NO_CALL ? NULL : arch_syscall_name(arch, (uint64_t)call->number);
 }
 
 bool live_thread_is_asleep(const struct live_thread *thread)
@@ -201,11 +200,16 @@ bool live_thread_is_asleep(const struct live_thread *thread)
     return thread->folder->hides_calls ? thread->stat.state != 'R' : thread->call.blocked;
 }
 
+struct system_call system_call_of(const struct proc_call *shown, const struct arch *arch)
+{
+    struct system_call call = {call_name(shown, arch), (uint64_t)shown->number, {0}};
+    memcpy(call.arguments, shown->arguments, sizeof(call.arguments));
+    return call;
+}
+
 struct system_call live_thread_call(const struct live_thread *thread, const struct arch *arch)
 {
-    struct system_call call = {call_name(thread, arch), (uint64_t)thread->call.number, {0}};
-    memcpy(call.arguments, thread->call.arguments, sizeof(call.arguments));
-    return call;
+    return system_call_of(&thread->call, arch);
 }
 
 enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const struct arch *arch)
@@ -216,7 +220,7 @@ enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const
     }
     return thread->call.number == PROC_NO_CALL
                ? STOP_DEFERRED
-               : call_stop_effect(call_name(thread, arch), thread->call.arguments);
+               : call_stop_effect(call_name(&thread->call, arch), thread->call.arguments);
 }
 
 void live_thread_use_call(struct live_thread *thread, const struct arch *arch)
@@ -224,7 +228,7 @@ void live_thread_use_call(struct live_thread *thread, const struct arch *arch)
     struct thread *record = &thread->record;
     const struct linux_registers *layout = &arch->linux_registers;
     record->registers = (struct registers){0};
-    record->syscall = call_name(thread, arch);
+    record->syscall = call_name(&thread->call, arch);
     memcpy(record->syscall_arguments, thread->call.arguments, sizeof(record->syscall_arguments));
     if (!thread->call.blocked) {
         return;

@@ -72,15 +72,18 @@ struct live_thread {
     bool was_stopped;     /* `record` has all the registers */
     bool remembered;      /* `record` has those of `last_stop` */
     bool held;            /* in a stop that this snapshot must end */
-    bool is_guarded;      /* see guard.h */
     bool stuck;           /* it did not stop in time */
     struct tracee_stop stop;
     uint64_t copy_address;
     uint8_t *copy;
     size_t copy_size, copy_capacity;
 
-    struct last_stop last_stop;
+    /* See guard.h. */
+    bool is_guarded;
+    uint64_t child_start_time; /* of the newest child that it was seen with, since boot; or zero */
     struct sleep_mark sleep;
+
+    struct last_stop last_stop;
     uint64_t robust_list; /* zero until it is needed */
 
     /* For --running: see sample/profile.h. */
@@ -111,6 +114,8 @@ bool live_thread_is_on_processor(const struct live_thread *thread, struct thread
 bool live_thread_is_still(struct live_thread *thread);
 /* Its id in its own pid namespace. */
 pid_t live_thread_read_inner_tid(const struct live_thread *thread);
+
+struct system_call system_call_of(const struct proc_call *shown, const struct arch *arch);
 
 /* These go by the last reads of its state and call. */
 bool live_thread_is_asleep(const struct live_thread *thread);

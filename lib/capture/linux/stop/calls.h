@@ -51,6 +51,12 @@ struct system_call {
     uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
 };
 
+/* As on AArch64, where a stopped thread has neither its call's number nor its first argument. */
+static inline bool stop_loses_argument(const struct arch *arch)
+{
+    return arch->linux_registers.syscall_number == REGISTER_NONE;
+}
+
 /* Never NULL: a call that is not listed is STOP_UNKNOWN. */
 const struct call_kind *call_kind_of(const char *name);
 /* The kind's effect, unless the arguments make it worse. */

@@ -1,30 +1,53 @@
 #include "capture/linux/stop/guard.h"
 
+#include "capture/linux/stop/repair.h"
+#include "capture/linux/stop/rest.h"
 #include "capture/linux/stop/tracer.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
+#include <unistd.h>
 
 enum { SIGNAL_PATIENCE = 100 * NANOSECONDS_PER_MILLISECOND, PEEKED_SIGNALS = 4 };
+/* A signal is taken to be on its way for this long after a child started, or after the last one. */
+enum { ALERT_TIME = NANOSECONDS_PER_SECOND };
+
+static uint64_t alert_end; /* after the last ignored signal that was seen */
 
 static bool is_listed(const struct live_thread *thread)
 {
     return thread->phase != THREAD_GONE;
 }
 
-/* One that is running may be in any call. */
+/* One that is running, or in a stop from the last sample, may be in any call by now. */
 static bool would_be_disturbed(const struct process *process, const struct live_thread *thread)
 {
     enum stop_effect effect = live_thread_stop_effect(thread, process->arch);
-    return is_listed(thread) &&
-           (!thread->call.blocked || (effect != STOP_HARMLESS && effect != STOP_DEFERRED));
+    return is_listed(thread) && (!thread->call.blocked || thread->stat.state == 't' ||
+                                 (effect != STOP_HARMLESS && effect != STOP_DEFERRED));
 }
 
-static bool waits_for_child(const struct process *process, const struct live_thread *thread)
+/* Not every kernel lists a thread's children. */
+static bool is_parent(const struct process *process, const struct live_thread *thread)
 {
-    return call_kind_of(live_thread_call(thread, process->arch).name)->waits_for_child;
+    return thread->child_start_time ||
+           call_kind_of(live_thread_call(thread, process->arch).name)->waits_for_child;
+}
+
+static void find_children(struct process *process, struct live_thread *thread)
+{
+    struct pid_list children = {0};
+    proc_add_children(process->folder.directory, thread->tid, &children);
+    struct proc_stat newest;
+    if (children.count > 0 && proc_read_stat(children.items[children.count - 1], &newest)) {
+        thread->child_start_time =
+            newest.start_time * (NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    }
+    VECTOR_DEINIT(&children);
+    process->child_start_time = max_u64(process->child_start_time, thread->child_start_time);
+    process->starts_children |= is_parent(process, thread);
 }
 
 void guard_prepare(struct process *process)
@@ -34,26 +57,51 @@ void guard_prepare(struct process *process)
     if (process->threads.count < 2 || process->crash) {
         return;
     }
+    bool may_be_disturbed = false;
     FOR_EACH_THREAD (thread, process) {
         thread->is_guarded = false;
-        if (is_listed(thread) && thread->call.blocked) {
-            process->has_fragile_calls |= would_be_disturbed(process, thread);
-            process->starts_children |= waits_for_child(process, thread);
+        if (would_be_disturbed(process, thread)) {
+            may_be_disturbed = true;
+            process->has_fragile_calls |= thread->call.blocked;
+        }
+    }
+    FOR_EACH_THREAD (thread, process) {
+        if (may_be_disturbed && thread->phase == THREAD_UNSEEN) {
+            find_children(process, thread);
         }
     }
 }
 
-/* A signal for the process is addressed to its main thread, and SIGCHLD to the one that forked. */
 bool guard_is_likely_needed(const struct process *process, const struct live_thread *thread)
 {
     return process->has_fragile_calls &&
-           (thread->tid == process->pid || waits_for_child(process, thread));
+           (thread->tid == process->pid || is_parent(process, thread));
 }
 
-static void guard_one(const struct process *process, struct live_thread *thread)
+static bool is_young(uint64_t start_time)
 {
-    if (thread->is_guarded || thread->held || thread->phase == THREAD_INTERRUPTED ||
-        !would_be_disturbed(process, thread)) {
+    return start_time && clock_nanoseconds(CLOCK_BOOTTIME) < start_time + ALERT_TIME;
+}
+
+static bool expects_signal(const struct process *process, const struct live_thread *thread)
+{
+    if (is_young(process->child_start_time)) {
+        return is_young(thread->child_start_time) && tracee_ignores(thread->tid, SIGCHLD);
+    }
+    return (thread->tid == process->pid || thread->child_start_time) &&
+           monotonic_nanoseconds() < alert_end;
+}
+
+static bool is_loose(const struct live_thread *thread)
+{
+    return is_listed(thread) && !thread->held && thread->phase != THREAD_INTERRUPTED;
+}
+
+/* Attaching to a thread lets its own signals through, so one that expects some is left alone. */
+static void guard_one(const struct process *process, struct live_thread *thread, bool is_urgent)
+{
+    if (thread->is_guarded || !is_loose(thread) || !would_be_disturbed(process, thread) ||
+        (!is_urgent && expects_signal(process, thread))) {
         return;
     }
     thread->is_guarded = true;
@@ -66,23 +114,94 @@ static void guard_one(const struct process *process, struct live_thread *thread)
     }
 }
 
+/* The stop must cost it nothing, so a wait's timeout has to be carried over. */
+static bool prepare_stop(const struct process *process, struct live_thread *thread)
+{
+    char text[PROC_TEXT_SIZE];
+    struct proc_call shown;
+    if (!proc_read_text(thread->tid, "syscall", text) || !proc_parse_call(text, &shown)) {
+        return false;
+    }
+    struct system_call call = system_call_of(&shown, process->arch);
+    if (!shown.blocked || shown.number == PROC_NO_CALL ||
+        rest_is_whole_and_untimed(thread->tid, process->arch, &call)) {
+        return true;
+    }
+    if (!rest_is_known(thread->tid, process->arch, &call)) {
+        return false;
+    }
+    sleep_mark_update(&thread->sleep);
+    sleeps_add(&thread->sleep);
+    return thread->sleep.count == 0 || thread->sleep.scheduler_time;
+}
+
+/* It need not stop at once: from here on it can neither take a signal nor return unseen. */
+static void tell_to_stop(const struct process *process, struct live_thread *thread)
+{
+    bool is_idle =
+        thread->record.carried || (thread->phase == THREAD_SKIPPED && !thread->is_active);
+    struct tracee_stop stop;
+    if (!is_loose(thread) || (is_idle && !would_be_disturbed(process, thread)) ||
+        repair_is_under_way(thread->tid) || expects_signal(process, thread) ||
+        tracee_poll(thread->tid, &stop) == TRACEE_STOPPED) {
+        return;
+    }
+    if (prepare_stop(process, thread) && tracer_interrupt(thread->tid)) {
+        repair_expect_stop(thread->tid);
+    } else {
+        tracer_attach(thread->tid, 0); /* it may wake, and make another call */
+    }
+}
+
+/* Returns false if `thread` expects no signal. */
+static bool stop_others(struct process *process, const struct live_thread *thread)
+{
+    if (!expects_signal(process, thread)) {
+        return false;
+    }
+    FOR_EACH_THREAD (other, process) {
+        if (other != thread) {
+            guard_one(process, other, true);
+        }
+        if (other != thread && !stop_loses_argument(process->arch)) {
+            tell_to_stop(process, other);
+        }
+        other->is_guarded = false; /* its release will detach it */
+    }
+    process->guards_attached = false;
+    return true;
+}
+
 void guard_others(struct process *process, struct live_thread *thread)
 {
-    if (process->crash || !(thread->tid == process->pid || process->starts_children)) {
+    if (process->crash || !(thread->tid == process->pid || process->starts_children) ||
+        stop_others(process, thread)) {
         return;
     }
     if (!process->guards_attached) {
         FOR_EACH_THREAD (other, process) {
             if (other != thread) {
-                guard_one(process, other);
+                guard_one(process, other, false);
             }
         }
     } else if (process->last_stopped != thread) {
-        guard_one(process, process->last_stopped);
+        guard_one(process, process->last_stopped, false);
     }
     process->guards_attached = true;
     process->last_stopped = thread;
     thread->is_guarded = false; /* its release will detach it */
+}
+
+void guard_before_release(struct process *process, struct live_thread *thread)
+{
+    if (!thread->held || process->threads.count < 2) {
+        return;
+    }
+    /* One that was running may have started a child since it was looked at. */
+    if (process->starts_children && (!thread->call.blocked || is_parent(process, thread))) {
+        find_children(process, thread);
+    }
+    stop_others(process, thread);
 }
 
 /* Those that were sent to the whole process. */
@@ -117,9 +236,17 @@ static bool has_woken_thread(pid_t tid)
         !(signals &= proc_ignored_signals(text))) {
         return false;
     }
+    alert_end = monotonic_nanoseconds() + ALERT_TIME;
     snprintf(text, sizeof(text), "/proc/%d/task", tid);
     AUTO_CLOSE int directory = open(text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return directory >= 0 && !proc_visit(directory, cannot_take, &signals);
+}
+
+void guard_note_signal(pid_t tid, int number)
+{
+    if (tracee_ignores(tid, number)) {
+        alert_end = monotonic_nanoseconds() + ALERT_TIME;
+    }
 }
 
 void guard_await_woken(pid_t tid)

@@ -84,10 +84,7 @@ static void drop(struct repair *repair)
 /* Whether the thread would have gone on with its call, had it not been traced. */
 static bool is_invisible(pid_t tid, const struct tracee_stop *stop)
 {
-    char status[PROC_TEXT_SIZE];
-    return !stop->job_control &&
-           (!stop->signal || (proc_read_text(tid, "status", status) &&
-                              (proc_ignored_signals(status) & proc_signal_bit(stop->signal))));
+    return !stop->job_control && (!stop->signal || tracee_ignores(tid, stop->signal));
 }
 
 static void begin(pid_t tid, const struct arch *arch, const struct tracee_stop *stop)
@@ -259,10 +256,20 @@ void repair_expect_stop(pid_t tid)
 
 void repair_forget_expected(pid_t tid)
 {
-    struct repair *repair = find(tid);
-    if (repair && repair->phase == REPAIR_EXPECTED) {
-        drop(repair);
+    if (repair_expects_stop(tid)) {
+        drop(find(tid));
     }
+}
+
+bool repair_is_under_way(pid_t tid)
+{
+    return find(tid) != NULL;
+}
+
+bool repair_expects_stop(pid_t tid)
+{
+    const struct repair *repair = find(tid);
+    return repair && repair->phase == REPAIR_EXPECTED;
 }
 
 bool repair_read_registers(pid_t tid, struct thread *record)

@@ -21,7 +21,10 @@ bool repair_continue(pid_t tid, bool may_recur);
 
 /* For a thread that was told to stop, and has not yet: its call may be cut short when it does. */
 void repair_expect_stop(pid_t tid);
+bool repair_expects_stop(pid_t tid);
 void repair_forget_expected(pid_t tid);
+/* Whether it is being repaired, or a stop is expected. */
+bool repair_is_under_way(pid_t tid);
 /* A thread that is being repaired cannot leave its call unseen. Gives its own registers. */
 bool repair_read_registers(pid_t tid, struct thread *record);
 

@@ -317,6 +317,24 @@ bool rest_find(pid_t tid, const struct arch *arch, const struct system_call *cal
     return result < 0 ? find_whole(&cut, rest) : find_piece(&cut, (uint64_t)result, rest);
 }
 
+static bool has_unknown_settings(const struct descriptor *descriptor)
+{
+    return (descriptor->kind == DESCRIPTOR_SOCKET || descriptor->kind == DESCRIPTOR_TERMINAL) &&
+           !descriptor->has_options;
+}
+
+bool rest_is_known(pid_t tid, const struct arch *arch, const struct system_call *call)
+{
+    struct cut_call cut = cut_call_of(tid, arch, call);
+    enum stop_effect effect = call_stop_effect(cut.call.name, cut.call.arguments);
+    struct call_rest rest = {0};
+    if (effect != STOP_FAILS && (effect != STOP_CUTS || !find_piece(&cut, 1, &rest))) {
+        return false;
+    }
+    describe_descriptor(&cut);
+    return !has_unknown_settings(&cut.descriptor);
+}
+
 bool rest_is_whole_and_untimed(pid_t tid, const struct arch *arch, const struct system_call *call)
 {
     struct cut_call cut = cut_call_of(tid, arch, call);
@@ -324,9 +342,6 @@ bool rest_is_whole_and_untimed(pid_t tid, const struct arch *arch, const struct 
         return false;
     }
     describe_descriptor(&cut);
-    const struct descriptor *descriptor = &cut.descriptor;
-    bool has_settings =
-        descriptor->kind == DESCRIPTOR_SOCKET || descriptor->kind == DESCRIPTOR_TERMINAL;
-    return timeout_of(&cut) == NO_TIMEOUT &&
-           (!has_settings || (descriptor->has_options && descriptor->least_read <= 1));
+    return timeout_of(&cut) == NO_TIMEOUT && !has_unknown_settings(&cut.descriptor) &&
+           cut.descriptor.least_read <= 1;
 }

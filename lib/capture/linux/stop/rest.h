@@ -27,5 +27,7 @@ struct call_rest {
 bool rest_find(pid_t tid, const struct arch *arch, const struct system_call *call, int64_t result,
                struct call_rest *rest);
 
+/* Whether a call that is blocked could be finished, however much of it is done. */
+bool rest_is_known(pid_t tid, const struct arch *arch, const struct system_call *call);
 /* Whether a call that is blocked loses nothing by being made again: no time, and no data. */
 bool rest_is_whole_and_untimed(pid_t tid, const struct arch *arch, const struct system_call *call);

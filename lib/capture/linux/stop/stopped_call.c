@@ -128,7 +128,7 @@ bool stopped_call_read(pid_t tid, const struct arch *arch, const struct register
     if (arch->linux_calls.instruction.size == 0 || (result <= 0 && result != -EINTR)) {
         return false;
     }
-    bool is_forgotten = layout->syscall_number == REGISTER_NONE;
+    bool is_forgotten = stop_loses_argument(arch);
     call->number = arch_linux_word(
         arch, block->bytes, is_forgotten ? arch->linux_calls.number_word : layout->syscall_number);
     call->name = arch_syscall_name(arch, call->number);

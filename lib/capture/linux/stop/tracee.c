@@ -41,6 +41,13 @@ bool tracee_stop_may_interrupt(const struct tracee_stop *stop)
     return stop->signal || (stop->event == PTRACE_EVENT_STOP && !stop->job_control);
 }
 
+bool tracee_ignores(pid_t tid, int signal)
+{
+    char status[PROC_TEXT_SIZE];
+    return proc_read_text(tid, "status", status) &&
+           (proc_ignored_signals(status) & proc_signal_bit(signal));
+}
+
 enum tracee_state tracee_poll(pid_t tid, struct tracee_stop *stop)
 {
     siginfo_t info = {0};

@@ -28,6 +28,7 @@ enum tracee_state tracee_poll(pid_t tid, struct tracee_stop *stop);
 struct tracee_stop tracee_stop_of_status(int status);
 /* Whether this kind of stop wakes a thread from a system call. */
 bool tracee_stop_may_interrupt(const struct tracee_stop *stop);
+bool tracee_ignores(pid_t tid, int signal);
 /* Collects it if it has ended, and returns whether it had. */
 bool tracee_reap(pid_t tid);
 

@@ -118,6 +118,9 @@ static void resume(pid_t tid, struct tracee_stop stop, bool keep, bool may_recur
 {
     uintptr_t delivered = (uintptr_t)stop.signal;
     bool follows = repair_continue(tid, keep || may_recur);
+    if (stop.signal && !self.watcher) {
+        guard_note_signal(tid, stop.signal);
+    }
     if (self.has_guards) {
         guard_await_woken(tid);
     }
