@@ -136,20 +136,61 @@ start_blocked_write() {
     holds '.threads[] | .end == "complete" and calls("make_calls")'
 }
 
-@test "a child that exits during the pause neither fails another thread's wait nor prolongs it" {
-    [[ -e /proc/self/sched ]] || skip "this kernel does not tell when a thread fell asleep"
-    start_asleep unstopped parent 6000
-    local child result elapsed
-    child=$(awk '{ print $2 }' target.out)
-    # The fourth request is the first look at the parent's stop.
-    traced -e trace=ptrace -e inject=ptrace:delay_enter=2000000:when=4 btsnap -p "$PID" -o /dev/null 3>&- &
-    wait_until in_state t
-    kill "$child"
-    wait $!
+# assert_wait_ended_by MILLISECONDS
+assert_wait_ended_by() {
+    local result elapsed
     wait_until grep -q '^done' target.out
     read -r _ result elapsed < <(grep '^done' target.out)
     assert_equal "$result" 0
-    ((elapsed < 7900))
+    assert [ "$elapsed" -lt "$1" ]
+}
+
+require_sleep_times() {
+    [[ -e /proc/self/sched ]] || skip "this kernel does not tell when a thread fell asleep"
+}
+
+@test "a parent that sleeps is not stopped beside a wait that its SIGCHLD would interrupt" {
+    [[ -e /proc/thread-self/children ]] || skip "this kernel does not list a thread's children"
+    start_asleep unstopped parent 600000
+    local before
+    before=$(switch_counts)
+    snap
+    assert_equal "$(switch_counts)" "$before"
+    holds 'named("parent") | .end == "complete" and (.note | contains("another thread"))'
+}
+
+@test "a child that exits during the pause neither fails another thread's wait nor prolongs it" {
+    require_sleep_times
+    start_asleep unstopped parent 7000
+    local child
+    child=$(awk '{ print $2 }' target.out)
+    # With a child this old, the waiting thread is attached but not stopped.
+    sleep 1.1
+    # The fourth request is the first look at the parent's stop.
+    traced -e trace=ptrace -e inject=ptrace:delay_enter=2000000:when=4 \
+        btsnap -p "$PID" --vars -o /dev/null 3>&- &
+    wait_until in_state t
+    kill "$child"
+    wait $!
+    assert_wait_ended_by 8900
+}
+
+@test "while children come and go, a wait is stopped ahead of their parent and ends in time" {
+    require_sleep_times
+    [[ -e /proc/thread-self/children ]] || skip "this kernel does not list a thread's children"
+    start_live unstopped busy-parent 4000
+    local parent
+    parent=$(tid_named parent)
+    sleep 2
+    # A parent that is found asleep in fork is not stopped at all.
+    stops_both() {
+        traced -e trace=ptrace btsnap -p "$PID" -o busy.bt
+        [[ $(grep -oP 'PTRACE_INTERRUPT, \K[0-9]+' strace.log | head -2 | xargs) == "$PID $parent" ]]
+    }
+    stops_both || stops_both
+    assert_wait_ended_by 5900
+    to_json <busy.bt >snap.json
+    holds '.threads[] | select(.tid == '"$PID"') | .state == "sleeping" and .syscall == "epoll_wait"'
 }
 
 @test "a timed wait is never stopped for a register, which the stack gives instead" {

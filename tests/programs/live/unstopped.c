@@ -84,17 +84,46 @@ static void *start_children(void *unused)
     return idle(unused);
 }
 
-static void parent(const char *milliseconds)
+/* It never sleeps, and always has a child that has only just started. */
+static void *start_children_busily(void *unused)
 {
-    start_thread("parent", start_children, NULL);
+    for (unsigned count = 0;; count++) {
+        if (fork() == 0) {
+            usleep(100 * 1000);
+            _exit(0);
+        }
+        if (count == 0) {
+            puts("ready");
+        } else {
+            while (waitpid(-1, NULL, WNOHANG) == 0) {
+            }
+        }
+    }
+    return unused;
+}
+
+static void wait_beside(void *(*other)(void *), const char *milliseconds)
+{
+    start_thread("parent", other, NULL);
     int64_t start = nanoseconds(CLOCK_MONOTONIC);
     int result =
         epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, (int)number(milliseconds));
     printf("done %d %d\n", result, (int)((nanoseconds(CLOCK_MONOTONIC) - start) / 1000000));
 }
 
+static void parent(const char *milliseconds)
+{
+    wait_beside(start_children, milliseconds);
+}
+
+static void busy_parent(const char *milliseconds)
+{
+    wait_beside(start_children_busily, milliseconds);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"frames", frames}, {"merged", merged}, {"parent", parent}};
+    static const struct mode modes[] = {
+        {"frames", frames}, {"merged", merged}, {"parent", parent}, {"busy-parent", busy_parent}};
     return run_mode(modes, COUNT_OF(modes), argc, argv);
 }
