@@ -65,7 +65,8 @@ uint64_t proc_ignored_signals(const char *status);
 bool proc_visit(int directory, bool (*visit)(void *context, pid_t id), void *context);
 /* Replaces `ids` with those entries. */
 bool proc_list(int directory, struct pid_list *ids);
-/* Appends a thread's children, oldest first, if the kernel lists them. `tasks` is its folder's. */
+/* Appends a thread's children, oldest first, if the kernel lists them. `tasks` is /proc/PID/task.
+ */
 void proc_add_children(int tasks, pid_t tid, struct pid_list *children);
 /* Appends every descendant of the processes in `pids`, parents first, but never btsnap's own. */
 void proc_add_descendants(struct pid_list *pids, pid_t tracer);

@@ -14,17 +14,8 @@ enum child_selector { SELECT_ALL, SELECT_PID, SELECT_GROUP, SELECT_PIDFD };
 /* Each thread has children of its own, and may wait for those of the others. */
 static void add_children(int tasks, const struct pid_list *tids, struct pid_list *children)
 {
-    CLEANUP(buffer_deinit) struct buffer text = {0};
     for (size_t index = 0; index < tids->count; index++) {
-        char path[PROC_PATH_SIZE];
-        snprintf(path, sizeof(path), "%d/children", tids->items[index]);
-        if (!file_read_at(tasks, path, &text)) {
-            continue;
-        }
-        char *rest = without_const(buffer_string(&text));
-        for (pid_t pid; (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
-            VECTOR_PUSH(children, pid);
-        }
+        proc_add_children(tasks, tids->items[index], children);
     }
 }
 
