@@ -70,8 +70,10 @@ static bool show_file(void *context, struct input *input, struct error *error)
     }
     if (input->head_size > 0 && !stream_recognize(input) && !render_takes_text(render, input)) {
         input->damaged = true;
-        return error_set(error, "cannot read %s: it is not a core, a minidump or a btkit stream",
-                         input->name);
+        return error_set(
+            error,
+            "cannot read %s: it is not a core, a minidump, a perf recording or a btkit stream",
+            input->name);
     }
     if (stack->run.output.name) {
         input->damaged = true;

@@ -23,6 +23,7 @@
 #define END_MAX_FRAMES "max-frames"
 #define END_STACK_SWITCH "stack-switch"
 #define END_GAP "gap"
+#define END_TRUNCATED "truncated"
 
 enum step_result {
     STEP_DECLINED, /* this method knows nothing of this frame: try the next */

@@ -280,12 +280,11 @@ void module_set_headerless(struct module *module)
     }
 }
 
-/* JITs keep code, which changes, in shared mappings and in files that were never on a disk. */
-static bool may_be_generated(const char *path, unsigned flags)
+bool modules_may_be_generated(const char *path, unsigned flags)
 {
-    return (flags & MAPPING_SHARED) || path[0] != '/' || text_starts_with(path, "/memfd:") ||
-           text_starts_with(path, "/dev/") || text_starts_with(path, "/SYSV") ||
-           text_starts_with(path, "/anon_hugepage") ||
+    return (flags & MAPPING_SHARED) || path[0] != '/' || path[1] == '/' ||
+           text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/") ||
+           text_starts_with(path, "/SYSV") || text_starts_with(path, "/anon_hugepage") ||
            ((flags & MAPPING_DELETED) && (flags & MAPPING_WRITE) == 0);
 }
 
@@ -311,7 +310,7 @@ void modules_add_named(struct snapshot *snapshot, const struct auxiliary_vector 
                                 .end = snapshot->mappings.items[run.end - 1].end};
         module.flags = role_flags(&module, auxiliary);
         if ((run.flags & MAPPING_EXECUTE) && !is_part_of_image(snapshot, first) &&
-            ((module.flags & MODULE_MAIN) || !may_be_generated(first->path, run.flags))) {
+            ((module.flags & MODULE_MAIN) || !modules_may_be_generated(first->path, run.flags))) {
             module.path = arena_string(&snapshot->arena, first->path);
             module.flags |= run.flags & MAPPING_DELETED ? MODULE_DELETED : 0;
             module_set_headerless(&module);

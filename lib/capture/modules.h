@@ -19,6 +19,9 @@ void modules_add_images(struct capture *capture, const struct auxiliary_vector *
 /* Adds any other file that is mapped as code, so that its addresses read as name and offset. */
 void modules_add_named(struct snapshot *snapshot, const struct auxiliary_vector *auxiliary);
 
+/* JITs keep code in anonymous memory ("//anon" to perf), shared mappings, and files on no disk. */
+bool modules_may_be_generated(const char *path, unsigned flags);
+
 /* Makes a module of a name and a place. With no build ID, no file is ever taken for it. */
 void module_set_headerless(struct module *module);
 

@@ -14,6 +14,7 @@ struct snapshot_options {
     bool frames_suffice; /* nobody will see registers or processor times */
 
     VECTOR(const char *) dumps; /* the paths of cores and the like */
+    const char *event;          /* the one to take from a recording */
 
     struct pid_list pids;
     VECTOR(const char *) names; /* of processes */

@@ -9,7 +9,7 @@ bool snapshot_live(struct run *run, struct error *error);
 /* Adds the processes that have this name. Fails if there is none. */
 bool snapshot_find_processes(const char *name, struct pid_list *pids, struct error *error);
 
-/* Whether the input begins as a core, a minidump or the like does. */
+/* Whether the input begins as a core, a minidump, a recording or the like does. */
 bool snapshot_recognize_dump(const struct input *input);
 bool snapshot_dump(struct run *run, struct input *input, struct error *error);
 

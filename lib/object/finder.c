@@ -140,6 +140,15 @@ static void try_process_links(struct search *search, const struct module *module
     }
 }
 
+/* perf record keeps a copy of each file that has samples. */
+static void try_perf_cache(struct search *search, const struct module *module)
+{
+    const char *home = getenv("HOME");
+    if (home && text_equal(search->snapshot->source, SOURCE_PERF)) {
+        search_try(search, "%s/.debug/%s", home, finder_tree_path(&search->arena, module, "/elf"));
+    }
+}
+
 static void search_module(struct search *search, const struct module *module)
 {
     const char *executable = search->finder->options->executable;
@@ -158,6 +167,7 @@ static void search_module(struct search *search, const struct module *module)
         search_try_in_debug_directories(search, finder_tree_path(&search->arena, module, ""));
         search_try_in_debug_directories(search, module->path);
         search_try_in_debug_directories(search, text_base_name(module->path));
+        try_perf_cache(search, module);
         search_try_debuginfod(search, module->build_id, "executable");
     }
 }

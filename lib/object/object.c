@@ -100,3 +100,18 @@ struct bytes object_bytes_at(const struct object *object, uint64_t address)
     }
     return (struct bytes){0};
 }
+
+bool object_bias_of_code(const struct object *object, uint64_t offset, uint64_t address,
+                         uint64_t *bias)
+{
+    /* A mapping starts at a page, which may be large, so it is the first code to end after that. */
+    for (size_t i = 0; i < object->segments.count; i++) {
+        const struct object_segment *segment = &object->segments.items[i];
+        if ((segment->flags & MAPPING_EXECUTE) &&
+            offset < segment->file_offset + segment->file_size) {
+            *bias = address - offset - (segment->address - segment->file_offset);
+            return true;
+        }
+    }
+    return false;
+}

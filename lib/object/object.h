@@ -82,5 +82,8 @@ static inline bool object_has_dwarf(struct object *object)
 
 /* The file's bytes from `address` to the end of its segment, or none. */
 struct bytes object_bytes_at(const struct object *object, uint64_t address);
+/* The bias of the file, if the code at that offset in it is mapped at `address`. */
+bool object_bias_of_code(const struct object *object, uint64_t offset, uint64_t address,
+                         uint64_t *bias);
 /* The `stamp` that the file would have if it were opened now; zero if there is no such file. */
 uint64_t object_stamp_of_path(const char *path);

@@ -53,7 +53,7 @@ static bool take_snapshot(void *context, struct stream_reader *reader, struct er
 {
     struct pipeline *pipeline = context;
     struct snapshot *snapshot = &reader->snapshot;
-    if (needs_whole_stream(pipeline->options) || snapshot->period != 0 || snapshot->delta) {
+    if (needs_whole_stream(pipeline->options) || snapshot_is_sample(snapshot) || snapshot->delta) {
         return rewrite_and_render(pipeline, reader, error);
     }
     return rewriter_check_dropped(snapshot, LATER_STAGES, error) &&
@@ -94,8 +94,10 @@ bool pipeline_take_capture(struct pipeline *pipeline, struct snapshot *snapshot,
 {
     /* The target has run on, so only what was recorded may be read. */
     struct ranges *recorded = &pipeline->captured_memory;
-    ranges_deinit(recorded);
-    ranges_init(recorded, snapshot->arch->encoding);
+    if (!snapshot->delta) {
+        ranges_deinit(recorded);
+        ranges_init(recorded, snapshot->arch->encoding);
+    }
     for (size_t i = 0; i < memory->count; i++) {
         ranges_add(recorded, memory->items[i]);
     }

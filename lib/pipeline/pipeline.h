@@ -48,7 +48,7 @@ bool pipeline_close(struct pipeline *pipeline, bool succeeded, struct error *err
 /* Whether a capture's own walk is the one that these options ask for. */
 bool pipeline_can_take_captures(const struct pipeline_options *options);
 
-/* For a full snapshot that no delta follows. `memory` is what the capture recorded. */
+/* `memory` is what the capture recorded. A delta must carry no thread over from its base. */
 bool pipeline_take_capture(struct pipeline *pipeline, struct snapshot *snapshot,
                            const struct range_list *memory, struct error *error);
 /* Takes whole snapshots, which carry on from those that were fed before. */

@@ -100,8 +100,7 @@ static bool is_managed_platform(const struct managed_site *source)
     if (!source->file && matches("ruby php ", MATCH_WHOLE, source->kind)) {
         return true; /* written in C */
     }
-    return strcmp(source->kind, "kernel") == 0 ||
-           matches("<frozen <internal: node: ", MATCH_START, source->file) ||
+    return matches("<frozen <internal: node: ", MATCH_START, source->file) ||
            (matches(platform_folders, MATCH_ANYWHERE, source->file) && !is_in_package(source));
 }
 
@@ -127,7 +126,8 @@ static bool is_native_platform(const struct site_content *site)
 
 bool site_is_platform(const struct site_content *site)
 {
-    if ((site->flags & SITE_SIGNAL) || strcmp(site->source.kind, KIND_STUB) == 0) {
+    if ((site->flags & SITE_SIGNAL) || strcmp(site->source.kind, KIND_STUB) == 0 ||
+        strcmp(site->source.kind, KIND_KERNEL) == 0) {
         return true;
     }
     return site->flags & SITE_MANAGED ? is_managed_platform(&site->source)

@@ -32,7 +32,10 @@ const char *thread_name(const struct thread *thread)
 const char *thread_end(const struct thread *thread)
 {
     const char *end = thread->stack.end ? thread->stack.end : END_NO_REGISTERS;
-    return thread->managed.end && strcmp(end, END_COMPLETE) == 0 ? thread->managed.end : end;
+    const char *loss = thread->managed.end     ? thread->managed.end
+                       : thread->kernel.is_cut ? END_GAP
+                                               : NULL;
+    return loss && strcmp(end, END_COMPLETE) == 0 ? loss : end;
 }
 
 bool thread_is_complete(const struct thread *thread)
@@ -205,14 +208,29 @@ static void add_mark(struct merger *merger, const char *end, unsigned flag, stru
     VECTOR_PUSH(calls, (struct call){.site = sites_add_named(merger->sites, KIND_MARK, end, flag)});
 }
 
+static void add_kernel(struct merger *merger, const struct kernel_stack *kernel,
+                       struct calls *calls)
+{
+    struct site_content content = {.source = UNKNOWN_SITE(KIND_KERNEL)};
+    for (size_t index = 0; index < kernel->count; index++) {
+        content.source.function = kernel->frames[index].function;
+        content.source.module = kernel->frames[index].module;
+        VECTOR_PUSH(calls, (struct call){.site = find_managed_site(merger, &content)});
+    }
+    if (kernel->is_cut) {
+        add_mark(merger, END_GAP, SITE_GAP, calls);
+    }
+}
+
 void merger_merge(struct merger *merger, const struct snapshot *snapshot,
                   const struct thread *thread, struct calls *calls)
 {
     const struct managed_frame *managed = thread->managed.frames;
     size_t next = 0;
     size_t next_native = 0;
-    bool has_gap = false;
+    bool has_gap = thread->kernel.is_cut;
     calls->count = 0;
+    add_kernel(merger, &thread->kernel, calls);
     for (size_t index = 0; index < thread->stack.count; index++) {
         const struct frame *frame = &thread->stack.frames[index];
         if (frame->flags & FRAME_AFTER_GAP) {

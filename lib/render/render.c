@@ -133,6 +133,9 @@ static struct counted_thread count_afresh(struct render *render, const struct sn
 static void count_snapshot(struct render *render, const struct snapshot *snapshot)
 {
     struct tally *tally = render_tally(render);
+    if (!tally_note_event(tally, snapshot->weight ? snapshot->event : NULL)) {
+        notices_add(&render->notices, "the inputs count different events, which do not add up");
+    }
     tally->snapshot_count++;
     tally->running_only = snapshot->running_only;
     tally->sampled_time += snapshot->period;
@@ -154,7 +157,7 @@ static void count_snapshot(struct render *render, const struct snapshot *snapsho
             *counted = count_afresh(render, snapshot, thread);
         }
         if (counted->selected) {
-            tally_count(tally, counted->entry, 1, snapshot->period);
+            tally_count(tally, counted->entry, (double)snapshot_weight(snapshot), snapshot->period);
         }
     }
     render_count_tasks(render, snapshot);

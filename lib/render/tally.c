@@ -90,16 +90,23 @@ uint32_t tally_append_entry(struct tally *tally, uint32_t thread, struct site_st
     return push_entry(tally, thread, sites, stack.count);
 }
 
-static void extend_run(struct tally *tally, uint32_t entry)
+static void extend_run(struct tally *tally, uint32_t entry, double count)
 {
     size_t *last = &tally->last_runs.items[tally->entries.items[entry].thread];
     struct tally_run *run = *last ? &tally->runs.items[*last - 1] : NULL;
-    if (run && run->entry == entry && run->count < UINT32_MAX) {
-        run->count++;
+    if (run && run->entry == entry) {
+        run->count += count;
     } else {
-        VECTOR_PUSH(&tally->runs, (struct tally_run){entry, 1});
+        VECTOR_PUSH(&tally->runs, (struct tally_run){entry, count});
         *last = tally->runs.count;
     }
+}
+
+bool tally_note_event(struct tally *tally, const char *event)
+{
+    event = keep_printable(tally, event);
+    tally->event = tally->snapshot_count == 0 ? event : tally->event;
+    return tally->event == event;
 }
 
 void tally_count(struct tally *tally, uint32_t entry, double count, uint64_t period)
@@ -108,7 +115,7 @@ void tally_count(struct tally *tally, uint32_t entry, double count, uint64_t per
     tally->entries.items[entry].nanoseconds += period;
     tally->has_untimed_samples |= period == 0;
     if (tally->keeps_order) {
-        extend_run(tally, entry);
+        extend_run(tally, entry, count);
     }
 }
 

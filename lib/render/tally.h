@@ -42,7 +42,8 @@ struct tally_entry {
 
 /* Consecutive samples of one thread with the same stack. */
 struct tally_run {
-    uint32_t entry, count;
+    uint32_t entry;
+    double count;
 };
 
 struct tally {
@@ -59,6 +60,7 @@ struct tally {
     VECTOR(struct tally_run) runs;
     VECTOR(size_t) last_runs; /* by thread: its latest run, from 1 */
 
+    const char *event; /* what the counts are of, if not of samples */
     uint64_t snapshot_count;
     uint64_t first_time, last_time, period; /* in nanoseconds, or zero */
     bool running_only;                      /* the samples are of processor time */
@@ -72,6 +74,8 @@ void tally_add_task(struct tally *tally, struct tally_task task);
 uint32_t tally_find_entry(struct tally *tally, uint32_t thread, struct site_stack stack);
 /* Never looks for an equal entry: for input that has been counted already. */
 uint32_t tally_append_entry(struct tally *tally, uint32_t thread, struct site_stack stack);
+/* Before each snapshot is counted. False if the first counted something else. */
+bool tally_note_event(struct tally *tally, const char *event);
 /* `period` is zero when unknown. */
 void tally_count(struct tally *tally, uint32_t entry, double count, uint64_t period);
 void tally_deinit(struct tally *tally);

@@ -52,14 +52,23 @@ static void add_instance(struct runtime_set *set, const struct runtime *runtime,
     }
 }
 
+void runtime_add_known_functions(struct unwinder *unwinder)
+{
+    for (const struct runtime *const *each = runtimes; *each; each++) {
+        if ((*each)->known_functions) {
+            unwinder_add_known_functions(unwinder, (*each)->known_functions);
+        }
+    }
+}
+
 void runtime_set_init(struct runtime_set *set, struct target *target, struct unwinder *unwinder)
 {
     *set = (struct runtime_set){.target = target};
+    if (unwinder) {
+        runtime_add_known_functions(unwinder);
+    }
     for (const struct runtime *const *each = runtimes; *each; each++) {
         const struct runtime *runtime = *each;
-        if (unwinder && runtime->known_functions) {
-            unwinder_add_known_functions(unwinder, runtime->known_functions);
-        }
         if (!target_is_capturing(target) && !was_detected(target->snapshot, runtime)) {
             continue;
         }

@@ -111,6 +111,8 @@ struct runtime_set {
 
 /* Detects them and lists them in the snapshot. `unwinder` gets their hooks, unless it is NULL. */
 void runtime_set_init(struct runtime_set *set, struct target *target, struct unwinder *unwinder);
+/* The part of that which needs no memory, for an unwinder that has no runtimes. */
+void runtime_add_known_functions(struct unwinder *unwinder);
 /* For a second unwinder. */
 void runtime_set_add_hooks(const struct runtime_set *set, struct unwinder *unwinder);
 void runtime_set_deinit(struct runtime_set *set);

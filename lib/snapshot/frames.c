@@ -22,6 +22,7 @@ static const struct {
     {END_MAX_FRAMES, "the frame limit was reached"},
     {END_STACK_SWITCH, "the callers are on another stack, which this function does not describe"},
     {END_GAP, "the root was reached, but frames may be missing where marked"},
+    {END_TRUNCATED, "the recording holds no more of this stack"},
     {END_CHANGING, "the task was running or changed each time that it was read"},
 };
 

@@ -6,6 +6,7 @@
 
 #define KIND_NATIVE "native"
 #define KIND_STUB "stub"
+#define KIND_KERNEL "kernel"
 
 enum frame_flag {
     FRAME_INTERRUPTED = 1 << 0,       /* pc is the next instruction, not a return address */
@@ -47,6 +48,18 @@ struct stack {
 
 /* A sentence on an END_ word, or NULL for a word from a later release. */
 const char *stack_end_explanation(const char *end);
+
+/* Named at capture. It has no address, which would give away where the kernel is loaded. */
+struct kernel_frame {
+    const char *function; /* NULL stands for one or more frames that could not be named */
+    const char *module;   /* the loadable module, or NULL */
+};
+
+struct kernel_stack {
+    const struct kernel_frame *frames; /* innermost first */
+    size_t count;
+    bool is_cut; /* the outermost frames may be missing */
+};
 
 enum { OFFSET_UNKNOWN = -1 };
 

@@ -58,6 +58,8 @@ struct thread {
     bool carried;
     bool is_task; /* no thread, but a stack of the task list */
 
+    struct kernel_stack kernel;
+    struct stack walked; /* a recording's sample comes finished: `end` is NULL in any other */
     struct stack stack;
     struct managed_thread managed;
     struct native_frames native; /* from btsym --vars */
@@ -82,23 +84,27 @@ struct thread_places {
     size_t count, capacity;
 };
 
+#define SOURCE_PERF "perf"
+
 struct snapshot {
     struct arena arena;
     const struct arch *arch; /* NULL if a later release added it */
     const char *arch_name;
     const char *os;           /* "linux" or "macos" */
-    const char *source;       /* "live", "core" or "minidump" */
+    const char *source;       /* "live", "core", "minidump" or SOURCE_PERF */
     const char *command;      /* the process's name, with no arguments */
     const char *command_line; /* with --args */
     const char *reason;       /* "crash" or "timeout", when btsnap ran the command */
     const char *signal;       /* "SIGSEGV" */
     const char *input;        /* the file that it was first read from */
+    const char *event;        /* what a recording sampled: "cycles" */
     struct cause cause;
     struct signal_origin signal_origin;
     int64_t pid, parent_pid;
     uint64_t start_time; /* of a live process, as /proc counts: tells it from a reused pid */
     uint64_t time;       /* nanoseconds since 1970 */
     uint64_t period;     /* nanoseconds between samples; zero outside sampling */
+    uint64_t weight;     /* how many of `event` the sample stands for, if that is no clock */
     uint64_t pause;      /* nanoseconds for which the target was stopped */
     uint64_t sequence;   /* counts the snapshots of a process, since its last exec */
     uint64_t capture;    /* the same in snapshots that were taken together; zero in a lone one */
@@ -136,6 +142,17 @@ void snapshot_deinit(struct snapshot *snapshot);
 static inline bool snapshot_has_stage(const struct snapshot *snapshot, enum stage stage)
 {
     return snapshot->stages & (1U << stage);
+}
+
+static inline bool snapshot_is_sample(const struct snapshot *snapshot)
+{
+    return snapshot->period != 0 || snapshot->weight != 0;
+}
+
+/* What each of its stacks counts for in a profile. */
+static inline uint64_t snapshot_weight(const struct snapshot *snapshot)
+{
+    return max_u64(snapshot->weight, 1);
 }
 
 /* Whether btsnap found a runtime whose frames btruntime can name. */

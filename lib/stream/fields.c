@@ -21,6 +21,8 @@ const struct field header_fields[] = {
     FIELD("capture", U64, capture),
     FIELD("delta", BOOL, delta),
     FIELD("period", U64, period),
+    FIELD("event", STRING, event),
+    FIELD("weight", U64, weight),
     FIELD("pause", U64, pause),
     FIELD("simultaneous", BOOL, simultaneous),
     FIELD("reason", STRING, reason),

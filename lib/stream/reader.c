@@ -1,5 +1,6 @@
 #include "stream/reader.h"
 
+#include "stream/finished_frames.h"
 #include "stream/unpack.h"
 #include "stream/waits.h"
 
@@ -42,6 +43,8 @@ static const struct {
     [RECORD_WAITS] = {decode_waits, 0},
     [RECORD_ARGUMENTS] = {decode_arguments, 0},
     [RECORD_REGISTERS] = {decode_registers, STREAM_REGISTERS},
+    [RECORD_WALKED] = {decode_walked, STREAM_REGISTERS},
+    [RECORD_KERNEL] = {decode_kernel, STREAM_SYMBOLS},
     [RECORD_MEMORY] = {decode_memory, STREAM_MEMORY},
     [RECORD_FACTS] = {decode_facts, STREAM_MEMORY},
     [RECORD_TASK_STACKS] = {decode_task_stacks, STREAM_STACKS},

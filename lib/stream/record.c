@@ -10,6 +10,8 @@ static const struct {
     [RECORD_CODE] = {"code", STAGE_CAPTURE},
     [RECORD_THREADS] = {"threads", STAGE_CAPTURE},
     [RECORD_REGISTERS] = {"registers", STAGE_CAPTURE},
+    [RECORD_WALKED] = {"walked", STAGE_CAPTURE},
+    [RECORD_KERNEL] = {"kernel", STAGE_CAPTURE},
     [RECORD_WAITS] = {"waits", STAGE_CAPTURE},
     [RECORD_ARGUMENTS] = {"arguments", STAGE_CAPTURE},
     [RECORD_MEMORY] = {"memory", STAGE_CAPTURE},

@@ -31,7 +31,7 @@ static void write_stage(struct rewriter *rewriter, const struct stream_reader *r
 static bool holds_target_data(enum record_type type)
 {
     return type == RECORD_MEMORY || type == RECORD_REGISTERS || type == RECORD_FACTS ||
-           type == RECORD_ARGUMENTS || type == RECORD_UNKNOWN;
+           type == RECORD_WALKED || type == RECORD_ARGUMENTS || type == RECORD_UNKNOWN;
 }
 
 static bool is_of_tasks(enum record_type type)

@@ -1,4 +1,5 @@
 /* The records that btsnap writes. */
+#include "stream/finished_frames.h"
 #include "stream/pack.h"
 #include "stream/waits.h"
 
@@ -207,6 +208,8 @@ void stream_write_capture(struct stream_writer *writer, const struct snapshot *s
     }
     write_code(writer, snapshot);
     write_threads(writer, snapshot);
+    stream_write_walked(writer, snapshot);
+    stream_write_kernel(writer, snapshot);
     stream_write_waits(writer, snapshot);
     stream_write_arguments(writer, snapshot);
     write_memory(writer, memory);

@@ -17,11 +17,17 @@ struct symbol_files symbol_files_find(struct finder *finder, const struct snapsh
     return files;
 }
 
-/* A minidump gives only a module's start, so its bias was a guess if the file was missing. */
+/* A minidump or a recording gives only where a file is mapped: without it, the bias is a guess. */
 uint64_t symbol_files_bias(const struct symbol_files *files, const struct snapshot *snapshot,
                            const struct module *module)
 {
     const struct object *loaded = files->loaded;
+    uint64_t bias;
+    if (loaded && (module->flags & MODULE_NO_HEADERS) &&
+        strcmp(snapshot->source, SOURCE_PERF) == 0 &&
+        object_bias_of_code(loaded, module->start - module->bias, module->start, &bias)) {
+        return bias;
+    }
     if (!loaded || loaded->segments.count == 0 || strcmp(snapshot->source, "minidump") != 0) {
         return module->bias;
     }

@@ -57,8 +57,20 @@ static bool written_since_start(const struct stat *status, const struct snapshot
 #endif
 }
 
-static FILE *open_perf_map(const struct snapshot *snapshot)
+FILE *perf_map_open(const char *path, uid_t owner, struct stat *status)
 {
+    /* Anyone may write to /tmp: only the target's own user, or root, may name its code. */
+    if (lstat(path, status) != 0 || !S_ISREG(status->st_mode) ||
+        (status->st_uid != owner && status->st_uid != 0) || status->st_size > PERF_MAP_SIZE_LIMIT) {
+        return NULL;
+    }
+    int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    return descriptor >= 0 ? fdopen(descriptor, "r") : NULL;
+}
+
+static FILE *open_live_map(void *context)
+{
+    const struct snapshot *snapshot = context;
     CLEANUP(buffer_deinit) struct buffer path = {0};
     const struct thread *leader = snapshot_find_thread(snapshot, snapshot->pid);
     struct stat process;
@@ -69,14 +81,12 @@ static FILE *open_perf_map(const struct snapshot *snapshot)
     }
     buffer_printf(&path, "/root/tmp/perf-%" PRId64 ".map",
                   leader ? thread_own_id(leader) : snapshot->pid);
-    /* Anyone may write to /tmp: only the target's own user, or root, may name its code. */
-    if (lstat(buffer_string(&path), &file) != 0 || !S_ISREG(file.st_mode) ||
-        (file.st_uid != process.st_uid && file.st_uid != 0) || file.st_size > PERF_MAP_SIZE_LIMIT ||
-        !written_since_start(&file, snapshot)) {
+    FILE *map = perf_map_open(buffer_string(&path), process.st_uid, &file);
+    if (map && !written_since_start(&file, snapshot)) {
+        fclose(map);
         return NULL;
     }
-    int descriptor = open(buffer_string(&path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    return descriptor >= 0 ? fdopen(descriptor, "r") : NULL;
+    return map;
 }
 
 struct query {
@@ -125,29 +135,29 @@ static bool is_unclaimed_code(const struct snapshot *snapshot, const struct fram
            !snapshot_find_module(snapshot, frame_lookup_address(frame));
 }
 
-/* One pass over the file serves every thread. */
-static void record_perf_map(struct target *target)
+void symbol_hints_record_generated(struct target *target, const struct thread *threads,
+                                   size_t count, perf_map_opener *open_map, void *context)
 {
-    const struct snapshot *snapshot = target->snapshot;
     struct queries queries = {0};
-    for (size_t i = 0; i < snapshot->threads.count; i++) {
-        const struct thread *thread = &snapshot->threads.items[i];
+    for (const struct thread *thread = threads; thread < threads + count; thread++) {
         for (size_t j = 0; !thread->carried && j < thread->stack.count; j++) {
-            if (is_unclaimed_code(snapshot, &thread->stack.frames[j])) {
+            if (is_unclaimed_code(target->snapshot, &thread->stack.frames[j])) {
                 VECTOR_PUSH(&queries, (struct query){.address = frame_lookup_address(
                                                          &thread->stack.frames[j])});
             }
         }
     }
     VECTOR_SORT_BY_KEY(&queries);
-    FILE *map = open_perf_map(snapshot);
+    FILE *map = queries.count > 0 ? open_map(context) : NULL;
     if (map) {
         answer_queries(map, &queries);
         fclose(map);
     }
     for (size_t i = 0; i < queries.count; i++) {
-        target_fact_at(target, NULL, PERF_MAP_TOPIC, queries.items[i].address, write_answer,
-                       &queries.items[i].function);
+        if (i == 0 || queries.items[i].address != queries.items[i - 1].address) {
+            target_fact_at(target, NULL, PERF_MAP_TOPIC, queries.items[i].address, write_answer,
+                           &queries.items[i].function);
+        }
     }
     arena_deinit(&queries.names);
     VECTOR_DEINIT(&queries);
@@ -179,7 +189,8 @@ void symbol_hints_record(struct target *target, const struct stack *stack)
             target_function_at(target, module, address, &function);
         } else if (!module && is_unclaimed_code(snapshot, &stack->frames[i]) &&
                    !target_has_fact_at(target, PERF_MAP_TOPIC, address)) {
-            record_perf_map(target);
+            symbol_hints_record_generated(target, snapshot->threads.items, snapshot->threads.count,
+                                          open_live_map, target->snapshot);
         }
     }
 }

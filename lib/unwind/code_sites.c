@@ -133,6 +133,7 @@ void code_sites_resolve_slowly(struct code_sites *sites, struct code_site *site,
             repair_resolver_rule(sites, &program, without_const(site->rule));
         }
         site->status = site->rule ? CFI_FOUND : CFI_DAMAGED;
+        site->is_from_debug_frame = program.from_debug_frame;
         site->function_start = program.start;
         site->function_end = program.end;
     }

@@ -14,6 +14,7 @@ struct code_site {
 
     /* The rest is filled in by code_sites_resolve, which frames of a runtime never need. */
     bool resolved;
+    bool is_from_debug_frame;
     enum cfi_lookup_status status;
     const struct cfi_rule *rule; /* for CFI_FOUND */
     uint64_t function_start, function_end;

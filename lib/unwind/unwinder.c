@@ -145,6 +145,11 @@ static const char *walk_frames(struct walk *walk, size_t max_frames, struct aren
 struct stack unwinder_walk(struct unwinder *unwinder, const struct thread *thread,
                            struct unwind_options options, struct arena *arena)
 {
+    if (thread->walked.end) {
+        bool is_cut = thread->walked.count > options.max_frames;
+        return is_cut ? (struct stack){thread->walked.frames, options.max_frames, END_MAX_FRAMES}
+                      : thread->walked;
+    }
     const struct target *target = unwinder->target;
     struct frame no_frame = {0};
     struct code_site no_site = {0};

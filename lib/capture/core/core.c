@@ -1,9 +1,11 @@
 /* btsnap -c: what is the same for every format of dump. */
 #include "capture/core/core.h"
 
+#include "capture/perf/recording.h"
 #include "capture/sources.h"
 #include "object/macho_format.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 static const struct core_format *const formats[] = {&elf_core_format, &macho_core_format,
@@ -184,6 +186,10 @@ static void report_losses(struct core *core)
 
 static bool capture_core(struct core *core, const struct core_format *format, struct error *error)
 {
+#ifdef POSIX_FADV_RANDOM
+    /* Reading ahead would fill the page cache with heap and holes that nothing asks for. */
+    posix_fadvise(core->file.descriptor, 0, 0, POSIX_FADV_RANDOM);
+#endif
     if (!format->read(core, error)) {
         return false;
     }
@@ -227,7 +233,7 @@ static const struct core_format *find_format(const struct input *input)
 
 bool snapshot_recognize_dump(const struct input *input)
 {
-    return find_format(input) != NULL;
+    return find_format(input) || perf_recognize(input);
 }
 
 bool snapshot_dump(struct run *run, struct input *input, struct error *error)
@@ -235,6 +241,9 @@ bool snapshot_dump(struct run *run, struct input *input, struct error *error)
     const char *executable = run->options->files.executable;
     if (executable && access(executable, R_OK) != 0) {
         return error_set_errno(error, "cannot open %s", executable);
+    }
+    if (perf_recognize(input)) {
+        return snapshot_recording(run, input, error);
     }
     const struct core_format *format = find_format(input);
     uint64_t written = run->snapshots_written;
@@ -245,8 +254,9 @@ bool snapshot_dump(struct run *run, struct input *input, struct error *error)
              capture_core(&core, format, error);
     } else {
         ok = error_set(error, "cannot read %s: %s", input->name,
-                       input->head_size == 0 ? "it is empty"
-                                             : "it is not a core file (ELF, Mach-O or minidump)");
+                       input->head_size == 0
+                           ? "it is empty"
+                           : "it is not a core file (ELF, Mach-O or minidump) or a perf recording");
     }
     /* Once there is a snapshot, only writing it can fail. */
     input->damaged = !ok && run->snapshots_written == written;

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,10 +88,6 @@ bool core_file_open(struct core_file *file, struct input *input, struct notices 
             return error_set_errno(error, "cannot read %s", file->name);
         }
         file->size = (uint64_t)status.st_size;
-#ifdef POSIX_FADV_RANDOM
-        /* Reading ahead would fill the page cache with heap and holes that nothing asks for. */
-        posix_fadvise(file->descriptor, 0, 0, POSIX_FADV_RANDOM);
-#endif
         return true;
     }
     file->descriptor = create_spool();

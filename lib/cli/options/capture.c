@@ -41,6 +41,7 @@ const struct option_entry capture_option_table[] = {
     FLAG("running", running_only),
     VALUE(NULL, 'c', option_take_list, dumps),
     VALUE(NULL, 'e', option_take_text, files.executable),
+    VALUE("event", 0, option_take_text, event),
     FLAG("on-crash", on_crash),
     VALUE("timeout", 0, option_take_positive, timeout),
     FLAG("vars", variables),
@@ -74,6 +75,7 @@ static void check_combination(const struct snapshot_options *options)
     cli_require(!options->on_crash || !options->sampling,
                 "--on-crash does not go with sampling: a thread can have only one tracer");
     cli_require(options->dumps.count > 0 || !options->files.executable, "-e needs -c");
+    cli_require(options->dumps.count > 0 || !options->event, "--event needs a perf recording");
     cli_require(!command || options->tids.count == 0, "-t does not go with a command");
     cli_require(!options->sampling || !options->full, "--full does not go with sampling");
     cli_require(!options->tasks || !options->no_tasks, "give only one of --tasks and --no-tasks");

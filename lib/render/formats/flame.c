@@ -76,10 +76,12 @@ static void append_share(struct buffer *out, double count, double total)
     buffer_append_char(out, '%');
 }
 
-static void append_samples(struct buffer *out, double count)
+static void append_samples(const struct picture *picture, double count)
 {
-    append_count(out, count);
-    buffer_append_string(out, count == 1 ? " sample" : " samples");
+    const char *event = picture->render->tally.event;
+    append_count(picture->out, count);
+    buffer_append_char(picture->out, ' ');
+    append_xml(picture->out, event ? event : count == 1 ? "sample" : "samples");
 }
 
 /* The length of the packages or namespaces before the class, which a narrow box does without. */
@@ -127,7 +129,7 @@ static void write_tooltip(const struct picture *picture, const struct flame_box 
     const struct flame_label *label = &picture->tree.labels.items[box->label];
     append_xml(out, label->text);
     buffer_append_char(out, '\n');
-    append_samples(out, box->count);
+    append_samples(picture, box->count);
     buffer_append_string(out, ", ");
     append_share(out, box->count, picture->total);
     if (box->self > 0 && !picture->render->options.reverse) {
@@ -156,7 +158,7 @@ static void write_tooltip(const struct picture *picture, const struct flame_box 
     }
     if (box->inlined > 0 && box->inlined < box->count) {
         buffer_append_string(out, " in ");
-        append_samples(out, box->inlined);
+        append_samples(picture, box->inlined);
     }
 }
 
@@ -255,7 +257,7 @@ static void write_subtitle(const struct picture *picture)
     struct buffer *out = picture->out;
     const struct render *render = picture->render;
     const struct tally *tally = &render->tally;
-    append_samples(out, picture->total);
+    append_samples(picture, picture->total);
     if (tally->snapshot_count > 0) {
         buffer_printf(out, SEPARATOR "%zu thread%s", tally->threads.count,
                       tally->threads.count == 1 ? "" : "s");
@@ -269,7 +271,7 @@ static void write_subtitle(const struct picture *picture)
     }
     if (render->options.baseline) {
         buffer_append_string(out, SEPARATOR "against a baseline of ");
-        append_samples(out, picture->baseline_total);
+        append_samples(picture, picture->baseline_total);
         buffer_append_string(out, ", of which ");
         append_share(out, picture->tree.vanished, picture->baseline_total);
         buffer_append_string(out, " are in calls that are gone");

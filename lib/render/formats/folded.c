@@ -17,7 +17,7 @@ static const char *suffix_of(const struct site_content *content)
     if ((content->flags & SITE_MANAGED) && !is_interpreted) {
         return "_[j]";
     }
-    return strcmp(content->source.kind, "kernel") == 0 ? "_[k]" : "";
+    return strcmp(content->source.kind, KIND_KERNEL) == 0 ? "_[k]" : "";
 }
 
 static void append_frame(struct render *render, struct buffer *text, struct site *site)

@@ -304,11 +304,13 @@ static void write_process(struct json_writer *json, const struct snapshot *snaps
         json_address(json, "fault_address", snapshot->fault_address);
     }
     json_string(json, "input", snapshot->input);
+    json_string(json, "event", snapshot->event);
     const struct {
         const char *key;
         uint64_t value;
     } times[] = {{"time_ns", snapshot->time},
                  {"period_ns", snapshot->period},
+                 {"weight", snapshot->weight},
                  {"pause_ns", snapshot->pause}};
     for (size_t index = 0; index < COUNT_OF(times); index++) {
         if (times[index].value) {

@@ -193,14 +193,14 @@ static void put_value_type(struct pprof *pprof, uint32_t field, const char *name
 static void put_summary(struct pprof *pprof)
 {
     const struct tally *tally = &pprof->render->tally;
-    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_value_type(pprof, PROFILE_SAMPLE_TYPE, tally->event ? tally->event : "samples", "count");
     if (!tally->has_untimed_samples) {
         const char *clock = tally->running_only ? "cpu" : "wall";
         put_value_type(pprof, PROFILE_SAMPLE_TYPE, clock, "nanoseconds");
         put_value_type(pprof, PROFILE_PERIOD_TYPE, clock, "nanoseconds");
         put_number(&pprof->encoded, PROFILE_PERIOD, tally->period);
         put_number(&pprof->encoded, PROFILE_DURATION,
-                   tally->last_time - tally->first_time + tally->period);
+                   tally->first_time ? tally->last_time - tally->first_time + tally->period : 0);
     }
     put_number(&pprof->encoded, PROFILE_TIME, tally->first_time);
     if (pprof->render->options.title) {

@@ -9,7 +9,8 @@ static void release(void *report)
 static void take_snapshot(struct render *render, const struct snapshot *snapshot)
 {
     struct text_report *report = render->format_state;
-    report->spans_captures |= render->options.group || (snapshot->period && !render->options.all);
+    report->spans_captures |=
+        render->options.group || (snapshot_is_sample(snapshot) && !render->options.all);
     text_report_add(report, render, snapshot);
 }
 

@@ -112,7 +112,8 @@ static void write_location(struct buffer *out, const struct site *site, bool sho
         if (shortens && !strstr(source->file, "://")) {
             names_normalize_path(out);
         }
-    } else if (source->module && (site->content.flags & SITE_MANAGED)) {
+    } else if (source->module &&
+               ((site->content.flags & SITE_MANAGED) || strcmp(source->kind, KIND_KERNEL) == 0)) {
         buffer_append_string(out, text_base_name(source->module));
     }
     const char *space = out->count > 0 ? " " : "";

@@ -374,6 +374,7 @@ void text_report_add(struct text_report *report, struct render *render,
                                   {&report->scratch, render->options.color},
                                   text_report_add_process(report, render, snapshot)};
     report->snapshot_count++;
+    report->weight = snapshot_weight(snapshot);
     VECTOR_PUSH(&report->capture_starts, report->pending.count);
     add_threads(&collector);
     if (snapshot->tasks.count > 0) {

@@ -61,6 +61,7 @@ static void place_member(struct text_report *report, const struct text_member *m
     enum section_rank rank = rank_of(&report->looks.items[member->look], wait_rank);
     struct text_section *section = find_section(report, member->look, rank, merges);
     section->times++;
+    section->weight += report->weight;
     section->waiters = max_u64(section->waiters, waiters);
     if (!report->spans_captures || is_new_member(report, section, member)) {
         VECTOR_PUSH(&section->members, *member);

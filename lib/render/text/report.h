@@ -81,7 +81,8 @@ struct text_section {
     enum section_rank rank;
     size_t order, waiters;
     uint64_t sort_keys[4];
-    size_t times; /* that a member was seen so */
+    size_t times;    /* that a member was seen so */
+    uint64_t weight; /* of those snapshots */
     VECTOR(struct text_member) members;
 };
 
@@ -97,6 +98,7 @@ struct text_report {
      */
     VECTOR(size_t) capture_starts;
     size_t snapshot_count, capture_count;
+    uint64_t weight; /* of the latest snapshot */
     bool spans_captures;
 
     struct interner body_keys, look_keys;

@@ -88,7 +88,7 @@ static bool is_platform_frame(struct render *render, size_t call)
                         SITE_APPROXIMATE;
     return !(flags & ~harmless) && text_cells_of(render, call)->owner == OWNER_PLATFORM &&
            !call_has_details(render, call) &&
-           !text_equal(render_site(render, call)->content.source.kind, "kernel");
+           !text_equal(render_site(render, call)->content.source.kind, KIND_KERNEL);
 }
 
 static bool is_managed_frame(const struct render *render, size_t call)

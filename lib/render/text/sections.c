@@ -11,7 +11,7 @@ struct section_writer {
     struct pen pen;
     struct text_report *report;
     const struct render_options *options;
-    size_t total_times;
+    double total_weight;
 };
 
 void text_write_member(struct pen pen, const struct text_report *report,
@@ -47,7 +47,7 @@ static void sort_sections(struct text_report *report, bool by_count)
         section->sort_keys[0] = is_plain ? SECTION_OTHER : section->rank;
         section->sort_keys[1] = is_plain ? 0 : ~section->waiters;
         section->sort_keys[2] = !is_plain && !report->bodies.items[look->body].has_application;
-        section->sort_keys[3] = ~section->times;
+        section->sort_keys[3] = ~section->weight;
     }
     VECTOR_SORT(&report->sections, compare_sections);
 }
@@ -107,7 +107,7 @@ static void write_marks(struct section_writer *writer, const struct text_section
     if (writer->report->capture_count > 1) {
         buffer_printf(pen.out, "  seen %zu time%s (%.1f%%)", section->times,
                       plural((double)section->times),
-                      100.0 * (double)section->times / (double)writer->total_times);
+                      100.0 * (double)section->weight / writer->total_weight);
     }
     if (stayed > 0) {
         pen_begin(pen, STYLE_WARNING);
@@ -269,7 +269,7 @@ void text_report_write(struct text_report *report, struct render *render)
     buffer_append_string(&render->out, report->number++ > 0 ? "\n" : "");
     sort_sections(report, report->capture_count > 1);
     for (size_t index = 0; index < report->sections.count; index++) {
-        writer.total_times += report->sections.items[index].times;
+        writer.total_weight += (double)report->sections.items[index].weight;
     }
     text_write_heading(writer.pen, report, options->all);
     text_write_summary(writer.pen, report, options->all);

@@ -1,7 +1,7 @@
 #include "capture/linux/sample/profile.h"
 
 #include "capture/linux/visit.h"
-#include "unwind/walk.h"
+#include "capture/perf/walk.h"
 
 #include <errno.h>
 
@@ -119,35 +119,6 @@ void profile_begin(struct process *process)
     }
 }
 
-/*
- * A sample has nothing below sp, where an epilogue's unwind rule still looks for the registers
- * that it has popped. What they popped is what they hold.
- */
-static void restore_popped(struct process *process, struct live_thread *thread, size_t size)
-{
-    const struct arch *arch = process->arch;
-    const struct registers *registers = &thread->record.registers;
-    struct code_sites *sites = &process->capture.unwinder->sites;
-    struct code_site *site = code_sites_find(sites, registers->values[arch->pc], true);
-    memset(thread->copy, 0, size);
-    if (site->module) {
-        code_sites_resolve(sites, site, 0);
-    }
-    const struct cfi_rule *rule = site->module ? site->rule : NULL;
-    if (!rule || rule->cfa.location != CFI_IN_REGISTER || rule->cfa.source != arch->sp) {
-        return;
-    }
-    for (size_t index = 0; index < rule->column_count; index++) {
-        const struct cfi_column *column = &rule->columns[index];
-        uint64_t offset = size + (uint64_t)(rule->cfa.offset + column->offset);
-        if (column->location == CFI_AT_OFFSET && offset < size &&
-            size - offset >= arch->encoding.word_size && registers_has(registers, column->slot)) {
-            memcpy(thread->copy + offset, &registers->values[column->slot],
-                   arch->encoding.word_size);
-        }
-    }
-}
-
 /* False if the sample lacks a part of the stack. */
 static bool copy_sample(struct process *process, struct live_thread *thread,
                         const struct perf_ring_sample *sample)
@@ -166,7 +137,7 @@ static bool copy_sample(struct process *process, struct live_thread *thread,
     }
     size_t below = sp - thread->copy_address;
     perf_ring_copy(&thread->ring, sample->stack_position, thread->copy + below, top - sp);
-    restore_popped(process, thread, below);
+    perf_restore_popped(process->capture.unwinder, &sample->registers, thread->copy, below);
     return true;
 }
 
