@@ -61,8 +61,7 @@ boxes() {
     done
 }
 
-@test "the flame graph zooms, searches and shows tooltips in Chromium, and names stay text" {
-    require chromium chromedriver /usr/bin/python3
+check_in_browser() {
     btrender -f flame --title '<b>&' -o graph.svg <<'FOLDED'
 main;parse 300
 main;parse;lex 94
@@ -81,7 +80,18 @@ FOLDED
         print "日本語日本語日本語日本語日本語日本語 19999"
         print "rare 1"
     }' | btrender -f flame --title "$(printf 'a long title %.0s' {1..9})" -o large.svg
-    /usr/bin/python3 -B "$PROGRAMS/render/browser.py" .
+    /usr/bin/python3 -B "$PROGRAMS/render/browser.py" "$1" .
+}
+
+@test "the flame graph zooms, searches and shows tooltips in Chromium, and names stay text" {
+    require chromium chromedriver /usr/bin/python3
+    check_in_browser chromium
+}
+
+@test "and so it does in Firefox" {
+    [[ -n ${BTKIT_SLOW_TESTS-} ]] || skip "starts a second browser: set BTKIT_SLOW_TESTS=1"
+    require firefox-esr "$BTKIT_TOOLS/geckodriver/bin/geckodriver" /usr/bin/python3
+    check_in_browser firefox
 }
 
 @test "--reverse starts from the innermost frames, and --diff colours by change in share" {

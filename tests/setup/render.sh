@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# The readers that btrender's output is checked with: a browser, flamegraph.pl, pprof and a schema.
+# The readers that btrender's output is checked with: browsers, flamegraph.pl, pprof and a schema.
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 
-apt_install chromium chromium-driver python3-selenium fonts-dejavu-core libxml2-utils jq \
+apt_install chromium chromium-driver firefox-esr python3-selenium fonts-dejavu-core libxml2-utils jq \
     libdevel-nytprof-perl golang-go python3-jsonschema python3-msgpack bsdutils zstd time lua5.4
+conda_install geckodriver geckodriver
 
 schema=$BTKIT_TOOLS/speedscope/file-format-schema.json
 if ! command -v npm >/dev/null; then

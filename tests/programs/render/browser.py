@@ -1,25 +1,14 @@
-"""browser.py FOLDER: opens the flame graphs of render_profiles.bats, and uses them."""
+"""browser.py chromium|firefox FOLDER: opens the flame graphs of render_profiles.bats, and uses them."""
 
 import sys
 from pathlib import Path
 
-from selenium import webdriver
+from browsers import open_browser
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import WebDriverWait
 
 HOSTILE = "</title><script>window.ran=1</script>]]>&amp"
-
-
-def open_browser():
-    options = webdriver.ChromeOptions()
-    # Chromium has no sandbox for root, and this page needs no network.
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1600,800",
-                 "--host-resolver-rules=MAP * ~NOTFOUND"):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    return webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
 
 
 def drawn(expression="rect"):
@@ -127,11 +116,12 @@ def check_large():
         .map((text) => text.getBoundingClientRect().right <= text.previousSibling.getBoundingClientRect().right)""") == [True]
 
 
-with open_browser() as browser:
-    folder = Path(sys.argv[1]).resolve()
+with open_browser(sys.argv[1]) as browser:
+    folder = Path(sys.argv[2]).resolve()
     browser.get((folder / "graph.svg").as_uri())
     check_zoom()
     check_search()
     browser.get((folder / "large.svg").as_uri())
     check_large()
-    assert not browser.get_log("browser")
+    if sys.argv[1] == "chromium":  # Firefox's driver has no log
+        assert not browser.get_log("browser")
