@@ -6,7 +6,8 @@
 enum { ENVIRONMENT_PARENT = -8, ENVIRONMENT_METHOD = -16, PARENT_TAG_MASK = 3 };
 enum { FLAG_OUTERMOST_SCOPE = 0x2, FLAG_FINISH = 0x20, FLAG_C_FRAME = 0x80 };
 enum { MAGIC_MASK = 0x7fff0001, MAGIC_TOP = 0x44440001, MAGIC_C_METHOD = 0x55550001 };
-enum { MAGIC_RESCUE = 0x78880001, MAGIC_DUMMY = 0x79990001 };
+enum { ISEQ_RESCUE = 4, ISEQ_ENSURE = 5, ISEQ_EVAL = 6 };
+enum { MAGIC_EVAL = 0x77770001, MAGIC_RESCUE = 0x78880001, MAGIC_DUMMY = 0x79990001 };
 /* internal/imemo.h, method.h */
 enum { INTERNAL_SHIFT = 12, INTERNAL_MASK = 0xf, SPECIAL_VARIABLES_METHOD = 8 };
 enum { INTERNAL_SPECIAL_VARIABLES = 2, INTERNAL_METHOD = 6, INTERNAL_ISEQ = 7 };
@@ -92,6 +93,21 @@ static bool add_c_method(struct ruby_walk *walk, uint64_t environment)
     return true;
 }
 
+/* From 3.4 on, all evaluated code is "<compiled>", and a backtrace names the code around it. */
+static uint64_t body_around_eval(struct ruby_heap heap, uint64_t body)
+{
+    for (unsigned depth = 0; depth < SCOPE_LIMIT; depth++) {
+        uint64_t type = peek_unsigned(heap.memory, body + heap.layout->iseq.type, 4);
+        uint64_t parent = peek_word(heap.memory, body + heap.layout->iseq.parent);
+        if ((type != ISEQ_EVAL && type != ISEQ_RESCUE && type != ISEQ_ENSURE) ||
+            !is_internal(heap, parent, INTERNAL_ISEQ)) {
+            break;
+        }
+        body = peek_word(heap.memory, parent + heap.layout->iseq.body);
+    }
+    return body;
+}
+
 static bool add_ruby_code(struct ruby_walk *walk, uint64_t frame, uint64_t environment,
                           uint64_t magic)
 {
@@ -111,8 +127,10 @@ static bool add_ruby_code(struct ruby_walk *walk, uint64_t frame, uint64_t envir
     if (walk->in_rescue) {
         return true;
     }
+    uint64_t named =
+        magic == MAGIC_EVAL && layout->version >= 304 ? body_around_eval(heap, body) : body;
     const char *label =
-        ruby_string(heap, peek_word(heap.memory, body + layout->iseq.label), walk->arena);
+        ruby_string(heap, peek_word(heap.memory, named + layout->iseq.label), walk->arena);
     if (!label) {
         return false;
     }
@@ -191,10 +209,8 @@ bool ruby_frames_describe(struct ruby *ruby, uint64_t context, const struct stac
     walk.pc_is_stale = is_in_compiled_code(&walk.runs);
     bool whole = count <= STACK_FRAME_LIMIT;
     /* The last frame is a dummy. */
-    for (uint64_t i = 0; whole && i + 1 < count; i++) {
-        /* 3.1's compiled code makes a frame current before it fills it in. */
-        whole = add_frame(&walk, frame + i * layout->frame.size) ||
-                (walk.pc_is_stale && layout->version == 301);
+    for (uint64_t i = ruby_jit_is_filling_frame(ruby, stack); whole && i + 1 < count; i++) {
+        whole = add_frame(&walk, frame + i * layout->frame.size);
         walk.pc_is_stale = false;
     }
     walk.runs.is_cut = !whole;

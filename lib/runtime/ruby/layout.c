@@ -33,6 +33,7 @@ static const struct layout_field fields[] = {
     ROW(frame.iseq, "rb_control_frame_t.iseq", {301, 16}),
     ROW(frame.environment, "rb_control_frame_t.ep", {301, 32}),
     ROW(iseq.body, "rb_iseq_t.body", {301, 16}),
+    ROW(iseq.type, "rb_iseq_constant_body.type", {301, 0}),
     ROW(iseq.size, "rb_iseq_constant_body.iseq_size", {301, 4}),
     ROW(iseq.code, "rb_iseq_constant_body.iseq_encoded", {301, 8}),
     ROW(iseq.path, "rb_iseq_constant_body.location.pathobj", {301, 64}),
@@ -41,6 +42,7 @@ static const struct layout_field fields[] = {
     ROW(iseq.line_count, "rb_iseq_constant_body.insns_info.size", {301, 136}, {302, 128}),
     ROW(iseq.line_ranks, "rb_iseq_constant_body.insns_info.succ_index_table", {301, 144},
         {302, 136}),
+    ROW(iseq.parent, "rb_iseq_constant_body.parent_iseq", {301, 168}, {302, 160}, {400, 168}),
     /* ractor_core.h, thread_pthread.h */
     ROW(ractor.threads, "rb_ractor_t.threads.set", {301, 304}, {303, 256}, {400, 184}),
     ROW(ractor.running, "rb_ractor_t.threads.sched.running", {301, 336}, {303, 328}, {400, 256}),

@@ -28,7 +28,7 @@ struct ruby_layout {
         uint64_t size, pc, iseq, environment;
     } frame;
     struct {
-        uint64_t body, size, code, path, label, lines, line_count, line_ranks;
+        uint64_t body, type, size, code, path, label, parent, lines, line_count, line_ranks;
     } iseq;
     struct {
         uint64_t owner, definition, name;

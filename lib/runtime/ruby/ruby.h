@@ -52,4 +52,6 @@ uint32_t ruby_line_at(struct ruby_heap heap, uint64_t body, uint64_t pc);
 /* yjit.c */
 #define RUBY_JIT_FRAME UINT64_C(0x796a6974) /* a frame's `detail` */
 enum step_result ruby_jit_step(void *state, struct step *step, struct frame *frame);
+/* 3.1's code makes a frame current first, while it still holds what an earlier call left there. */
+bool ruby_jit_is_filling_frame(const struct ruby *ruby, const struct stack *stack);
 bool ruby_jit_is_code(void *state, uint64_t address);

@@ -9,7 +9,7 @@
 enum { DWARF_RBX = 3, DWARF_R12 = 12, DWARF_R13 = 13 };
 static const uint8_t pushed[] = {DWARF_R13, DWARF_R12, DWARF_RBX};
 
-enum { PUSH_LIMIT = 24 };
+enum { PUSH_LIMIT = 24, FRAME_PUSH_SIZE = 64 };
 /* call *%reg is ff d0 to ff d7. */
 enum { INDIRECT_CALL = 0xd0ff, INDIRECT_CALL_MASK = 0xf8ff, INDIRECT_CALL_SIZE = 2 };
 
@@ -71,4 +71,33 @@ bool ruby_jit_is_code(void *state, uint64_t address)
     const struct target *target = ((const struct ruby *)state)->target;
     return !snapshot_find_module(target->snapshot, address) &&
            target->arch->follows_call(target->memory, address + 1) == VERDICT_YES;
+}
+
+/* yjit_codegen.c, 3.1: the store that makes a frame current, and the last one that a reader needs.
+ */
+static const struct {
+    const char *first, *last;
+} frame_pushes[] = {
+    /* A method in Ruby: sub $64,%r13; mov %r13,16(%r12), and later its iseq: mov %rax,16(%r13) */
+    {"\x49\x83\xed\x40\x4d\x89\x6c\x24\x10", "\x49\x89\x45\x10"},
+    /* A method in C: subq $64,16(%r12), and later its environment: mov %rax,32(%rcx) */
+    {"\x49\x83\x6c\x24\x10\x40", "\x48\x89\x41\x20"},
+};
+
+bool ruby_jit_is_filling_frame(const struct ruby *ruby, const struct stack *stack)
+{
+    uint8_t code[FRAME_PUSH_SIZE];
+    if (ruby->layout.version != 301 || stack->count == 0 ||
+        stack->frames[0].detail != RUBY_JIT_FRAME ||
+        !memory_read(ruby->heap.memory, stack->frames[0].pc - sizeof(code), code, sizeof(code))) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(frame_pushes); i++) {
+        const char *first = frame_pushes[i].first, *last = frame_pushes[i].last;
+        const uint8_t *start = memmem(code, sizeof(code), first, strlen(first));
+        if (start && !memmem(start, (size_t)(code + sizeof(code) - start), last, strlen(last))) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -24,6 +24,14 @@ module Shop
       secret
     end
 
+    def evaluating
+      [1].each do
+        raise 'secret-message'
+      rescue StandardError
+        eval '[2].each { eval "instance_eval %q(park)" }', binding, 'template.erb'
+      end
+    end
+
     define_method(:defined) { park }
     def method_missing(*) = send(:größe)
     def größe = park
@@ -47,6 +55,8 @@ WORK = {
   methods: -> { Shop::Cart.open },
   through_c: -> { cart + [1, 2] },
   rescuing: -> { cart.rescuing },
+  evaluating: -> { cart.evaluating },
+  evaluating_at_top: -> { eval 'park', TOPLEVEL_BINDING },
   defined: -> { cart.defined },
   missing: -> { cart.absent },
   anonymous: -> { Class.new { def run = park }.new.run },
