@@ -60,7 +60,8 @@ check_samples() {
 }
 
 # check_layout RUNTIME VERSION OBJECT [SED]: each row of the runtime's table against the types in
-# OBJECT, by the upstream name that the row gives. SED adapts the names to this version.
+# OBJECT, by the upstream name that the row gives. SED adapts the names to this version. Rows that
+# match ABSENT_ROWS are left out.
 check_layout() {
     local table=$ROOT/lib/runtime/$1/layout.c
     {
@@ -72,7 +73,7 @@ check_layout() {
     } >rows.c
     cc -D_GNU_SOURCE -I"$ROOT/lib" -ffunction-sections -Wl,--gc-sections -o rows rows.c "$table" \
         "$ROOT"/lib/runtime/layout.c "$ROOT"/lib/base/{common,cursor,error}.c
-    ./rows >ours
+    ./rows | grep -v "${ABSENT_ROWS:-^$}" >ours
     assert [ "$(wc -l <ours)" -gt 15 ]
     sed -E "s/ .*//; ${4-}
         s/^([^.]+)\.(.*)/\&((\1 *)0)->\2/; s/.*/printf \"%lu\\\\n\", (unsigned long)(&)/" ours >commands

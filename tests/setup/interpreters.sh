@@ -10,5 +10,7 @@ done
 for version in 8.1 8.5; do
     conda_install "php-$version" "php=$version"
 done
-conda_install perl-5.44 perl=5.44
+for version in 5.20 5.22 5.26 5.30 5.32 5.44; do
+    conda_install "perl-$version" "perl=$version"
+done
 conda_install rbspy rbspy

@@ -1,9 +1,13 @@
 #include "runtime/native.h"
 #include "runtime/perl/perl.h"
 
-/* cop.h, 5.36 to 5.44 */
-enum { CONTEXT_TYPE_MASK = 0xf, CONTEXT_SORT_BLOCK = 0, CONTEXT_SUB = 9, CONTEXT_FORMAT = 10 };
-enum { CONTEXT_EVAL = 11, CONTEXT_DEFER = 13, SUB_IS_REPEATED = 0x80, EVAL_IS_TRY = 0x80 };
+/* cop.h, 5.20 to 5.44 */
+enum {
+    CONTEXT_TYPE_MASK = 0xf,
+    CONTEXT_SORT_BLOCK = 0,
+    SUB_IS_REPEATED = 0x80,
+    EVAL_IS_TRY = 0x80
+};
 enum { JUMP_LIMIT = 64 * 1024, JUMP_PREVIOUS = 0 };
 
 struct perl_walk {
@@ -18,8 +22,7 @@ struct perl_walk {
 static bool add_frame(struct perl_walk *walk, const char *name, size_t run)
 {
     const char *file =
-        peek_string(walk->memory, walk->runs->description->arena,
-                    walk->position.statement + walk->perl->layout.op.file, INTERPRETER_NAME_LIMIT);
+        perl_file_name(walk->perl, walk->position.statement, walk->runs->description->arena);
     if (!name || !walk->position.statement) {
         return false;
     }
@@ -51,7 +54,7 @@ static bool sub_is_running(const struct perl_walk *walk, uint64_t context)
 
 static bool add_call(struct perl_walk *walk, uint64_t context, uint64_t type, size_t run)
 {
-    if (type == CONTEXT_EVAL) {
+    if (type == walk->perl->layout.context_type.eval) {
         return add_frame(walk, "(eval)", run);
     }
     uint64_t sub = peek_word(walk->memory, context + walk->perl->layout.context.sub);
@@ -73,20 +76,22 @@ static bool add_context(struct perl_walk *walk, uint64_t context)
     struct probe probe = {.memory = walk->memory};
     uint64_t flags = probe_unsigned(&probe, context + layout->context.type, 1);
     uint64_t type = flags & CONTEXT_TYPE_MASK;
-    bool is_call = type == CONTEXT_SUB || type == CONTEXT_FORMAT || type == CONTEXT_EVAL;
+    bool is_sub = type == layout->context_type.sub;
+    bool is_eval = type == layout->context_type.eval;
+    bool is_call = is_sub || is_eval || type == layout->context_type.format;
     bool is_innermost = walk->contexts++ == 0;
     if (probe.failed || walk->contexts > STACK_FRAME_LIMIT) {
         return false;
     }
-    if (type == CONTEXT_SUB &&
-        ((flags & SUB_IS_REPEATED) || (is_innermost && !sub_is_running(walk, context)))) {
+    if (is_sub && ((flags & SUB_IS_REPEATED) || (is_innermost && !sub_is_running(walk, context)))) {
         return true;
     }
     uint64_t return_op = is_call ? probe_word(&probe, context + layout->context.return_op) : 0;
-    bool starts_run = is_call ? !return_op : type == CONTEXT_SORT_BLOCK || type == CONTEXT_DEFER;
+    bool starts_run =
+        is_call ? !return_op : type == CONTEXT_SORT_BLOCK || type == layout->context_type.defer;
     /* One call from C can push both an eval and a sub. A block's last call returns to no op. */
-    bool shares_run = starts_run && walk->ended_run && type != CONTEXT_SUB;
-    if (is_call && !(type == CONTEXT_EVAL && (flags & EVAL_IS_TRY))) {
+    bool shares_run = starts_run && walk->ended_run && !is_sub;
+    if (is_call && !(is_eval && (flags & EVAL_IS_TRY))) {
         if (!add_call(walk, context, type, walk->runs->ended - shares_run)) {
             return false;
         }
@@ -94,7 +99,7 @@ static bool add_context(struct perl_walk *walk, uint64_t context)
             probe_word(&probe, context + layout->context.statement), return_op, true};
     }
     walk->runs->ended += starts_run && !shares_run;
-    walk->ended_run = starts_run && type == CONTEXT_SUB;
+    walk->ended_run = starts_run && is_sub;
     return !probe.failed;
 }
 

@@ -5,26 +5,31 @@
  */
 #include "runtime/perl/perl.h"
 
-/* op.h, 5.36 to 5.44 */
+/* op.h, 5.22 to 5.44 */
 enum { OP_TYPE_MASK = 0x1ff, OP_HAS_SIBLING = 0x4000, OP_HAS_CHILDREN = 0x4, OP_TURNED_OFF = 0 };
 enum { DEPTH_LIMIT = 128, OP_LIMIT = 4096 };
 
 static uint64_t next_sibling(const struct perl *perl, uint64_t op)
 {
     struct memory *memory = perl->target->memory;
-    return peek_unsigned(memory, op + perl->layout.op.bits, 2) & OP_HAS_SIBLING
+    return !perl->layout.has_parents ||
+                   (peek_unsigned(memory, op + perl->layout.op.bits, 2) & OP_HAS_SIBLING)
                ? peek_word(memory, op + perl->layout.op.sibling)
                : 0;
 }
 
-/* A walk of the statement's tree, parents first. Each level remembers its latest statement. */
-static uint64_t nearest_statement(const struct perl *perl, struct perl_position position)
+/*
+ * Walks the tree under `root`, parents first, up to the position's op. Each level remembers its
+ * latest statement. Zero if the op is not in the tree; the position's own if the walk gives up.
+ */
+static uint64_t nearest_statement(const struct perl *perl, uint64_t root,
+                                  struct perl_position position)
 {
     const struct perl_layout *layout = &perl->layout;
     struct memory *memory = perl->target->memory;
     struct {
         uint64_t op, statement;
-    } path[DEPTH_LIMIT] = {{next_sibling(perl, position.statement), position.statement}};
+    } path[DEPTH_LIMIT] = {{root, position.statement}};
     size_t depth = 0;
     for (unsigned count = 0; path[0].op && count < OP_LIMIT; count++) {
         uint64_t op = path[depth].op;
@@ -49,7 +54,7 @@ static uint64_t nearest_statement(const struct perl *perl, struct perl_position 
             depth--;
         }
         if (depth == 0) {
-            break;
+            return 0;
         }
     }
     return position.statement;
@@ -57,7 +62,9 @@ static uint64_t nearest_statement(const struct perl *perl, struct perl_position 
 
 uint32_t perl_line_at(const struct perl *perl, struct perl_position position)
 {
-    uint64_t statement = position.op ? nearest_statement(perl, position) : position.statement;
+    uint64_t statement =
+        position.op ? nearest_statement(perl, next_sibling(perl, position.statement), position) : 0;
+    statement = statement ? statement : position.statement;
     return (uint32_t)peek_unsigned(perl->target->memory, statement + perl->layout.op.line, 4);
 }
 
@@ -67,6 +74,9 @@ bool perl_is_outside(const struct perl *perl, uint64_t statement, uint64_t sub)
     struct probe probe = {.memory = perl->target->memory};
     uint64_t root =
         probe_word(&probe, probe_word(&probe, sub + layout->value.body) + layout->sub.root);
+    if (!layout->has_parents) {
+        return !nearest_statement(perl, root, (struct perl_position){statement, .op = statement});
+    }
     /* An op points to its next sibling, and the last of them to their parent. */
     uint64_t op = statement;
     for (unsigned count = 0; count < OP_LIMIT; count++) {

@@ -52,6 +52,22 @@ static void find_interpreter(struct target *target, UNUSED const struct module *
     fact_append_u64(value, candidate);
 }
 
+static bool interpreter_of(struct perl_search search, const struct thread *thread,
+                           uint64_t *interpreter)
+{
+    struct target *target = search.perl->target;
+    if (!search.perl->has_threads) {
+        *interpreter = 0;
+        return runs_on(&search, target->memory, 0);
+    }
+    struct cursor fact =
+        cursor_over(target_changing_fact_at(target, "perl.interpreter", (uint64_t)thread->tid,
+                                            find_interpreter, &search),
+                    LITTLE_ENDIAN_64);
+    *interpreter = cursor_u64(&fact);
+    return *interpreter != 0;
+}
+
 static bool read_layout(struct perl *perl, struct error *error)
 {
     struct target *target = perl->target;
@@ -60,13 +76,19 @@ static bool read_layout(struct perl *perl, struct error *error)
     }
     uint64_t version = target_exported_symbol(target, perl->module, "PL_version");
     if (!perl_layout_init(&perl->layout, (unsigned)peek_unsigned(target->memory, version, 1))) {
-        return error_set(error, "only Perl 5.36, 5.40 and 5.44 are supported");
+        return error_set(error, "only Perl " PERL_VERSIONS " are supported");
     }
-    if (!target_exported_symbol(target, perl->module, "perl_clone")) {
-        return error_set(error, "builds without threads are not supported");
+    perl->has_threads = target_exported_symbol(target, perl->module, "perl_clone");
+    if (perl->has_threads) {
+        perl->first_interpreter = interpreter_variable(target, perl->module, "PL_curinterp");
+        return true;
     }
-    perl->first_interpreter = interpreter_variable(target, perl->module, "PL_curinterp");
-    return true;
+    perl->layout.interpreter.op = interpreter_variable(target, perl->module, "PL_op");
+    perl->layout.interpreter.statement = interpreter_variable(target, perl->module, "PL_curcop");
+    perl->layout.interpreter.stack = interpreter_variable(target, perl->module, "PL_curstackinfo");
+    perl->layout.interpreter.jump = interpreter_variable(target, perl->module, "PL_top_env");
+    return perl->layout.interpreter.stack ||
+           error_set(error, "builds with multiplicity but no threads are not supported");
 }
 
 static struct interpreter_loop exported_function(const struct perl *perl, const char *name)
@@ -111,12 +133,9 @@ static void describe(void *state, const struct thread *thread, struct descriptio
         return;
     }
     struct perl_search search = {perl, &thread->stack, runs.hosts.items[0]};
-    struct cursor fact =
-        cursor_over(target_changing_fact_at(perl->target, "perl.interpreter", (uint64_t)thread->tid,
-                                            find_interpreter, &search),
-                    LITTLE_ENDIAN_64);
-    uint64_t interpreter = cursor_u64(&fact);
-    if (!interpreter || !perl_frames_describe(perl, interpreter, &runs)) {
+    uint64_t interpreter;
+    if (!interpreter_of(search, thread, &interpreter) ||
+        !perl_frames_describe(perl, interpreter, &runs)) {
         description->thread->end = END_BAD_MANAGED_FRAME;
     }
 }

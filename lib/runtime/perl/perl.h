@@ -19,6 +19,9 @@ struct perl {
     struct target *target;
     const struct module *module;
     struct perl_layout layout;
+    /* Without threads, the one interpreter is taken to lie at zero, and its offsets are addresses.
+     */
+    bool has_threads;
     uint64_t first_interpreter; /* the address of PL_curinterp */
     struct interpreter_loop loop;
     struct interpreter_loop starters[STARTER_COUNT];
@@ -29,6 +32,7 @@ bool perl_frames_describe(const struct perl *perl, uint64_t interpreter, struct 
 
 /* names.c. "Package::name", or NULL for anything but a sub or a format. */
 const char *perl_sub_name(const struct perl *perl, uint64_t sub, struct arena *arena);
+const char *perl_file_name(const struct perl *perl, uint64_t statement, struct arena *arena);
 
 /* lines.c. A place within a statement: at `op`, or at the call that returns to it. */
 struct perl_position {

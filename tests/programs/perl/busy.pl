@@ -1,5 +1,6 @@
 # Each sub is one line, which names all that it calls: see check_samples.py.
-use v5.36;
+use v5.20;
+use experimental 'signatures';
 use JSON::PP ();
 use List::Util ();
 use Text::Wrap ();

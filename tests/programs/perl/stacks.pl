@@ -1,18 +1,21 @@
 # stacks.pl SCENARIO: writes Perl's own view of its stack to expected.json, and sleeps.
-use v5.36;
+use v5.20;
+use experimental 'signatures', 'lexical_subs';
 use utf8;
 use JSON::PP ();
 use List::Util ();
-use threads;
+use Config;
+use if $Config{useithreads}, 'threads';
 
 # `caller` pairs each sub with the place that called it, and btkit with the place within it.
 sub report () {
     my (@frames, @place);
     for (my $level = 0; my @call = caller $level; $level++) {
+        $call[3] = 'lexical' if $] < 5.022 && $call[3] eq '(unknown)';    # which cannot name it
         push @frames, [$call[3], @place] if $level > 0;
         @place = ($call[1], $call[2] || undef);
     }
-    push @frames, ['(main)', @place] if threads->tid == 0 && ${^GLOBAL_PHASE} eq 'RUN';
+    push @frames, ['(main)', @place] if !($Config{useithreads} && threads->tid) && ${^GLOBAL_PHASE} eq 'RUN';
     open my $file, '>', 'expected.json' or die $!;
     print $file JSON::PP::encode_json(\@frames);
     close $file;
