@@ -47,12 +47,22 @@ check_version() {
     check_version 8.5
 }
 
-@test "php: a pool of FPM shows its busy worker, and no frames in the others" {
+@test "php: a stack is whole while the JIT compiles, and its code is not executable" {
+    use_php debian function
+    cc -shared -fPIC -o writable_code.so "$PROGRAMS/php/writable_code.c"
+    snapshot_asleep env LD_PRELOAD="$PWD/writable_code.so" "${PHP[@]}" "$PROGRAMS/php/stacks.php" hot
+    assert_frames php
+    assert_regex "$(outline stub none)" 'opcache JIT code'
+}
+
+@test "php: a pool of FPM is found by name, and shows its busy worker, and no frames in the others" {
     use_php debian
     require /usr/sbin/php-fpm8.2 cgi-fcgi
     printf '%s\n' '[global]' 'error_log = /dev/stderr' '[pool]' "listen = $PWD/socket" 'pm = static' \
         'pm.max_children = 2' 'chdir = /' >fpm.conf
-    start_background /usr/sbin/php-fpm8.2 -n -F -R -y fpm.conf
+    local name=php-fpm$BASHPID # so that no other pool is read
+    ln -s /usr/sbin/php-fpm8.2 "$name"
+    start_background "./$name" -n -F -R -y fpm.conf
     local master=$PID
     wait_until grep -q 'ready to handle' target.out
     mapfile -t workers < <(pgrep -P "$master")
@@ -60,7 +70,7 @@ check_version() {
     cp "$PROGRAMS/php/stacks.php" .
     start_background env SCENARIO=methods SCRIPT_FILENAME="$PWD/stacks.php" REQUEST_METHOD=GET \
         cgi-fcgi -bind -connect "$PWD/socket"
-    wait_until pool_sleeps "$master" "${workers[@]}"
+    wait_until pool_sleeps "$name"
     assert_frames php
     jq -se 'map([.threads[].frames[] | select(.kind == "php")] | length > 0) | sort == [false, false, true]' pool.json
 }
@@ -105,5 +115,5 @@ pool_sleeps() {
     # The API number of each module in the executable: 20220829 becomes 20220830.
     perl -0777 -pe 's/\xa8\0\0\0\x9d\x8b\x34\x01/\xa8\0\0\0\x9e\x8b\x34\x01/g' "$INTERPRETER" >php
     chmod +x php
-    assert_refused php 'only PHP 8.1 to 8.5 are supported' ./php -n -r 'echo "ready\n"; sleep(1000);'
+    assert_refused php 'only PHP [0-9., and]+ are supported' ./php -n -r 'echo "ready\n"; sleep(1000);'
 }

@@ -6,28 +6,34 @@
 #include "runtime/php/php.h"
 #include "unwind/cfi_lookup.h"
 
-enum { RULE_SAMPLES = 4, OPCODE_CALL = 0xe8, CALL_SIZE = 5, WORD = 8 };
+enum { RULE_SAMPLES = 4, OPCODE_CALL = 0xe8, CALL_SIZE = 5, WORD = 8, PAGE = 4 * KIB };
 /* A trace's exit saves all registers below the frame, and other stubs save a few. */
 enum { EXTRA_STACK_LIMIT = 512 };
 
 /* The opcache shares its memory between processes, as other JITs, such as PCRE's, do not. */
-static void find_sharing(UNUSED struct target *target, UNUSED const struct module *module,
-                         void *context, struct buffer *value)
+static void find_sharing(struct target *target, UNUSED const struct module *module, void *address,
+                         struct buffer *value)
 {
-    const struct mapping *mapping = context;
-    if ((mapping->flags & MAPPING_SHARED) ||
-        (mapping->path && text_starts_with(mapping->path, "/dev/zero"))) {
+    const struct mapping *mapping =
+        mappings_find(&target->snapshot->mappings, *(const uint64_t *)address);
+    if (mapping && ((mapping->flags & MAPPING_SHARED) ||
+                    (mapping->path && text_starts_with(mapping->path, "/dev/zero")))) {
         buffer_append_char(value, 1);
     }
 }
 
-static bool is_jit_code(const struct php *php, const struct step *step, uint64_t address)
+/* While the JIT compiles, its code is not executable, and so a stream lists no mapping for it. */
+static bool is_in_opcache(const struct php *php, uint64_t address)
 {
-    const struct mapping *mapping = mappings_find(step->mappings, address);
-    return mapping && (mapping->flags & MAPPING_EXECUTE) &&
-           target_fact_at(php->target, php->module, "php.jit", mapping->start, find_sharing,
-                          without_const(mapping))
-                   .size > 0;
+    const struct snapshot *snapshot = php->target->snapshot;
+    if (snapshot_find_module(snapshot, address)) {
+        return false;
+    }
+    const struct mapping *mapping = mappings_find(&snapshot->mappings, address);
+    uint64_t start =
+        mapping && (mapping->flags & MAPPING_EXECUTE) ? mapping->start : address - address % PAGE;
+    return target_fact_at(php->target, php->module, "php.jit", start, find_sharing, &start).size >
+           0;
 }
 
 /* A place in the body may be in an epilogue, so the largest frame of several places counts. */
@@ -65,8 +71,7 @@ static bool may_have_called_loop(const struct php *php, const struct step *step,
 enum step_result php_jit_step(void *state, struct step *step, struct frame *frame)
 {
     struct php *php = state;
-    uint64_t address = frame_lookup_address(frame);
-    if (snapshot_find_module(php->target->snapshot, address) || !is_jit_code(php, step, address)) {
+    if (!is_in_opcache(php, frame_lookup_address(frame))) {
         return STEP_DECLINED;
     }
     php->loop_rule = php->loop_rule ? php->loop_rule : find_loop_rule(php);
@@ -88,4 +93,11 @@ enum step_result php_jit_step(void *state, struct step *step, struct frame *fram
         }
     }
     return STEP_DECLINED;
+}
+
+bool php_jit_is_code(void *state, uint64_t address)
+{
+    const struct php *php = state;
+    return is_in_opcache(php, address) &&
+           php->target->arch->follows_call(php->target->memory, address + 1) == VERDICT_YES;
 }

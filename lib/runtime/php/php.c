@@ -32,7 +32,7 @@ static void check_version(struct php *php)
             reason = "its functions are not laid out as in that release";
         }
     } else {
-        reason = "only PHP 8.1 to 8.5 are supported";
+        reason = "only PHP 8.1, 8.2, 8.4 and 8.5 are supported";
     }
     php->status = reason ? PHP_REFUSED : PHP_KNOWN;
     if (reason) {
@@ -107,6 +107,6 @@ const struct runtime runtime_php = {
     .needs_pause = runtime_always_needs_pause,
     .detect = detect,
     .release = release,
-    .unwind = {.step = php_jit_step},
+    .unwind = {.step = php_jit_step, .is_code = php_jit_is_code},
     .describe = describe,
 };

@@ -33,3 +33,4 @@ bool php_frames_describe(const struct php *php, const struct thread *thread, str
 
 /* jit.c */
 enum step_result php_jit_step(void *state, struct step *step, struct frame *frame);
+bool php_jit_is_code(void *state, uint64_t address);
