@@ -15,6 +15,7 @@ static const char help[] =
     "  -t TID[,TID...]    only these threads\n"
     "  --children         their descendants too\n"
     "  --rolling          stop one thread at a time, not all at once\n"
+    "  --kernel           also keep kernel frames; needs root\n"
     "Sampling it:\n"
     "  -r HZ              snapshots a second (99 by default)\n"
     "  -n COUNT           stop after COUNT snapshots\n"

@@ -21,6 +21,7 @@ static const char help[] =
     "  --no-tasks         leave out goroutines, virtual threads and asyncio tasks\n"
     "  --tasks            keep those even in sampling, or with -t\n"
     "  --args             command lines too\n"
+    "  --kernel           kernel frames too; needs root\n"
     "  --vars             the values of variables too\n"
     "  --timeout SECONDS  capture the command's processes, end them, and exit 124\n"
     "  --on-crash         with --timeout: still capture a crash\n"

@@ -16,6 +16,7 @@ struct encoding {
 };
 
 #define LITTLE_ENDIAN_64 ((struct encoding){.word_size = 8, .big_endian = false})
+#define HOST_ENCODING ((struct encoding){sizeof(void *), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__})
 
 struct cursor {
     struct bytes bytes;

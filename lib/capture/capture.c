@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include "base/text.h"
 #include "capture/fingerprints.h"
 #include "capture/signal_frames.h"
 #include "cause/find.h"
@@ -135,6 +136,11 @@ void capture_prepare(struct capture *capture)
     struct snapshot *snapshot = &capture->snapshot;
     if (capture->unwinder) {
         return;
+    }
+    if (capture->run->options->kernel &&
+        !(text_equal(snapshot->source, "live") && text_equal(snapshot->os, "linux"))) {
+        notices_add(&capture->run->notices,
+                    "no kernel frames: only live Linux processes and perf recordings have them");
     }
     const struct mapping *main_stack = mappings_find(&snapshot->mappings, capture->private_start);
     capture->recorder.private_start = capture->private_start;

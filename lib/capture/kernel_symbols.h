@@ -7,6 +7,7 @@
 #include "snapshot/frames.h"
 
 #define RUNNING_KERNEL_SYMBOLS "/proc/kallsyms"
+#define KERNEL_SYMBOLS_ARE_HIDDEN RUNNING_KERNEL_SYMBOLS " hides its addresses; run as root"
 
 /* Zero is a valid empty table. */
 struct kernel_symbols {

@@ -9,7 +9,7 @@ enum { EXIT_COMMAND_NOT_RUN = 125 };
 
 struct snapshot_options {
     struct finder_options files;
-    bool variables, arguments, full;
+    bool variables, arguments, full, kernel;
     bool tasks, no_tasks;
     bool frames_suffice; /* nobody will see registers or processor times */
 

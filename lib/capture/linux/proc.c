@@ -96,6 +96,12 @@ bool proc_parse_call(const char *text, struct proc_call *call)
     return true;
 }
 
+bool proc_calls_are_same(const struct proc_call *left, const struct proc_call *right)
+{
+    return left->blocked && right->blocked && left->sp == right->sp && left->pc == right->pc &&
+           memcmp(left->arguments, right->arguments, sizeof(left->arguments)) == 0;
+}
+
 const char *proc_state_name(char state)
 {
     switch (state) {

@@ -32,6 +32,8 @@ struct proc_call {
 
 bool proc_parse_stat(const char *text, struct proc_stat *stat);
 bool proc_parse_call(const char *text, struct proc_call *call);
+/* Both are blocked. The number is left out, since a stop turns some calls into restart_syscall. */
+bool proc_calls_are_same(const struct proc_call *left, const struct proc_call *right);
 /* The word for a state letter, or NULL. */
 const char *proc_state_name(char state);
 

@@ -1,5 +1,6 @@
 #include "capture/linux/survey.h"
 
+#include "capture/linux/kernel_stack.h"
 #include "capture/linux/stop/choice.h"
 #include "capture/linux/waits/waits.h"
 
@@ -29,6 +30,7 @@ static void read_files(const struct process *process, struct live_thread *thread
         return;
     }
     waits_note_thread(process, thread);
+    kernel_stack_note_thread(process, thread);
     if (process->own_pid_namespace && !thread->record.inner_tid) {
         thread->record.inner_tid = live_thread_read_inner_tid(thread);
     }

@@ -1,5 +1,6 @@
 #include "capture/linux/take.h"
 
+#include "capture/linux/kernel_stack.h"
 #include "capture/linux/pause.h"
 #include "capture/linux/process/module_check.h"
 #include "capture/linux/sample/profile.h"
@@ -60,6 +61,7 @@ static void reset_thread(struct process *process, struct live_thread *thread)
     thread->copy_size = thread->copy_capacity = 0;
     thread->record.stack = (struct stack){.end = thread->record.stack.end};
     thread->record.managed = (struct managed_thread){0};
+    thread->record.kernel = (struct kernel_stack){0};
     if (!carried) {
         thread->phase = THREAD_UNSEEN;
     }
@@ -184,6 +186,7 @@ static enum live_result open_subject(struct run *run, struct subject *subject, s
 
 static enum live_result write_snapshot(struct process *process, struct error *error)
 {
+    kernel_stacks_find(process);
     waits_find(process);
     bool unwanted = process->threads.count == 0; /* -t names none of its threads */
     return unwanted || capture_write(&process->capture, error) ? LIVE_DONE : LIVE_WRITE_FAILED;

@@ -77,9 +77,8 @@ static bool is_running(const struct recorded_kernel *kernel, struct bytes build_
     if (build_id.size == 0 || !file_read_at(AT_FDCWD, "/sys/kernel/notes", &notes)) {
         return perf_release_is_running(kernel->header);
     }
-    struct encoding host = {sizeof(void *), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
-    return bytes_equal(
-        build_id, elf_find_build_id(cursor_over(buffer_bytes(&notes), host), sizeof(uint32_t)));
+    return bytes_equal(build_id, elf_find_build_id(cursor_over(buffer_bytes(&notes), HOST_ENCODING),
+                                                   sizeof(uint32_t)));
 }
 
 static struct bytes build_id_of(const struct recorded_kernel *kernel)
@@ -113,7 +112,7 @@ static const char *why_unnamed(const struct recorded_kernel *kernel)
     return !kernel->anchor_address
                ? "the recording does not say where the kernel was; record as root"
            : is_running(kernel, build_id_of(kernel))
-               ? RUNNING_KERNEL_SYMBOLS " hides its addresses; run as root"
+               ? KERNEL_SYMBOLS_ARE_HIDDEN
                : "the recorded kernel is not running, and ~/.debug lacks its symbols";
 }
 

@@ -47,6 +47,7 @@ const struct option_entry capture_option_table[] = {
     FLAG("vars", variables),
     FLAG("args", arguments),
     FLAG("full", full),
+    FLAG("kernel", kernel),
     FLAG("tasks", tasks),
     FLAG("no-tasks", no_tasks),
     {0},

@@ -32,6 +32,7 @@ void live_thread_free(struct live_thread *thread)
         }
     }
     live_thread_close_ring(thread);
+    buffer_deinit(&thread->kernel_look.text);
     free(thread);
 }
 
@@ -221,6 +222,13 @@ enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const
     return thread->call.number == PROC_NO_CALL
                ? STOP_DEFERRED
                : call_stop_effect(call_name(&thread->call, arch), thread->call.arguments);
+}
+
+bool live_thread_was_blocked(const struct live_thread *thread, const struct arch *arch)
+{
+    return thread->call.blocked &&
+           (!thread->was_stopped ||
+            thread->call.sp == registers_get(&thread->record.registers, arch->sp));
 }
 
 void live_thread_use_call(struct live_thread *thread, const struct arch *arch)

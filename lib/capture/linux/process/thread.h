@@ -49,6 +49,13 @@ struct first_look {
     char wchan[PROC_NAME_SIZE];
 };
 
+/* For --kernel: its `stack` file, and the call that it was blocked in meanwhile. */
+struct kernel_look {
+    struct proc_call call;
+    struct buffer text;
+    int error;
+};
+
 /* The directory that a process's threads share, and how many more files they may keep open. */
 struct thread_folder {
     int directory;
@@ -64,6 +71,7 @@ struct live_thread {
     struct proc_stat stat;
     struct proc_call call;
     struct first_look first_look;
+    struct kernel_look kernel_look;
     uint64_t switches; /* the count when it was last read without a stop; zero after a stop */
 
     enum thread_phase phase;
@@ -121,6 +129,8 @@ struct system_call system_call_of(const struct proc_call *shown, const struct ar
 bool live_thread_is_asleep(const struct live_thread *thread);
 struct system_call live_thread_call(const struct live_thread *thread, const struct arch *arch);
 enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const struct arch *arch);
+/* Whether the stack in the snapshot is that of the call which /proc showed last. */
+bool live_thread_was_blocked(const struct live_thread *thread, const struct arch *arch);
 /* Gives `record` the call, and the few registers, that /proc showed. */
 void live_thread_use_call(struct live_thread *thread, const struct arch *arch);
 

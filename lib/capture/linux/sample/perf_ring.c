@@ -26,20 +26,21 @@ static size_t mapped_size(const struct perf_ring *ring)
 
 bool perf_ring_open(struct perf_ring *ring, const struct perf_ring_request *request)
 {
-    /* Kernel frames would take PERF_SAMPLE_CALLCHAIN, whose words come before the registers. */
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof(attributes),
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = request->period,
-        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                       (request->wants_chains ? PERF_SAMPLE_CALLCHAIN : 0U),
         .sample_regs_user = register_mask(request->arch),
         .sample_stack_user = PERF_RING_STACK_SIZE,
         .exclude_kernel = !request->counts_kernel,
         .exclude_hv = true,
+        .exclude_callchain_user = true,
         .mmap = true,
     };
-    *ring = (struct perf_ring){.size = request->size};
+    *ring = (struct perf_ring){.size = request->size, .has_chains = request->wants_chains};
     ring->event =
         (int)syscall(SYS_perf_event_open, &attributes, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (ring->event < 0) {
@@ -133,19 +134,22 @@ bool perf_ring_peek(struct perf_ring *ring, const struct arch *arch,
     }
     *sample = (struct perf_ring_sample){0};
     uint64_t position = ring->control->data_tail + sizeof(struct perf_event_header);
+    if (ring->has_chains) {
+        uint64_t count = next_word(ring, &position);
+        sample->chain[0] = min_u64(count, COUNT_OF(sample->chain) - 1);
+        perf_ring_copy(ring, position, sample->chain + 1, sample->chain[0] * sizeof(uint64_t));
+        position += count * sizeof(uint64_t);
+    }
     /* A thread that is exiting has no registers. */
     if (next_word(ring, &position) == PERF_SAMPLE_REGS_ABI_NONE) {
         return true;
     }
-    uint64_t mask = register_mask(arch);
-    for (unsigned slot = 0; slot < arch->register_count; slot++) {
-        uint64_t earlier = mask & ((UINT64_C(1) << arch->perf_register_of_slot[slot]) - 1);
-        uint64_t place = position + (uint64_t)__builtin_popcountll(earlier) * sizeof(uint64_t);
-        uint64_t value = next_word(ring, &place);
-        registers_set(&sample->registers, slot,
-                      arch->encoding.word_size == sizeof(uint32_t) ? (uint32_t)value : value);
-    }
-    position += arch->register_count * sizeof(uint64_t);
+    uint8_t values[sizeof(sample->registers.values)];
+    struct bytes words = {values, arch->register_count * sizeof(uint64_t)};
+    perf_ring_copy(ring, position, values, words.size);
+    sample->registers =
+        perf_registers_parse(cursor_over(words, HOST_ENCODING), register_mask(arch), arch);
+    position += words.size;
     uint64_t room = next_word(ring, &position);
     sample->stack_position = position;
     position += room;

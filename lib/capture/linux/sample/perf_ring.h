@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "arch/arch.h"
+#include "capture/perf/records.h"
 
 #include <sys/types.h>
 
@@ -14,6 +14,7 @@ struct perf_ring {
     int event;
     struct perf_event_mmap_page *control; /* NULL when closed */
     size_t size;
+    bool has_chains;
     uint64_t scanned; /* the position up to which perf_ring_scan has looked */
 };
 
@@ -23,6 +24,7 @@ struct perf_ring_request {
     uint64_t period;
     size_t size; /* a power of two; halved while the limit on locked memory demands */
     bool counts_kernel;
+    bool wants_chains; /* of kernel frames */
 };
 
 /* On failure, errno says why. */
@@ -41,7 +43,8 @@ bool perf_ring_scan(struct perf_ring *ring, struct perf_ring_news *news);
 
 struct perf_ring_sample {
     struct registers registers;
-    uint64_t stack_position, stack_size; /* of the bytes from sp up, for perf_ring_copy */
+    uint64_t chain[2 + PERF_DEFAULT_CHAIN_LIMIT]; /* for perf_chain_parse: a count, and a context */
+    uint64_t stack_position, stack_size;          /* of the bytes from sp up, for perf_ring_copy */
 };
 
 /* The oldest that was scanned. False if there is none. It stays until perf_ring_pop. */

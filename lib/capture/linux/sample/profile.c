@@ -1,5 +1,6 @@
 #include "capture/linux/sample/profile.h"
 
+#include "capture/linux/kernel_stack.h"
 #include "capture/linux/visit.h"
 #include "capture/perf/walk.h"
 
@@ -27,8 +28,11 @@ static void say_coarser(struct process *process, const char *reason)
 {
     if (!process->profile.is_coarse) {
         notices_add(&process->capture.run->notices,
-                    "the profile is coarser, and may misjudge work in very short bursts: %s",
-                    reason);
+                    "the profile is coarser, and may misjudge work in very short bursts: %s%s",
+                    reason,
+                    process->capture.run->options->kernel
+                        ? "; a thread that is stopped has no kernel frames"
+                        : "");
     }
     process->profile.is_coarse = process->profile.depends_on_ticks = true;
 }
@@ -36,9 +40,13 @@ static void say_coarser(struct process *process, const char *reason)
 static bool try_ring(struct process *process, struct live_thread *thread)
 {
     struct process_profile *profile = &process->profile;
-    struct perf_ring_request request = {thread->tid, process->arch,
-                                        process->capture.snapshot.period, SMALL_RING,
-                                        !profile->excludes_kernel};
+    struct perf_ring_request request = {thread->tid,
+                                        process->arch,
+                                        process->capture.snapshot.period,
+                                        SMALL_RING,
+                                        !profile->excludes_kernel,
+                                        !profile->excludes_kernel &&
+                                            process->capture.run->options->kernel};
     while (request.size < LARGE_RING && profile->ring_count < LARGE_RINGS_PER_PROCESS &&
            request.size / PERF_RING_STACK_SIZE * request.period < RING_TIME) {
         request.size *= 2;
@@ -50,6 +58,9 @@ static bool try_ring(struct process *process, struct live_thread *thread)
 static void open_ring(struct process *process, struct live_thread *thread)
 {
     struct process_profile *profile = &process->profile;
+    if (process->capture.run->options->kernel && !profile->excludes_kernel) {
+        kernel_stack_prepare_samples();
+    }
     bool opened = try_ring(process, thread);
     if (!opened && errno == EACCES && !profile->excludes_kernel) {
         profile->excludes_kernel = true;
@@ -123,6 +134,8 @@ void profile_begin(struct process *process)
 static bool copy_sample(struct process *process, struct live_thread *thread,
                         const struct perf_ring_sample *sample)
 {
+    struct bytes chain = {(const uint8_t *)sample->chain, sizeof(sample->chain)};
+    thread->record.kernel = kernel_stack_of_sample(process, cursor_over(chain, HOST_ENCODING));
     thread->record.registers = sample->registers;
     thread->record.syscall = thread->record.note = NULL;
     thread->record.state = proc_state_name('R');

@@ -116,21 +116,6 @@ void waits_note_thread(const struct process *process, struct live_thread *thread
     look->schedule = live_thread_read_schedule(thread);
 }
 
-/* The number is left out, since a stop turns some calls into restart_syscall. */
-static bool is_same_call(const struct proc_call *left, const struct proc_call *right)
-{
-    return left->blocked && right->blocked && left->sp == right->sp && left->pc == right->pc &&
-           memcmp(left->arguments, right->arguments, sizeof(left->arguments)) == 0;
-}
-
-/* Whether the stack in the snapshot is that of the call which /proc showed last. */
-static bool was_blocked(const struct process *process, const struct live_thread *thread)
-{
-    return thread->call.blocked &&
-           (!thread->was_stopped ||
-            thread->call.sp == registers_get(&thread->record.registers, process->arch->sp));
-}
-
 /* Once a thread has gone on, its descriptor may be another file, and its lock have another holder.
  */
 static bool is_still_in_call(struct live_thread *thread, const struct wait_info *wait,
@@ -144,7 +129,7 @@ static bool is_still_in_call(struct live_thread *thread, const struct wait_info 
     while (proc_read(thread->tid, "syscall", &text) &&
            proc_parse_call(buffer_string(&text), &now)) {
         if (now.blocked) {
-            return is_same_call(&now, &thread->call);
+            return proc_calls_are_same(&now, &thread->call);
         }
         uint64_t ran =
             live_thread_read_schedule(thread).run_time - thread->first_look.schedule.run_time;
@@ -171,8 +156,8 @@ static void describe_thread(struct wait_reader *reader, struct live_thread *thre
                             struct thread *record)
 {
     const struct first_look *look = &thread->first_look;
-    bool blocked = was_blocked(reader->process, thread);
-    bool unmoved = blocked && is_same_call(&look->call, &thread->call);
+    bool blocked = live_thread_was_blocked(thread, reader->process->arch);
+    bool unmoved = blocked && proc_calls_are_same(&look->call, &thread->call);
     record->cpu_time = look->schedule.run_time;
     record->wchan = unmoved && look->wchan[0] ? arena_string(reader->arena, look->wchan) : NULL;
     record->still = unmoved && has_not_run(reader->survey, thread);
