@@ -76,11 +76,16 @@ static uint32_t bucket_at(struct symbol_tables *tables, uint64_t index)
     return probe_u32(&tables->probe, tables->buckets + index * HASH_WORD);
 }
 
+static uint32_t chain_word(struct symbol_tables *tables, uint32_t index)
+{
+    return probe_u32(&tables->probe,
+                     tables->chains + (uint64_t)(index - tables->first_hashed) * HASH_WORD);
+}
+
 /* The next symbol in the same bucket, or zero. */
 static uint32_t next_in_chain(struct symbol_tables *tables, uint32_t index)
 {
-    uint32_t link = probe_u32(
-        &tables->probe, tables->chains + (uint64_t)(index - tables->first_hashed) * HASH_WORD);
+    uint32_t link = chain_word(tables, index);
     if (!tables->gnu) {
         return link;
     }
@@ -124,14 +129,20 @@ uint64_t elf_image_symbol(struct memory *memory, const struct module *module, co
     }
     size_t size = strlen(name) + 1;
     AUTO_FREE char *candidate = allocate_zeroed(size, 1);
-    uint32_t index = bucket_at(&tables, hash_name(name, tables.gnu) % tables.bucket_count);
-    for (unsigned steps = 0; index != 0 && steps < DYNAMIC_ENTRY_LIMIT; steps++) {
+    uint32_t hash = hash_name(name, tables.gnu);
+    uint32_t index = bucket_at(&tables, hash % tables.bucket_count);
+    for (unsigned steps = 0; index != 0 && steps < DYNAMIC_ENTRY_LIMIT;
+         steps++, index = next_in_chain(&tables, index)) {
+        /* A GNU chain holds each hash but for its lowest bit, which spares reading other symbols.
+         */
+        if (tables.gnu && (chain_word(&tables, index) ^ hash) > 1) {
+            continue;
+        }
         struct dynamic_symbol symbol = read_symbol(&tables, index);
         if (symbol.defined && memory_read(memory, symbol.name, candidate, size) &&
             memcmp(candidate, name, size) == 0) {
             return symbol.value + module->bias;
         }
-        index = next_in_chain(&tables, index);
     }
     return 0;
 }
