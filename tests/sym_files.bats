@@ -101,6 +101,27 @@ rebuild_differently() {
     assert_full_frames --debug-dir exported
 }
 
+@test "btstack's cached fingerprint is the one that btsnap takes, and serves only its own file" {
+    named_fingerprint() { "$@" 2>&1 >/dev/null | grep -Eo 'fingerprint [0-9a-f]{32}'; }
+    uncached() { btsnap -p "$PID" | to_json; }
+    local word expected earlier=
+    for word in first other; do
+        # The two builds are alike in their first page.
+        rm bin/sample
+        gcc -O2 -s -Wl,--build-id=none -x c -o bin/sample - <<<"#include <stdio.h>
+            #include <unistd.h>
+            int main(void) { puts(\"ready $word\"); fflush(stdout); return pause(); }"
+        start_target bin/sample
+        wait_until all_asleep "$PID"
+        expected=$(named_fingerprint uncached)
+        assert_not_equal "$expected" "$earlier"
+        assert_equal "$(named_fingerprint btstack "$PID")" "$expected"
+        assert_equal "$(named_fingerprint btstack "$PID")" "$expected"
+        earlier=$expected
+        stop_target "$PID"
+    done
+}
+
 @test "a replaced program is read through the live process, and its names outlast that" {
     start_target bin/sample
     rm bin/sample

@@ -178,6 +178,7 @@ int main(int argc, char **argv)
     struct render *render = &stack.pipeline.render;
     bool ok = open_outputs(&stack, &error);
     pipeline_init(&stack.pipeline, &options->stages, &stack.output, &stack.staged_stream);
+    stack.run.cache_directory = stack.pipeline.symbols.session.cache_directory;
     ok = ok && (!render->options.baseline ||
                 render_baseline(render, pipeline_take_input, &stack.pipeline, &error));
     if (!options->capture.command) {

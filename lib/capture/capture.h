@@ -36,7 +36,8 @@ struct run {
     void *context;
     struct notices notices;
     struct finder *finder;
-    struct wait_survey *waits; /* while several live processes are taken together */
+    const char *cache_directory; /* optional: where fingerprints are kept between runs */
+    struct wait_survey *waits;   /* while several live processes are taken together */
     uint64_t snapshots_written;
     const struct capture *last_writer; /* only its deltas may come next in the output */
 };

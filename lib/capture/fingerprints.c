@@ -1,5 +1,7 @@
 #include "capture/fingerprints.h"
 
+#include "object/fingerprint.h"
+#include "symbol/tables/cache.h"
 #include "target/symbol_hints.h"
 
 /* A later sample may find a frame in any module, and by then the modules have been written. */
@@ -29,6 +31,32 @@ static bool has_fingerprints(const struct snapshot *snapshot)
     return false;
 }
 
+/* Hashing a large library takes as long as the rest of a snapshot, so the result is cached. */
+static struct bytes whole_fingerprint(struct capture *capture, const struct module *module)
+{
+    struct snapshot *snapshot = &capture->snapshot;
+    const char *directory = capture->run->cache_directory;
+    uint64_t stamp = directory ? fingerprint_mapped_stamp(snapshot, module) : 0;
+    CLEANUP(cache_close) struct cache cache;
+    cache_open(&cache, stamp ? directory : NULL, stamp ^ bytes_hash(module->fingerprint));
+    struct bytes cached = cache_get(&cache, 0);
+    if (cached.data) {
+        return arena_bytes(&snapshot->arena, cached);
+    }
+    struct module whole = *module;
+    symbol_hints_fingerprint(capture->recorder.source, &snapshot->arena, &whole);
+    /* Code in memory may have a debugger's breakpoints, which the next process will not. */
+    struct object *object = stamp && whole.fingerprint.size > module->fingerprint.size
+                                ? target_open_module(&capture->target, module)
+                                : NULL;
+    if (object && object->stamp == stamp && fingerprint_matches(whole.fingerprint, object)) {
+        struct error ignored; /* the symbols' cache reports it */
+        cache_put(&cache, 0, whole.fingerprint, true);
+        cache_save(&cache, &ignored);
+    }
+    return whole.fingerprint;
+}
+
 void fingerprints_finish(struct capture *capture)
 {
     struct snapshot *snapshot = &capture->snapshot;
@@ -46,10 +74,9 @@ void fingerprints_finish(struct capture *capture)
             }
             done[found - snapshot->modules.items] = true;
             /* The process may be gone by now: then the first page's hash stands. */
-            struct module whole = *found;
-            symbol_hints_fingerprint(capture->recorder.source, &snapshot->arena, &whole);
-            if (whole.fingerprint.size > found->fingerprint.size) {
-                snapshot->modules.items[found - snapshot->modules.items] = whole;
+            struct bytes whole = whole_fingerprint(capture, found);
+            if (whole.size > found->fingerprint.size) {
+                snapshot->modules.items[found - snapshot->modules.items].fingerprint = whole;
             }
         }
     }

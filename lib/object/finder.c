@@ -106,6 +106,17 @@ bool build_id_matches(struct bytes wanted, const struct object *object)
     return bytes_equal(wanted, actual);
 }
 
+static bool has_fingerprint(const struct search *search, const struct module *module,
+                            struct object *object)
+{
+    /* It was taken from this very file a moment ago. */
+    if (search->process && object->stamp != 0 &&
+        object->stamp == fingerprint_mapped_stamp(search->snapshot, module)) {
+        return fingerprint_starts_alike(module->fingerprint, object);
+    }
+    return fingerprint_matches(module->fingerprint, object);
+}
+
 static const char *refuse_module(struct search *search, struct object *object)
 {
     const struct module *module = search->wanted;
@@ -113,7 +124,7 @@ static const char *refuse_module(struct search *search, struct object *object)
         return ANOTHER_BUILD;
     }
     if (module->build_id.size == 0 && module->fingerprint.size > 0 &&
-        !fingerprint_matches(module->fingerprint, object)) {
+        !has_fingerprint(search, module, object)) {
         return ANOTHER_BUILD;
     }
     bool only_debug_information =

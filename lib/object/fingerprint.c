@@ -1,5 +1,9 @@
 #include "object/fingerprint.h"
 
+#include "base/buffer.h"
+
+#include <sys/stat.h>
+
 enum {
     HASH_SIZE = 8,
     HEADER_SIZE = 64, /* skipped: it locates the section headers, which stripping moves */
@@ -79,4 +83,23 @@ struct bytes fingerprint_of_object(struct object *object, bool first_page_only)
 bool fingerprint_matches(struct bytes fingerprint, struct object *object)
 {
     return bytes_equal(fingerprint, fingerprint_of_object(object, fingerprint.size == HASH_SIZE));
+}
+
+bool fingerprint_starts_alike(struct bytes fingerprint, struct object *object)
+{
+    return fingerprint_matches(
+        (struct bytes){fingerprint.data, min_u64(fingerprint.size, HASH_SIZE)}, object);
+}
+
+uint64_t fingerprint_mapped_stamp(const struct snapshot *snapshot, const struct module *module)
+{
+    const struct mapping *mapping = mappings_find(&snapshot->mappings, module->start);
+    if (!mapping || mapping->inode == 0 || (mapping->flags & MAPPING_DELETED)) {
+        return 0;
+    }
+    CLEANUP(buffer_deinit) struct buffer path = {0};
+    buffer_printf(&path, "/proc/%" PRId64 "/root%s", snapshot->pid, module->path);
+    uint64_t stamp = object_stamp_of_path(buffer_string(&path));
+    struct stat status;
+    return stat(buffer_string(&path), &status) == 0 && status.st_ino == mapping->inode ? stamp : 0;
 }

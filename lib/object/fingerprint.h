@@ -11,3 +11,8 @@ struct bytes fingerprint_of_image(struct memory *memory, const struct object_seg
                                   size_t count, bool first_page_only, struct arena *arena);
 struct bytes fingerprint_of_object(struct object *object, bool first_page_only);
 bool fingerprint_matches(struct bytes fingerprint, struct object *object);
+/* By the first page alone. */
+bool fingerprint_starts_alike(struct bytes fingerprint, struct object *object);
+/* The stamp of the file that a live process has mapped. Zero unless the capture's own snapshot
+ * shows that its path still leads there. */
+uint64_t fingerprint_mapped_stamp(const struct snapshot *snapshot, const struct module *module);

@@ -41,9 +41,10 @@ void symbol_files_identify(const struct symbol_files *files, struct buffer *key)
     for (size_t i = 0; i < COUNT_OF(objects); i++) {
         buffer_append_char(key, ' ');
         if (objects[i]) {
+            /* The stamp changes whenever a file does, so its code need not be hashed. */
             struct bytes id = objects[i]->build_id.size > 0
                                   ? objects[i]->build_id
-                                  : fingerprint_of_object(objects[i], false);
+                                  : fingerprint_of_object(objects[i], objects[i]->stamp != 0);
             buffer_append(key, &objects[i]->stamp, sizeof(objects[i]->stamp));
             buffer_append(key, id.data, id.size);
         }
