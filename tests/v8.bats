@@ -134,6 +134,22 @@ stop_in() {
     assert_regex "$(<stack)" ';node::Start.*;sort[^;]*;.*compare \(\[eval\]\)[^;]*;stringify[^;]*;.*JsonStringif.*;toJSON \(\[eval\]\)'
 }
 
+@test "v8: a process that is wholly asleep is read with no stop, and gives the same text" {
+    use_node 22
+    start_target "$NODE" -e '(function parked() {
+        console.log("ready"); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); })()'
+    is_read_in_place() {
+        cat /proc/"$PID"/task/*/schedstat >before
+        btstack "$PID" >in-place && grep -q "wait  *js builtin" in-place &&
+            cat /proc/"$PID"/task/*/schedstat | cmp -s - before
+    }
+    is_the_same() {
+        is_read_in_place && btsnap -p "$PID" | to_text >stopped && diff <(sed 1d stopped) <(sed 1d in-place)
+    }
+    wait_until is_the_same
+    assert grep -q 'parked  *js interpreted' in-place
+}
+
 @test "v8: the built-in sizes of bytecodes are each release's own" {
     local release library
     for release in 18 20 22 24 26; do

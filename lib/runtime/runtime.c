@@ -164,6 +164,17 @@ bool runtime_set_has_tasks(const struct runtime_set *set)
     return false;
 }
 
+bool runtime_set_needs_only_stacks(const struct runtime_set *set)
+{
+    for (size_t i = 0; i < set->instances.count; i++) {
+        const struct runtime *runtime = set->instances.items[i].runtime;
+        if (runtime->needs_pause && !runtime->needs_only_stacks) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool runtime_set_has_stacks_in_heap(const struct runtime_set *set)
 {
     for (size_t i = 0; i < set->instances.count; i++) {

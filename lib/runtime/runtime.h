@@ -43,6 +43,8 @@ struct runtime {
     bool has_managed_frames;
     /* So a mapping with a thread's sp and thread pointer in it may hold the application's data. */
     bool has_stacks_in_heap;
+    /* It needs no register but those that unwinding does: no thread pointer, for one. */
+    bool needs_only_stacks;
     /* Optional. The unwinder goes by these names even where the runtime is not detected. */
     const struct known_function *known_functions;
     /*
@@ -122,6 +124,7 @@ bool runtime_set_needs_pause(const struct runtime_set *set, const struct thread 
 /* Whether runtime_set_trusts_late_walk can ever say yes. */
 bool runtime_set_allows_late_walks(const struct runtime_set *set);
 bool runtime_set_trusts_late_walk(const struct runtime_set *set, const struct thread *thread);
+bool runtime_set_needs_only_stacks(const struct runtime_set *set);
 bool runtime_set_has_tasks(const struct runtime_set *set);
 bool runtime_set_has_stacks_in_heap(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);

@@ -15,7 +15,8 @@ static bool can_all_be_read_in_place(struct process *process)
             return false;
         }
         visit_plan_copy(process, thread);
-        if (visit_must_walk_now(process, thread)) {
+        /* Its copy is not all of its stack. */
+        if (thread->record.stack_top == 0 && visit_must_walk_now(process, thread)) {
             return false;
         }
     }
@@ -34,26 +35,41 @@ static bool has_stayed_idle(struct process *process)
     return has_not_run(process);
 }
 
+/* A runtime's heap changes as soon as a thread wakes, so it is read before the proof. */
+static void walk_those_that_cannot_wait(struct process *process)
+{
+    FOR_EACH_THREAD (thread, process) {
+        if (visit_must_walk_now(process, thread)) {
+            visit_walk(process, thread);
+        } else {
+            capture_observe(&process->capture, &thread->record);
+            thread->phase = THREAD_COPIED;
+        }
+    }
+}
+
 bool idle_copy_threads(struct process *process)
 {
-    if (!process->capture.run->options->frames_suffice || process->crash ||
+    const struct snapshot_options *options = process->capture.run->options;
+    if (!options->frames_suffice || options->variables || process->crash ||
+        !runtime_set_needs_only_stacks(&process->capture.runtimes) ||
         process->reads_layout_in_pause || !has_not_run(process) ||
         !can_all_be_read_in_place(process)) {
         return false;
     }
     capture_refresh(&process->capture);
     process_read_stacks(process, process->threads.items, process->threads.count);
-    FOR_EACH_THREAD (thread, process) {
-        capture_observe(&process->capture, &thread->record);
-    }
+    walk_those_that_cannot_wait(process);
     if (!has_stayed_idle(process) || !process_knows_all_threads(process)) {
+        FOR_EACH_THREAD (thread, process) {
+            thread->phase = thread->phase == THREAD_GONE ? THREAD_GONE : THREAD_UNSEEN;
+        }
         return false;
     }
     FOR_EACH_THREAD (thread, process) {
         thread->record.state =
             thread->stat.state == 'R' ? proc_state_name('S') : proc_state_name(thread->stat.state);
         thread->record.note = choice_note(process, thread);
-        thread->phase = THREAD_COPIED;
     }
     process->capture.snapshot.simultaneous = true;
     return true;

@@ -7,7 +7,8 @@
 
 #include "capture/linux/process/process.h"
 
-/* After the survey. Leaves every thread THREAD_COPIED; or returns false, and changes none. */
+/* After the survey. Leaves every thread copied or walked; or returns false, and leaves them unseen.
+ */
 bool idle_copy_threads(struct process *process);
 /* After the walks: lets the threads whose stacks fell short be stopped later, as of that instant.
  */
