@@ -11,10 +11,9 @@ unsigned sleep(unsigned seconds)
     (void)seconds;
     FILE *maps = fopen("/proc/self/maps", "r");
     for (char line[512]; maps && fgets(line, sizeof(line), maps);) {
-        char *dash;
-        unsigned long start = strtoul(line, &dash, 16), end = strtoul(dash + 1, NULL, 16);
-        if (strstr(line, " r-xs ") &&
-            mprotect((void *)start, end - start, PROT_READ | PROT_WRITE) == 0) {
+        void *start, *end;
+        if (strstr(line, " r-xs ") && sscanf(line, "%p-%p", &start, &end) == 2 &&
+            mprotect(start, (size_t)((char *)end - (char *)start), PROT_READ | PROT_WRITE) == 0) {
             pause();
         }
     }
