@@ -131,7 +131,8 @@ void visit_interrupt(struct process *process, struct live_thread *thread)
         stop_loses_argument(process->arch) && !thread->call.blocked && !process->crash
             ? user_stop_request(thread)
             : USER_STOP_UNAVAILABLE;
-    if (outcome == USER_STOP_BLOCKED) {
+    if (outcome == USER_STOP_BLOCKED || outcome == USER_STOP_LATE) {
+        thread->stuck = outcome == USER_STOP_LATE;
         thread->phase = thread->phase == THREAD_GONE ? THREAD_GONE : THREAD_BLOCKED;
         return;
     }

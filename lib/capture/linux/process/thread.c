@@ -131,12 +131,18 @@ bool live_thread_read_stat(struct live_thread *thread)
     return true;
 }
 
+static bool is_stopped(const struct live_thread *thread)
+{
+    return thread->stat.state == 'T' || thread->stat.state == 't';
+}
+
 bool live_thread_read_call(struct live_thread *thread)
 {
     char text[TEXT_SIZE];
     if (!thread->folder->hides_calls && read_text(thread, THREAD_CALL, text) &&
         proc_parse_call(text, &thread->call) && (!thread->call.blocked || thread->call.pc != 0)) {
-        return true;
+        /* The stop that it was in may have ended, and this call be a new one. */
+        return !is_stopped(thread) || live_thread_read_stat(thread);
     }
     /* If it still lives, an attempt to stop it shows whether btsnap has lost the right to look. */
     thread->call = (struct proc_call){.number = PROC_NO_CALL};
@@ -216,7 +222,7 @@ struct system_call live_thread_call(const struct live_thread *thread, const stru
 enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const struct arch *arch)
 {
     /* To a stopped thread, whatever a stop does has been done. */
-    if (!thread->call.blocked || thread->stat.state == 'T' || thread->stat.state == 't') {
+    if (!thread->call.blocked || is_stopped(thread)) {
         return STOP_HARMLESS;
     }
     return thread->call.number == PROC_NO_CALL

@@ -63,5 +63,5 @@ enum user_stop user_stop_request(struct live_thread *thread)
             return USER_STOP_BLOCKED;
         }
     }
-    return USER_STOP_UNAVAILABLE;
+    return USER_STOP_LATE;
 }

@@ -11,7 +11,8 @@
 enum user_stop {
     USER_STOP_DONE,
     USER_STOP_BLOCKED,     /* it has blocked or exited instead */
-    USER_STOP_UNAVAILABLE, /* no perf events, no signal to spare, or it stays in the kernel */
+    USER_STOP_LATE,        /* it stays in the kernel, where a stop could cut its call short */
+    USER_STOP_UNAVAILABLE, /* no perf events, or no signal to spare */
 };
 
 /* On the tracer. The thread may be left attached. */
