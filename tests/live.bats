@@ -246,7 +246,7 @@ refuses() {
     become_testable_as_nobody
     start_target ./shapes threads 1
     refuses 'another user \(uid 0\).*sudo' "${AS_NOBODY[@]}" ./btsnap -p "$PID"
-    refuses 'has capabilities that btsnap lacks.*--cap-add SYS_PTRACE' \
+    refuses 'has capabilities that btkit lacks.*--cap-add SYS_PTRACE' \
         setpriv --bounding-set=-sys_ptrace ./btsnap -p "$PID"
     refuses 'lacks CAP_DAC_READ_SEARCH' \
         "${AS_NOBODY[@]}" --inh-caps=+sys_ptrace --ambient-caps=+sys_ptrace ./btsnap -p "$PID"

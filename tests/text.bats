@@ -25,7 +25,7 @@ titles() {
     run -0 btstack "$PID"
     assert_line --index 1 --regexp '^6 threads wait for mutex .*held by thread [0-9]+ "refresher",$'
     assert_line --index 2 --regexp '^    which reads from a pipe'
-    assert_line --regexp '^16 threads: [0-9]+ blocked, [0-9]+ idle$'
+    assert_line --regexp '^16 threads: [0-9]+ blocked, [0-9]+ asleep$'
     run titles <<<"$output"
     assert_line --index 0 '"refresher"  sleeping in read'
     assert_line --index 1 '6 threads  sleeping in futex'

@@ -294,4 +294,6 @@ start_crossed_flocks() {
         echo ready; wait'
     run -0 btstack --args --children "$PID"
     assert_line --regexp 'and 6 more "sleep"  db: client\([0-9]+\) UPDATE waiting 1000, and the like$'
+    # Their stack is headed by it too.
+    assert_line --regexp '^  db: client\([0-9]+\) UPDATE waiting 1000, and the like$'
 }

@@ -113,8 +113,7 @@ static void test_refusals(void)
     struct refusal own = {.same_user = true, .same_group = true, .dumpable = true};
     CHECK(says(own, "security module"));
     own.yama = YAMA_DESCENDANTS;
-    CHECK(says(own, "ptrace_scope = 1") &&
-          says(own, "btsnap -o FILE --timeout SECONDS -- COMMAND"));
+    CHECK(says(own, "ptrace_scope = 1") && says(own, "btstack --timeout SECONDS -- COMMAND"));
     own.yama = YAMA_CAPABILITY;
     CHECK(says(own, "ptrace_scope = 2") && says(own, "sudo"));
     own.may_trace = true;

@@ -122,6 +122,26 @@ static void write_command_line(struct pen pen, const struct text_process *proces
     }
 }
 
+void text_write_shared_title(struct pen pen, const struct text_report *report,
+                             const struct text_section *section, bool all)
+{
+    const struct text_process *processes = report->processes.items;
+    const struct text_process *first = &processes[section->members.items[0].process];
+    bool titles_differ = false;
+    if (report->processes.count < 2 || !first->command_line) {
+        return;
+    }
+    for (size_t index = 1; index < section->members.count; index++) {
+        const char *other = processes[section->members.items[index].process].command_line;
+        if (!differ_only_in_numbers(first->command_line, other)) {
+            return;
+        }
+        titles_differ |= !text_equal(first->command_line, other);
+    }
+    write_command_line(pen, first, all);
+    buffer_append_string(pen.out, titles_differ ? ", and the like\n" : "\n");
+}
+
 /* Writes a process, and the like ones that follow it. Returns the last of them. */
 static size_t write_tree_line(struct tree *tree, size_t first, size_t depth)
 {

@@ -149,6 +149,9 @@ static inline bool text_member_stayed(const struct text_member *member)
 uint32_t text_report_add_process(struct text_report *report, const struct render *render,
                                  const struct snapshot *snapshot);
 void text_write_heading(struct pen pen, const struct text_report *report, bool all);
+/* Among several processes: the command line that a section's members have in common, if any. */
+void text_write_shared_title(struct pen pen, const struct text_report *report,
+                             const struct text_section *section, bool all);
 void text_write_summary(struct pen pen, const struct text_report *report, bool all);
 /* With --group: the crashes, by signature. */
 void text_write_crash_groups(struct text_report *report, struct render *render);

@@ -137,6 +137,7 @@ static void write_title(struct section_writer *writer, const struct text_section
         buffer_append_string(pen.out, "  ");
         write_members(writer, section, 2);
     }
+    text_write_shared_title(pen, report, section, writer->options->all);
 }
 
 struct counted_wait {

@@ -56,7 +56,7 @@ static const char *state_of(const struct text_report *report, const struct text_
     if (strcmp(state, "sleeping") != 0) {
         return state;
     }
-    return section->rank == SECTION_OTHER ? "idle" : "blocked";
+    return section->rank == SECTION_OTHER ? "asleep" : "blocked";
 }
 
 static size_t count_states(const struct text_report *report, struct state_count *counts)
@@ -81,7 +81,7 @@ static size_t count_states(const struct text_report *report, struct state_count 
     return used;
 }
 
-/* "204 threads: 1 running, 28 blocked, 175 idle", and the like for each kind of task. */
+/* "204 threads: 1 running, 28 blocked, 175 asleep", and the like for each kind of task. */
 static void write_counts(struct pen pen, const struct text_report *report)
 {
     struct state_count counts[COUNTED_LIMIT];

@@ -53,7 +53,7 @@ static void note_lost_privileges(struct conflicts *conflicts, const char *link)
         file.st_uid != geteuid() && readlink(link, path, sizeof(path) - 1) > 0) {
         notices_add(conflicts->notices,
                     "%s ran without its set-user-ID privileges: --on-crash traces it; use "
-                    "--timeout alone, or run btsnap as root",
+                    "--timeout alone, or run as root",
                     path);
     }
 }

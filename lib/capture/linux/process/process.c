@@ -92,7 +92,7 @@ static enum live_result find(struct process *process, pid_t id, struct error *er
         }
         error_set(error,
                   "cannot attach to process %d: /proc does not show it; mount /proc, or if it is "
-                  "mounted with hidepid, run btsnap with sudo",
+                  "mounted with hidepid, use sudo",
                   id);
         return LIVE_REFUSED;
     }
@@ -100,7 +100,7 @@ static enum live_result find(struct process *process, pid_t id, struct error *er
     process->own_pid_namespace = inner_tid != 0 && inner_tid != (uint64_t)id;
     if (process->stat.kernel_thread || process->pid == getpid()) {
         error_set(error, "cannot attach to process %d: it is %s", id,
-                  process->stat.kernel_thread ? "a kernel thread" : "btsnap itself");
+                  process->stat.kernel_thread ? "a kernel thread" : "btkit itself");
         return LIVE_REFUSED;
     }
     char path[PROC_PATH_SIZE];

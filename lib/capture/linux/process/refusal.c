@@ -11,29 +11,29 @@
 #include <unistd.h>
 
 #define CANNOT "cannot attach to process %d: "
-#define ADD_CAPABILITY "run btsnap with sudo, or start the container with --cap-add SYS_PTRACE"
+#define ADD_CAPABILITY "use sudo, or start the container with --cap-add SYS_PTRACE"
 
 static bool describe_without_capability(const struct refusal *refusal, struct error *error)
 {
     pid_t pid = refusal->pid;
     if (!refusal->same_user) {
         return error_set(error,
-                         CANNOT "it belongs to another user (uid %u), and btsnap lacks "
+                         CANNOT "it belongs to another user (uid %u), and btkit lacks "
                                 "CAP_SYS_PTRACE; " ADD_CAPABILITY,
                          pid, refusal->owner);
     }
     if (!refusal->dumpable || !refusal->same_group || refusal->more_capable) {
         const char *why = !refusal->dumpable     ? "is not dumpable (it changed user, or asked so)"
                           : !refusal->same_group ? "runs under another group"
-                                                 : "has capabilities that btsnap lacks";
-        return error_set(error, CANNOT "it %s, so btsnap needs CAP_SYS_PTRACE; " ADD_CAPABILITY,
-                         pid, why);
+                                                 : "has capabilities that btkit lacks";
+        return error_set(error, CANNOT "it %s, so btkit needs CAP_SYS_PTRACE; " ADD_CAPABILITY, pid,
+                         why);
     }
     if (refusal->yama == YAMA_DESCENDANTS) {
         return error_set(error,
                          CANNOT "Yama (kernel.yama.ptrace_scope = 1) allows only a process's "
-                                "ancestors; run btsnap with sudo, or start the program with "
-                                "`btsnap -o FILE --timeout SECONDS -- COMMAND`",
+                                "ancestors; use sudo, or start the program with "
+                                "`btstack --timeout SECONDS -- COMMAND`",
                          pid);
     }
     return error_set(
@@ -53,7 +53,7 @@ bool refusal_describe(const struct refusal *refusal, struct error *error)
     if (refusal->yama == YAMA_NEVER) {
         return error_set(error,
                          CANNOT "Yama (kernel.yama.ptrace_scope = 3) forbids it to everyone until "
-                                "the next boot; use a core file with `btsnap -c`",
+                                "the next boot; use a core file",
                          pid);
     }
     if (refusal->tracer) {
@@ -67,13 +67,13 @@ bool refusal_describe(const struct refusal *refusal, struct error *error)
     }
     if (!own && !refusal->may_read) {
         return error_set(error,
-                         CANNOT "its files in /proc belong to another user, and btsnap lacks "
-                                "CAP_DAC_READ_SEARCH; add that capability, or run btsnap with sudo",
+                         CANNOT "its files in /proc belong to another user, and btkit lacks "
+                                "CAP_DAC_READ_SEARCH; add that capability, or use sudo",
                          pid);
     }
-    return error_set(error, CANNOT "%s; run btsnap as root on the host", pid,
+    return error_set(error, CANNOT "%s; run as root on the host", pid,
                      refusal->under_seccomp
-                         ? "a seccomp filter on btsnap, or a security module, forbids it"
+                         ? "a seccomp filter on btkit, or a security module, forbids it"
                          : "a security module (SELinux, AppArmor) or a user namespace forbids it");
 }
 
