@@ -9,6 +9,7 @@
 
 /* The headers and, as linkers lay files out, the build ID. */
 enum { IDENTITY_SIZE = KIB };
+enum { SAMPLES_PER_RETRY = 100 };
 
 /* Zero if it cannot be read. */
 static uint64_t hash_identity(struct memory *memory, uint64_t address)
@@ -117,14 +118,21 @@ void module_check_copies(struct process *process, struct live_thread *const *thr
     }
 }
 
-/*
- * A library can be replaced and then come back between the two checks, so that the walk read the
- * other one's unwind tables. The sign of that is a walk that goes astray there.
- */
-static bool went_astray_in_library(const struct process *process, const struct stack *stack)
+bool module_check_went_astray(const struct process *process, const struct stack *stack)
 {
     return stack->count > 0 && stack->end && strcmp(stack->end, END_BAD_RETURN_ADDRESS) == 0 &&
            library_at(process, stack->frames[stack->count - 1].pc);
+}
+
+/* A library whose tables are simply wrong must not turn every sample into a full snapshot. */
+static bool may_retry(struct process *process)
+{
+    if (!process->capture.snapshot.delta) {
+        return true;
+    }
+    bool is_due = process->astray_retries <= process->capture.snapshot_count / SAMPLES_PER_RETRY;
+    process->astray_retries += is_due;
+    return is_due;
 }
 
 void module_check_walks(struct process *process)
@@ -135,8 +143,8 @@ void module_check_walks(struct process *process)
         for (size_t index = 0; index < stack->count && process->libraries.count > 0; index++) {
             check_address(process, stack->frames[index].pc, now);
         }
-        if (thread->stat.state == 'R' && !process->crash && !process->capture.snapshot.delta &&
-            went_astray_in_library(process, stack)) {
+        if (thread->stat.state == 'R' && !process->crash &&
+            module_check_went_astray(process, stack) && may_retry(process)) {
             process->has_replaced_module = process->modules_changed = true;
         }
     }

@@ -59,6 +59,7 @@ struct process {
     struct arena copies;
     bool modules_changed;       /* since it began */
     bool has_replaced_module;   /* and one that a stack points into is no longer there */
+    uint64_t astray_retries;    /* see module_check.c */
     bool reads_layout_in_pause; /* the last resort when they keep being replaced */
     pid_t refused;              /* a thread that could not be seized */
     int refusal_error;          /* the errno of that, or of the first read */

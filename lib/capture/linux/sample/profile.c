@@ -1,6 +1,7 @@
 #include "capture/linux/sample/profile.h"
 
 #include "capture/linux/kernel_stack.h"
+#include "capture/linux/process/module_check.h"
 #include "capture/linux/visit.h"
 #include "capture/perf/walk.h"
 
@@ -182,6 +183,7 @@ static void take_sample(struct process *process, struct live_thread *thread)
         visit_walk(process, thread);
     }
     if (is_whole && stays_in_copy(&thread->record) &&
+        !module_check_went_astray(process, &thread->record.stack) &&
         runtime_set_trusts_late_walk(&process->capture.runtimes, &thread->record)) {
         thread->rejections -= thread->rejections > 0;
     } else {
