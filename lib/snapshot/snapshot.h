@@ -115,6 +115,9 @@ struct snapshot {
     bool running_only; /* btsnap --running: samples measure processor time */
     bool has_values;   /* btsnap --vars or --full */
     bool memory_dropped;
+    /* Optional, and in no stream: the threads of the next deltas, which are best named together. */
+    const struct thread *upcoming;
+    size_t upcoming_count;
     unsigned stages; /* a bit for each stage that has run */
 
     VECTOR(struct module) modules; /* sorted by address */

@@ -30,6 +30,14 @@ static void collect_address(struct symbol_stage *state, const struct snapshot *s
     }
 }
 
+static void collect_stack(struct symbol_stage *state, const struct snapshot *snapshot,
+                          const struct thread *thread)
+{
+    for (size_t i = 0; !thread->carried && i < thread->stack.count; i++) {
+        collect_address(state, snapshot, &thread->stack.frames[i]);
+    }
+}
+
 static void collect_addresses(struct symbol_stage *state, const struct snapshot *snapshot)
 {
     if (!snapshot->delta) {
@@ -37,10 +45,10 @@ static void collect_addresses(struct symbol_stage *state, const struct snapshot 
     }
     state->addresses.count = 0;
     for (size_t i = 0; i < snapshot_stack_count(snapshot); i++) {
-        const struct thread *thread = snapshot_stack_at(snapshot, i);
-        for (size_t j = 0; !thread->carried && j < thread->stack.count; j++) {
-            collect_address(state, snapshot, &thread->stack.frames[j]);
-        }
+        collect_stack(state, snapshot, snapshot_stack_at(snapshot, i));
+    }
+    for (size_t i = 0; i < snapshot->upcoming_count; i++) {
+        collect_stack(state, snapshot, &snapshot->upcoming[i]);
     }
 }
 

@@ -79,10 +79,7 @@ static void note_interpreters(struct batch_writer *batch)
 static void name_generated_code(struct batch_writer *batch, struct recorded_process *process)
 {
     size_t count = process->samples.count;
-    AUTO_FREE struct thread *threads = allocate_zeroed(count, sizeof(*threads));
-    for (size_t i = 0; i < count; i++) {
-        threads[i].stack = process->samples.items[i].stack;
-    }
+    const struct thread *threads = batch->threads.items;
     struct target target = {.snapshot = &batch->snapshot, .unrecorded = &process->space.memory};
     struct map_request request = {batch, process, false};
     symbol_hints_record_generated(&target, threads, count, open_perf_map, &request);
@@ -100,7 +97,7 @@ static void name_generated_code(struct batch_writer *batch, struct recorded_proc
     }
 }
 
-static void begin_batch(struct batch_writer *batch, struct recorded_process *process)
+static void begin_full_snapshot(struct batch_writer *batch, struct recorded_process *process)
 {
     struct snapshot *snapshot = &batch->snapshot;
     const struct snapshot *layout = &process->space.layout;
@@ -124,7 +121,6 @@ static void begin_batch(struct batch_writer *batch, struct recorded_process *pro
                                        RANGE_BYTES, image.data});
         }
     }
-    name_generated_code(batch, process);
 }
 
 static void describe_sample(struct batch_writer *batch, const struct walked_sample *sample)
@@ -137,14 +133,36 @@ static void describe_sample(struct batch_writer *batch, const struct walked_samp
     snapshot->running_only = is_clock;
     snapshot->period = is_clock ? max_u64(sample->period, 1) : 0;
     snapshot->weight = is_clock ? 0 : max_u64(sample->period, 1);
-    snapshot->threads.count = 0;
-    VECTOR_PUSH(&snapshot->threads,
-                (struct thread){.tid = (int32_t)sample->tid,
-                                .name = sample->name.text[0] ? sample->name.text : NULL,
-                                .state = is_clock ? "running" : NULL,
-                                .kernel = sample->kernel,
-                                .walked = sample->stack,
-                                .stack = sample->stack});
+}
+
+static struct thread thread_of(const struct walked_sample *sample)
+{
+    return (struct thread){.tid = (int32_t)sample->tid,
+                           .name = sample->name.text[0] ? sample->name.text : NULL,
+                           .state = perf_event_is_clock(sample->event) ? "running" : NULL,
+                           .kernel = sample->kernel,
+                           .walked = sample->stack,
+                           .stack = sample->stack};
+}
+
+static void begin_batch(struct batch_writer *batch, struct recorded_process *process)
+{
+    struct snapshot *snapshot = &batch->snapshot;
+    /* Where no stream has to be held, the later stages may keep all that they have looked up. */
+    snapshot->delta = output_is_nowhere(&batch->run->output) && process == batch->last_process &&
+                      process->space.is_written;
+    if (!snapshot->delta) {
+        begin_full_snapshot(batch, process);
+    }
+    batch->last_process = process;
+    process->space.is_written = true;
+    batch->threads.count = 0;
+    for (size_t i = 0; i < process->samples.count; i++) {
+        VECTOR_PUSH(&batch->threads, thread_of(&process->samples.items[i]));
+    }
+    snapshot->upcoming = batch->threads.items;
+    snapshot->upcoming_count = batch->threads.count;
+    name_generated_code(batch, process);
 }
 
 static bool write_snapshot(struct batch_writer *batch, bool is_last)
@@ -175,9 +193,11 @@ void batch_write(struct batch_writer *batch, struct recorded_process *process)
     for (size_t i = 0; i < count && !batch->has_failed; i++) {
         describe_sample(batch, &process->samples.items[i]);
         batch->snapshot.sequence = process->written_count++;
-        batch->snapshot.delta = i > 0;
+        batch->snapshot.threads.count = 0;
+        VECTOR_PUSH(&batch->snapshot.threads, batch->threads.items[i]);
         batch->has_failed = !write_snapshot(batch, i + 1 == count);
-        batch->memory.count = 0;
+        batch->memory.count = batch->snapshot.upcoming_count = 0;
+        batch->snapshot.delta = true;
     }
     VECTOR_DEINIT(&process->samples);
     arena_deinit(&process->frames);
@@ -186,6 +206,7 @@ void batch_write(struct batch_writer *batch, struct recorded_process *process)
 void batch_writer_deinit(struct batch_writer *batch)
 {
     snapshot_deinit(&batch->snapshot);
+    VECTOR_DEINIT(&batch->threads);
     VECTOR_DEINIT(&batch->memory);
     stream_writer_deinit(&batch->writer);
 }

@@ -14,6 +14,8 @@ struct batch_writer {
     const struct input *input;
     uint64_t clock_offset; /* as in perf_header */
     struct snapshot snapshot;
+    const struct recorded_process *last_process; /* only to compare: it may be gone */
+    VECTOR(struct thread) threads;               /* one for each sample */
     struct range_list memory;
     struct stream_writer writer;
     bool has_failed;

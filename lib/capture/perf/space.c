@@ -37,6 +37,7 @@ void address_space_forget(struct address_space *space)
     map_clear(&space->objects);
     snapshot_clear(&space->layout);
     space->layout.mappings.count = mapping_count;
+    space->is_written = false;
 }
 
 /* The index of the first mapping that ends after `address`. */
@@ -302,6 +303,7 @@ bool address_space_add_module(struct address_space *space, uint64_t address)
         report_missing(space, file, &module);
     }
     drop_unwinder(space);
+    space->is_written = false;
     VECTOR_PUSH(&layout->modules, module);
     VECTOR_SORT_BY_KEY(&layout->modules);
     return true;

@@ -24,6 +24,7 @@ struct address_space {
     struct mapped_file *program; /* the first file that it mapped */
     struct map objects;          /* by the start of their modules */
     struct stack_copy *stack;    /* during a walk */
+    bool is_written;             /* its modules, as they are now */
     struct memory memory;
     struct target target;
     struct unwinder *unwinder;
