@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A thread that is busy with system calls gets the results, the bytes and the timing that it would
 # have got. `make soak` does the same for much longer.
+# shellcheck disable=SC2030,SC2031
 
 load helpers/common
 load helpers/live
@@ -125,6 +126,22 @@ start_blocked_write() {
     stop_target "$SNAPPER"
     kill -CONT "$READER"
     assert_undisturbed
+}
+
+@test "threads that another run traces are read where they sleep, and refused if they run" {
+    start_target btsnap -o job.bt -- "$BATS_FILE_TMPDIR/unstopped" frames
+    PID=$(pgrep -x -P "$PID" unstopped)
+    STARTED+=("$PID")
+    wait_until all_asleep "$PID"
+    snap --vars
+    holds '.threads[] | .end == "complete"'
+    holds 'named("unstopped").note == "not stopped: another run of btkit traces it"'
+
+    start_target btsnap -o busy.bt -- sh -c 'echo ready; while :; do :; done'
+    PID=$(pgrep -x -P "$PID" sh)
+    STARTED+=("$PID")
+    run -1 btsnap -p "$PID" -o refused.bt
+    assert_output --partial 'another run of btkit traces it'
 }
 
 @test "a write that never ends holds up neither a timeout's capture nor the exit" {

@@ -46,7 +46,6 @@ struct waiter {
 
 struct task_reader_state {
     struct task_list *tasks;
-    size_t first_own; /* the first task of the runtime at hand */
     struct page_cache first, second, constants;
     bool in_batch, in_task;
     VECTOR(struct used_range) ranges;
@@ -93,12 +92,6 @@ void task_reader_announce(struct task_reader *reader, uint64_t address, uint64_t
 void task_reader_refresh(struct task_reader *reader)
 {
     page_cache_clear(&reader->state->first);
-}
-
-void task_reader_restart(struct task_reader *reader)
-{
-    reader->state->tasks->count = reader->state->first_own;
-    task_reader_refresh(reader);
 }
 
 bool task_reader_reuse_stack(struct task_reader *reader, struct bytes key)
@@ -388,7 +381,6 @@ void runtime_set_list_tasks(struct runtime_set *set, struct describe_options opt
     for (size_t i = 0; i < set->instances.count; i++) {
         const struct runtime_instance *instance = &set->instances.items[i];
         if (instance->runtime->list_tasks) {
-            state.first_own = snapshot->tasks.count;
             interner_clear(&state.stack_keys);
             state.stack_of_key.count = 0;
             instance->runtime->list_tasks(instance->state, &reader);

@@ -57,8 +57,6 @@ struct task_reader {
 /* Adds these tasks to the snapshot. It may be called several times. */
 void task_reader_read(struct task_reader *reader, const uint64_t *handles, size_t count,
                       const struct task_visitor *visitor);
-/* Drops the tasks that this runtime has added: for when a collection has moved them all. */
-void task_reader_restart(struct task_reader *reader);
 /* Outside a visitor: later reads see the target as it is then. */
 void task_reader_refresh(struct task_reader *reader);
 /* The next read of any announced range fetches them all. Bound `size` first. */

@@ -3,6 +3,7 @@
 #include "capture/linux/kernel_stack.h"
 #include "capture/linux/pause.h"
 #include "capture/linux/process/module_check.h"
+#include "capture/linux/process/refusal.h"
 #include "capture/linux/sample/profile.h"
 #include "capture/linux/survey.h"
 #include "capture/linux/waits/waits.h"
@@ -10,6 +11,8 @@
 
 /* A snapshot starts again if the program, or its set of libraries, changes under it. */
 enum { ATTEMPTS = 50, ATTEMPTS_FOR_MODULES = 4, ATTEMPTS_FOR_REFUSAL = 7 };
+/* Another run's tracer gets two seconds to finish a call. */
+enum { ATTEMPTS_FOR_OTHER_RUN = 11 };
 /* It also starts again if a collector was moving objects. */
 enum { ATTEMPTS_FOR_COLLECTION = 5 };
 
@@ -56,7 +59,7 @@ static void reset_thread(struct process *process, struct live_thread *thread)
     bool carried = is_delta && is_still && !thread->is_active;
     thread->record.carried = carried;
     thread->record.crashed = process->crash && process->crash->tid == thread->tid;
-    thread->held = thread->stuck = thread->was_stopped = false;
+    thread->held = thread->stuck = thread->has_other_tracer = thread->was_stopped = false;
     thread->copy = NULL;
     thread->copy_size = thread->copy_capacity = 0;
     thread->record.stack = (struct stack){.end = thread->record.stack.end};
@@ -225,7 +228,8 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
             subject->process = NULL;
             break;
         case ATTEMPT_REFUSED:
-            if (++refusals == ATTEMPTS_FOR_REFUSAL) {
+            if (++refusals >= (refusal_is_by_other_run(process->refused) ? ATTEMPTS_FOR_OTHER_RUN
+                                                                         : ATTEMPTS_FOR_REFUSAL)) {
                 return process_failure(process, process->refused, error);
             }
             /* Another tracer may be as brief as this one. */

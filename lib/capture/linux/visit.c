@@ -2,6 +2,7 @@
 
 #include "capture/linux/process/module_check.h"
 #include "capture/linux/process/recover.h"
+#include "capture/linux/process/refusal.h"
 #include "capture/linux/sample/profile.h"
 #include "capture/linux/stop/choice.h"
 #include "capture/linux/stop/guard.h"
@@ -141,7 +142,10 @@ void visit_interrupt(struct process *process, struct live_thread *thread)
         return;
     }
     int cause = errno;
-    if (cause != ESRCH && live_thread_read_stat(thread) && thread->stat.virtual_size > 0) {
+    if (thread->call.blocked && refusal_is_by_other_run(thread->tid)) {
+        thread->stuck = thread->has_other_tracer = true;
+        thread->phase = THREAD_BLOCKED;
+    } else if (cause != ESRCH && live_thread_read_stat(thread) && thread->stat.virtual_size > 0) {
         process->refused = thread->tid;
         process->refusal_error = cause;
         thread->phase = THREAD_SKIPPED;

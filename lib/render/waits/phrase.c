@@ -161,12 +161,3 @@ void wait_phrase_write_object(struct pen pen, const struct snapshot *snapshot,
         write_lock(pen, snapshot, wait);
     }
 }
-
-void wait_phrase_write(struct pen pen, const struct snapshot *snapshot,
-                       const struct wait_info *wait, bool plural)
-{
-    const struct wait_verb *verb = wait_phrase_verb(wait);
-    buffer_append_string(pen.out, plural ? verb->plural : verb->singular);
-    buffer_append_char(pen.out, ' ');
-    wait_phrase_write_object(pen, snapshot, wait);
-}

@@ -8,11 +8,7 @@ struct wait_verb {
     const char *singular, *plural;
 };
 
-/* `reads from 10.0.0.7:5432`, `waits for monitor Cache, held by "refresher"`; with no newline. */
-void wait_phrase_write(struct pen pen, const struct snapshot *snapshot,
-                       const struct wait_info *wait, bool plural);
-
-/* Its two parts, which a space joins. */
+/* The two parts of `reads from 10.0.0.7:5432` or `waits for monitor Cache, held by "refresher"`. */
 const struct wait_verb *wait_phrase_verb(const struct wait_info *wait);
 void wait_phrase_write_object(struct pen pen, const struct snapshot *snapshot,
                               const struct wait_info *wait);

@@ -81,7 +81,7 @@ static bool is_in_join(const struct futex_waiter *waiter, const struct thread *o
 }
 
 /* pthread_join waits for the kernel to clear the id in the other thread's descriptor. */
-struct wait_info pthread_describe_join(const struct futex_waiter *waiter)
+static struct wait_info describe_join(const struct futex_waiter *waiter)
 {
     struct futex_wait futex = waiter->futex;
     if (futex.is_private || !futex_waits_for_change(futex) || futex.expected == 0 ||
@@ -109,7 +109,7 @@ static void observe(void *opaque, const struct thread *thread)
 static void describe(void *opaque, const struct thread *thread, struct description *description)
 {
     static struct wait_info (*const describers[])(const struct futex_waiter *) = {
-        pthread_describe_mutex, pthread_describe_rwlock, pthread_describe_join,
+        pthread_describe_mutex, pthread_describe_rwlock, describe_join,
         pthread_describe_once,  pthread_describe_static,
     };
     struct pthread_state *state = opaque;

@@ -27,7 +27,6 @@ struct futex_waiter {
 /* Each returns a wait whose `kind` is NULL if the thread waits for something else. */
 struct wait_info pthread_describe_mutex(const struct futex_waiter *waiter);
 struct wait_info pthread_describe_rwlock(const struct futex_waiter *waiter);
-struct wait_info pthread_describe_join(const struct futex_waiter *waiter);
 struct wait_info pthread_describe_once(const struct futex_waiter *waiter);
 struct wait_info pthread_describe_static(const struct futex_waiter *waiter);
 

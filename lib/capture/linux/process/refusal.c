@@ -56,6 +56,12 @@ bool refusal_describe(const struct refusal *refusal, struct error *error)
                                 "the next boot; use a core file",
                          pid);
     }
+    if (refusal->tracer && strcmp(refusal->tracer_name, TRACER_NAME) == 0) {
+        return error_set(error,
+                         CANNOT "another run of btkit traces it (pid %d), to catch a crash or to "
+                                "finish a system call; try again when that has ended",
+                         pid, refusal->tracer);
+    }
     if (refusal->tracer) {
         return error_set(error, CANNOT "it is already traced by %s (pid %d); detach that first",
                          pid, refusal->tracer_name, refusal->tracer);
@@ -75,6 +81,15 @@ bool refusal_describe(const struct refusal *refusal, struct error *error)
                      refusal->under_seccomp
                          ? "a seccomp filter on btkit, or a security module, forbids it"
                          : "a security module (SELinux, AppArmor) or a user namespace forbids it");
+}
+
+bool refusal_is_by_other_run(pid_t tid)
+{
+    char status[PROC_TEXT_SIZE];
+    struct proc_stat tracer;
+    return proc_read_text(tid, "status", status) &&
+           proc_read_stat((pid_t)proc_status_number(status, "TracerPid", 10), &tracer) &&
+           strcmp(tracer.name, TRACER_NAME) == 0;
 }
 
 static bool has_capability(uint64_t set, unsigned capability)

@@ -21,6 +21,11 @@ struct refusal {
     bool under_seccomp; /* btsnap is */
 };
 
+/* What the tracer calls itself. */
+#define TRACER_NAME "btkit-tracer"
+
+/* Whether another run's tracer has the thread: it may stay to finish some thread's call. */
+bool refusal_is_by_other_run(pid_t tid);
 /* These return false. */
 bool refusal_describe(const struct refusal *refusal, struct error *error);
 /* Looks up the facts for a thread of the process. `cause` is the errno. */

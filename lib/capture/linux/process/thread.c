@@ -180,13 +180,6 @@ struct thread_schedule live_thread_read_schedule(struct live_thread *thread)
     return (struct thread_schedule){count_departures(status) + runnable, 0};
 }
 
-bool live_thread_is_on_processor(const struct live_thread *thread, struct thread_schedule schedule)
-{
-    CLEANUP(buffer_deinit) struct buffer status = {0};
-    return proc_read(thread->tid, "status", &status) &&
-           count_departures(buffer_string(&status)) + 1 == schedule.switches;
-}
-
 bool live_thread_is_still(struct live_thread *thread)
 {
     return thread->switches != 0 && live_thread_read_schedule(thread).switches == thread->switches;

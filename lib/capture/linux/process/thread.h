@@ -75,19 +75,20 @@ struct live_thread {
     uint64_t switches; /* the count when it was last read without a stop; zero after a stop */
 
     enum thread_phase phase;
-    struct thread record; /* as the snapshot will have it */
-    uint64_t seen_time;   /* when its registers were read */
-    bool was_stopped;     /* `record` has all the registers */
-    bool remembered;      /* `record` has those of `last_stop` */
-    bool held;            /* in a stop that this snapshot must end */
-    bool stuck;           /* it did not stop in time */
+    struct thread record;  /* as the snapshot will have it */
+    uint64_t seen_time;    /* when its registers were read */
+    bool was_stopped;      /* `record` has all the registers */
+    bool remembered;       /* `record` has those of `last_stop` */
+    bool held;             /* in a stop that this snapshot must end */
+    bool stuck;            /* it did not stop in time, or `has_other_tracer` */
+    bool has_other_tracer; /* that of another run of btkit */
+    bool is_guarded;       /* see guard.h */
     struct tracee_stop stop;
     uint64_t copy_address;
     uint8_t *copy;
     size_t copy_size, copy_capacity;
 
     /* See guard.h. */
-    bool is_guarded;
     uint64_t child_start_time; /* of the newest child that it was seen with, since boot; or zero */
     struct sleep_mark sleep;
 
@@ -116,8 +117,6 @@ bool live_thread_read_call(struct live_thread *thread);
 bool live_thread_assume_asleep(struct live_thread *thread);
 /* Zeros if it has exited. */
 struct thread_schedule live_thread_read_schedule(struct live_thread *thread);
-/* Whether it has not left the processor since it arrived as `schedule` counts. */
-bool live_thread_is_on_processor(const struct live_thread *thread, struct thread_schedule schedule);
 /* Whether a thread that was read without a stop has not run since. */
 bool live_thread_is_still(struct live_thread *thread);
 /* Its id in its own pid namespace. */

@@ -7,6 +7,7 @@
 enum { STUCK_TIME_LIMIT = 100 * NANOSECONDS_PER_MILLISECOND };
 
 #define NOTE_STUCK "did not stop in time"
+#define NOTE_TRACED "not stopped: another run of btkit traces it"
 #define NOTE_UNINTERRUPTIBLE "not stopped: in an uninterruptible sleep"
 #define NOTE_DISTURBED "not stopped: that could disturb its system call"
 #define NOTE_OTHERS_DISTURBED "not stopped: that could disturb another thread's system call"
@@ -52,7 +53,7 @@ bool choice_prefers_stop(const struct process *process, const struct live_thread
 const char *choice_note(const struct process *process, const struct live_thread *thread)
 {
     if (thread->stuck) {
-        return NOTE_STUCK;
+        return thread->has_other_tracer ? NOTE_TRACED : NOTE_STUCK;
     }
     if (is_uninterruptible(process, thread)) {
         return NOTE_UNINTERRUPTIBLE;

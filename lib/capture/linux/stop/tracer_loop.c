@@ -1,4 +1,5 @@
 /* The tracer's own side: it does btsnap's work, and between times serves its tracees' stops. */
+#include "capture/linux/process/refusal.h"
 #include "capture/linux/stop/guard.h"
 #include "capture/linux/stop/repair.h"
 #include "capture/linux/stop/sleeps.h"
@@ -280,7 +281,7 @@ static void set_up(struct tracer *shared)
     shared->tid = gettid();
     if (shared->is_process) {
         setpgid(0, 0);
-        prctl(PR_SET_NAME, "btkit-tracer");
+        prctl(PR_SET_NAME, TRACER_NAME);
         /* Where it is inherited as ignored, the kernel does not announce stops. */
         signal(SIGCHLD, SIG_DFL);
         set_death_signal(SIGKILL);
