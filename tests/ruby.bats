@@ -8,7 +8,7 @@ load helpers/interpreters
 # Ruby names classes only from 3.4 on, and gives its own methods their callers' positions.
 assert_expected() {
     local name='.[0]'
-    [[ $PREFIX == *-3.4 || $PREFIX == *-4.0 ]] || name='(.[0] | sub("[A-Z][A-Za-z:]*[#.]"; ""))'
+    [[ $PREFIX == *-3.4 || $PREFIX == *-4.0* ]] || name='(.[0] | sub("[A-Z][A-Za-z:]*[#.]"; ""))'
     diff <(jq -c 'to_entries | sort_by(.key)[] | .key, .value[][0]' expected.json) \
         <(jq -c ".threads | map(select(.name // \"ruby\" | . != \"ruby\")) | sort_by(.name)[] | .name,
             (.frames[] | select(.kind == \"ruby\") | [.function] | $name)" actual.json)
@@ -43,8 +43,8 @@ check_stacks() {
     check_stacks
 }
 
-@test "ruby: threads match in 3.3 and 3.4, with YJIT" {
-    for version in 3.3 3.4; do
+@test "ruby: threads match in 3.3, 3.4 and 4.0.5, with YJIT" {
+    for version in 3.3 3.4 4.0.5; do
         use_interpreter ruby "$version"
         check_stacks --yjit
     done
@@ -62,7 +62,7 @@ check_stacks() {
 }
 
 @test "ruby: a thread that waits for the GVL names the one that holds it" {
-    for version in debian 3.2 3.3 3.4 4.0; do
+    for version in debian 3.2 3.3 3.4 4.0.5 4.0; do
         use_interpreter ruby "$version"
         start_target "$INTERPRETER" --disable-gems -e 'Thread.new { nil while true }; puts "ready"; $stdout.flush; nil while true'
         wait_until shows_gvl
@@ -112,11 +112,11 @@ shows_functions() {
         s/^rb_classext_t.iv_ptr/sizeof(struct RClass)+(long)\&((rb_classext_t*)0)->iv_ptr/'
     use_interpreter ruby debian
     compile_headers "$(echo /usr/include/*/ruby-3.1.0/rb_mjit_min_header-*.h)"
-    check_layout ruby 301 headers.o "s/^rb_native_thread/rb_thread_t/; s/sched.running/gvl.owner/
+    check_layout ruby '301, 2' headers.o "s/^rb_native_thread/rb_thread_t/; s/sched.running/gvl.owner/
         s/sched.readyq/gvl.waitq/; $common"
     use_interpreter ruby 3.2
     compile_headers "$(echo "$PREFIX"/include/ruby-3.2.0/*/rb_mjit_min_header-*.h)"
-    check_layout ruby 302 headers.o "$common"
+    check_layout ruby '302, 2' headers.o "$common"
 }
 
 @test "ruby: an unknown version, or one that is not what it says, gives native frames and one message" {

@@ -4,7 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.bash"
 
 apt_install ruby ruby-dev php8.2-cli php8.2-fpm php8.2-opcache php8.2-dev libfcgi-bin perl gdb jq
-for version in 3.2 3.3 3.4 4.0; do
+for version in 3.2 3.3 3.4 4.0.5 4.0; do # 4.0.6 changed the layout
     conda_install "ruby-$version" "ruby=$version"
 done
 for version in 8.1 8.5; do

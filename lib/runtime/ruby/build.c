@@ -15,6 +15,7 @@ enum {
 };
 /* vm_exec_core takes 20 KiB or more. */
 enum { LEAST_CORE_SIZE = 12 * KIB };
+enum { LAST_PATCH = 99 };
 enum { OPCODE_CALL = 0xe8, OPCODE_JUMP = 0xe9, OPCODE_LEA = 0x8d, OPCODE_MOV = 0x8b };
 enum { MODRM_MASK = 0xc7, MODRM_RELATIVE = 0x05, DISTANCE_SIZE = 4 };
 /* symbol.h: rb_symbols_t has a count of symbols, a table, and then the array of names. */
@@ -213,6 +214,15 @@ static void find_roots(struct target *target, const struct module *module, void 
     }
 }
 
+/* An older stream lacks these digits, and has frames only if it had the latest layout. */
+static unsigned read_patch(struct memory *memory, uint64_t address)
+{
+    char digits[sizeof("99")] = {0};
+    return memory_read(memory, address, digits, sizeof(digits) - 1)
+               ? (unsigned)min_u64(strtoul(digits, NULL, 10), LAST_PATCH)
+               : LAST_PATCH;
+}
+
 bool ruby_build_read(struct ruby *ruby, struct error *error)
 {
     struct target *target = ruby->target;
@@ -220,11 +230,12 @@ bool ruby_build_read(struct ruby *ruby, struct error *error)
         return false;
     }
     char version[sizeof("3.1")] = {0};
-    memory_read(target->memory, target_exported_symbol(target, ruby->module, "ruby_version"),
-                version, sizeof(version));
+    uint64_t address = target_exported_symbol(target, ruby->module, "ruby_version");
+    memory_read(target->memory, address, version, sizeof(version));
     unsigned major = (uint8_t)(version[0] - '0');
     unsigned minor = version[3] == '.' ? (uint8_t)(version[2] - '0') : UINT8_MAX;
-    if (minor > 9 || !ruby_layout_init(&ruby->layout, major * 100 + minor)) {
+    if (minor > 9 || !ruby_layout_init(&ruby->layout, major * 100 + minor,
+                                       read_patch(target->memory, address + sizeof(version)))) {
         return error_set(error, "only Ruby 3.1 to 4.0 are supported");
     }
     ruby->heap = (struct ruby_heap){.memory = target->memory, .layout = &ruby->layout};

@@ -50,5 +50,5 @@ struct ruby_layout {
     } mutex;
 };
 
-/* False for a version that is not known. */
-bool ruby_layout_init(struct ruby_layout *layout, unsigned version);
+/* False for a version that is not known. `patch` is the third number, below 100. */
+bool ruby_layout_init(struct ruby_layout *layout, unsigned version, unsigned patch);
