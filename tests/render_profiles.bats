@@ -80,6 +80,7 @@ FOLDED
         print "日本語日本語日本語日本語日本語日本語 19999"
         print "rare 1"
     }' | btrender -f flame --title "$(printf 'a long title %.0s' {1..9})" -o large.svg
+    echo "main;first<$(printf 'std::vector<int>, %.0s' {1..400})>last 1" | btrender -f flame -o long.svg
     /usr/bin/python3 -B "$PROGRAMS/render/browser.py" "$1" .
 }
 

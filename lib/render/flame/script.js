@@ -9,8 +9,9 @@
   const layer = byId("boxes");
   const [margin, padding, characterWidth, leastWidth, gap] = layer.dataset.metrics.split(" ").map(Number);
   const staticWidth = root.viewBox.baseVal.width;
-  const height = root.viewBox.baseVal.height;
+  const staticHeight = root.viewBox.baseVal.height;
   let width = staticWidth;
+  let height = staticHeight;
 
   // A live collection starts over after each change to the document, so it is copied first.
   const path = [];
@@ -182,10 +183,15 @@
   function showTooltip(box, x, y) {
     tooltip.hidden = false;
     tooltip.replaceChildren();
-    html("b", tooltip, { textContent: box.name, className: box.name.length > LONG_NAME ? "long" : "" });
+    const name = html("b", tooltip, { textContent: box.name, className: box.name.length > LONG_NAME ? "long" : "" });
     tooltip.append(box.details.join("\n"));
+    // A name that is taller than the window loses its middle.
+    for (let half = box.name.length >> 1; tooltip.offsetHeight > innerHeight && half > 1;) {
+      half = Math.floor(half * 0.9);
+      name.textContent = `${box.name.slice(0, half)} \u2026 ${box.name.slice(-half)}`;
+    }
     const size = tooltip.getBoundingClientRect();
-    const top = y + 18 + size.height < Math.min(innerHeight, height) ? y + 18 : Math.max(0, y - 10 - size.height);
+    const top = y + 18 + size.height < innerHeight ? y + 18 : Math.max(0, y - 10 - size.height);
     const point = new DOMPoint(x + 12, top).matrixTransform(root.getScreenCTM().inverse());
     byId("tooltip").setAttribute("x", Math.max(0, Math.min(point.x, width - margin - size.width)));
     byId("tooltip").setAttribute("y", point.y);
@@ -277,14 +283,18 @@
   // The header and the footer stay in the window.
   function follow() {
     byId("header").setAttribute("transform", `translate(0 ${scrollY})`);
-    byId("footer").setAttribute("transform", `translate(0 ${Math.min(0, scrollY + innerHeight - height)})`);
+    byId("footer").setAttribute("transform", `translate(0 ${Math.min(0, scrollY + innerHeight - staticHeight)})`);
   }
 
   const headings = ["title", "subtitle"].map((id) => ({ element: byId(id), whole: byId(id).textContent }));
 
   function resize() {
     width = Math.max(root.getBoundingClientRect().width, staticWidth / 2);
+    // Under a low picture, the rest of the window is room for the tooltip and the list.
+    height = Math.max(staticHeight, innerHeight);
+    root.setAttribute("height", height);
     root.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    byId("list").setAttribute("height", Math.max(0, innerHeight - byId("list").y.baseVal.value - margin));
     for (const id of ["controls", "list"]) byId(id).setAttribute("x", width - margin - byId(id).width.baseVal.value);
     headings.forEach(({ element, whole }, index) => {
       const room = (index === 0 ? byId("controls").x.baseVal.value : width - margin) - margin;

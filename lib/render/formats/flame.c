@@ -28,6 +28,14 @@ enum {
 #define BOX_GAP 1.0
 #define SEPARATOR " \xc2\xb7 "
 
+/*
+ * The boxes are laid out once, after the script has placed them. They are in an <svg> of their own
+ * because Chromium still styles what is in a hidden <g>.
+ */
+#define HIDE_WHILE_OPENING                                                                         \
+    "document.documentElement.classList.add('opening');"                                           \
+    "addEventListener('load', () => document.documentElement.classList.remove('opening'))"
+
 static const uint8_t STYLE[] = {
 #include "flame/style.css.inc"
 };
@@ -291,7 +299,8 @@ static void write_start(const struct picture *picture)
     buffer_append(out, STYLE, sizeof(STYLE));
     buffer_printf(out,
                   "]]></style>\n<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
-                  "<g id=\"boxes\" data-metrics=\"%d %d %g %g %g\">\n",
+                  "<script>" HIDE_WHILE_OPENING
+                  "</script>\n<svg id=\"boxes\" data-metrics=\"%d %d %g %g %g\">\n",
                   MARGIN, TEXT_PADDING, CHARACTER_WIDTH, LEAST_WIDTH, BOX_GAP);
 }
 
@@ -339,7 +348,7 @@ static void write_functions(const struct picture *picture)
 static void write_end(const struct picture *picture)
 {
     struct buffer *out = picture->out;
-    buffer_append_string(out, "</g>\n");
+    buffer_append_string(out, "</svg>\n");
     buffer_printf(
         out,
         "<g id=\"footer\">\n<rect class=\"paper\" y=\"%u\" width=\"100%%\" height=\"%d\"/>\n"

@@ -97,6 +97,14 @@ def check_search():
     assert browser.execute_script("return window.ran") is None
 
 
+def check_long_name():
+    ActionChains(browser).move_to_element(browser.find_elements(By.CSS_SELECTOR, "#boxes rect")[-1]).perform()
+    tooltip = browser.execute_script("return document.querySelector('#tooltip div').getBoundingClientRect().toJSON()")
+    room = browser.execute_script("return Math.min(innerHeight, document.documentElement.getBoundingClientRect().bottom)")
+    assert 0 <= tooltip["top"] < tooltip["bottom"] <= room + 1, "it is taller than the picture, and fits the window"
+    assert element("tooltip").text.startswith("first<") and ">last\n1 sample" in element("tooltip").text
+
+
 def check_large():
     assert browser.execute_script("return document.querySelectorAll('#boxes g').length") >= 20000
     assert status_of("^spread$") == "25.0% of all samples match", "none of its calls is wide enough to draw"
@@ -106,7 +114,9 @@ def check_large():
     press(Keys.ESCAPE)
 
     browser.set_window_size(800, 600)
-    eventually(lambda: place_of("controls")["right"] <= 800)
+    eventually(lambda: browser.execute_script("""const root = document.documentElement
+        return innerWidth <= 800 && Math.abs(root.viewBox.baseVal.width - root.getBoundingClientRect().width) < 1"""))
+    assert place_of("controls")["right"] <= 800
     assert browser.execute_script("return scrollY") > 0, "it opens at its root"
     assert 0 <= place_of("title")["top"] < place_of("legend")["bottom"] < 110
     assert place_of("title")["right"] <= place_of("controls")["left"]
@@ -123,5 +133,7 @@ with open_browser(sys.argv[1]) as browser:
     check_search()
     browser.get((folder / "large.svg").as_uri())
     check_large()
+    browser.get((folder / "long.svg").as_uri())
+    check_long_name()
     if sys.argv[1] == "chromium":  # Firefox's driver has no log
         assert not browser.get_log("browser")
