@@ -4,6 +4,7 @@
  */
 #include "runtime/v8/machine.h"
 
+#include "arch/stubs.h"
 #include "runtime/peek.h"
 #include "runtime/v8/v8.h"
 
@@ -62,6 +63,18 @@ static int arm_words_pushed(struct memory *memory, const struct frame *frame)
     return V8_MAY_HAVE_FRAME;
 }
 
+static bool arm_is_linker_stub(struct memory *memory, uint64_t pc)
+{
+    enum { STUB_SIZE = 16 };
+    for (uint64_t start = pc; pc - start < STUB_SIZE; start -= stubs_aarch64.alignment) {
+        uint8_t code[STUB_SIZE];
+        if (stubs_aarch64.plt_slot(memory_cursor(memory, start, code, sizeof(code)), start, 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const struct v8_machine machines[] = {
     {
         .arch = "x86_64",
@@ -75,6 +88,7 @@ static const struct v8_machine machines[] = {
     {
         .arch = "aarch64",
         .words_pushed_without_frame = arm_words_pushed,
+        .is_linker_stub = arm_is_linker_stub,
         .enter_frame = CODE("\xfd\x03\x00\x91"), /* mov fp, sp */
         .baseline_enters_frame = true,
         .saved_above_entry = 18 * V8_WORD,

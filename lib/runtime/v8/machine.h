@@ -12,6 +12,8 @@ struct v8_machine {
      * pushed on its return address. Otherwise V8_MAY_HAVE_FRAME.
      */
     int (*words_pushed_without_frame)(struct memory *memory, const struct frame *frame);
+    /* Optional, where the PLT has no unwind tables. */
+    bool (*is_linker_stub)(struct memory *memory, uint64_t pc);
     /* Up to this code, and at its start, the frame pointer is the caller's. */
     struct bytes enter_frame;
     /* Empty where `words_pushed_without_frame` knows the whole of an epilogue. */

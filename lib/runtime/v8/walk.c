@@ -132,6 +132,12 @@ static enum step_result return_without_frame(struct v8_walk *walk, int words_pus
                : step_fail(step, END_MISSING_REGISTER);
 }
 
+static bool is_entry(const struct v8_walk *walk)
+{
+    return walk->linked.type == walk->v8->layout.frame_type.entry ||
+           walk->linked.type == walk->v8->layout.frame_type.construct_entry;
+}
+
 static enum step_result leave_linked_frame(struct v8_walk *walk)
 {
     uint64_t fp = walk->linked.fp;
@@ -140,10 +146,8 @@ static enum step_result leave_linked_frame(struct v8_walk *walk)
     if (fp < walk->linked.sp || fp % V8_WORD != 0) {
         return step_fail(walk->step, END_BAD_MANAGED_FRAME);
     }
-    const struct v8_layout *layout = &walk->v8->layout;
-    bool is_entry = walk->linked.type == layout->frame_type.entry ||
-                    walk->linked.type == layout->frame_type.construct_entry;
-    uint64_t sp = fp + V8_FRAME_CALLER_SP + (is_entry ? walk->v8->machine->saved_above_entry : 0);
+    uint64_t sp =
+        fp + V8_FRAME_CALLER_SP + (is_entry(walk) ? walk->v8->machine->saved_above_entry : 0);
     return step_read_word(walk->step, fp, &caller_fp) &&
                    step_read_word(walk->step, fp + V8_FRAME_RETURN_ADDRESS, &pc)
                ? return_to(walk->step, pc, sp, caller_fp)
@@ -159,9 +163,13 @@ static bool link_returns_to_linked_frame(struct v8_walk *walk)
     uint64_t link = step_strip(step, registers_get(step->callee, step->arch->link));
     if (linked->type == walk->v8->layout.frame_type.wasm) {
         uint64_t caller = v8_wasm_code_at(walk->v8, linked->fp, link - 1);
-        return caller && caller != v8_wasm_code_at(walk->v8, linked->fp, walk->pc);
+        /* Until a function makes a call, the register is what its frame has saved. */
+        uint64_t saved = peek_word(walk->v8->memory, linked->fp + V8_FRAME_RETURN_ADDRESS);
+        return caller && link != step_strip(step, saved) &&
+               caller != v8_wasm_code_at(walk->v8, linked->fp, walk->pc);
     }
-    return linked->shared && !linked->is_builtin && returns_to_linked_frame(walk, link);
+    return link != walk->pc && linked->shared && !linked->is_builtin &&
+           returns_to_linked_frame(walk, link);
 }
 
 /* For code with no frame. It may have pushed words, or taken its return address into a register. */
@@ -331,6 +339,23 @@ static enum v8_frame_kind kind_of_linked_frame(struct v8_walk *walk)
     return is_interpreted(walk->v8, linked, is_sure) ? V8_INTERPRETED : V8_UNPLACED;
 }
 
+/* Linkers' stubs and hand-written code lack unwind tables too, and C++ may leave any word as a
+ * type. */
+static bool only_looks_like_builtin(const struct v8_walk *walk)
+{
+    struct v8 *v8 = walk->v8;
+    if (!walk->step->interrupted || walk->linked.shared) {
+        return false;
+    }
+    if (v8->machine->is_linker_stub && v8->machine->is_linker_stub(v8->memory, walk->pc)) {
+        return true;
+    }
+    uint64_t caller =
+        step_strip(walk->step, peek_word(v8->memory, walk->linked.fp + V8_FRAME_RETURN_ADDRESS));
+    return !is_entry(walk) && snapshot_find_module(v8->target->snapshot, caller - 1) &&
+           !v8_is_builtin(v8, caller - 1);
+}
+
 enum step_result v8_step(struct v8 *v8, struct step *step, struct frame *frame)
 {
     uint64_t address = frame_lookup_address(frame);
@@ -345,6 +370,9 @@ enum step_result v8_step(struct v8 *v8, struct step *step, struct frame *frame)
     }
     struct v8_walk walk = {v8,    step, frame->pc, read_linked_frame(v8, frame->fp, frame->sp),
                            false, {0}};
+    if (is_builtin && only_looks_like_builtin(&walk)) {
+        return STEP_DECLINED;
+    }
     bool is_v8_frame = walk.linked.shared || walk.linked.type;
     walk.has_code = !is_builtin && (step->interrupted || !walk.linked.is_builtin) &&
                     (step->interrupted || walk.linked.type != v8->layout.frame_type.wasm) &&
