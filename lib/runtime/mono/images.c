@@ -1,4 +1,5 @@
 /* Loaded assemblies: their metadata, their bytes where a core lacks them, their symbol files. */
+#include "assembly/pieces.h"
 #include "runtime/mono/mono.h"
 
 #include <ctype.h>
@@ -88,19 +89,13 @@ static uint64_t find_mapped_image(const struct mono *mono, uint64_t address)
     return 0;
 }
 
-struct piece_query {
-    struct mono *mono;
-    uint64_t address;
-};
-
-static void find_piece(struct target *target, UNUSED const struct module *module, void *context,
-                       struct buffer *value)
+static struct bytes find_in_file(void *context, uint64_t address)
 {
-    const struct piece_query *query = context;
-    struct mono_image *image =
-        mono_image_at(query->mono, find_mapped_image(query->mono, query->address));
+    struct mono *mono = context;
+    struct target *target = mono->target;
+    struct mono_image *image = mono_image_at(mono, find_mapped_image(mono, address));
     if (!image->path) {
-        return;
+        return (struct bytes){0};
     }
     if (!image->file.data && !image->file_missing) {
         image->file = assembly_open(target, image->path, image->id);
@@ -114,11 +109,10 @@ static void find_piece(struct target *target, UNUSED const struct module *module
             image->path, image->id);
         target->notices->finding = true;
     }
-    uint64_t offset = query->address - image->contents.address;
-    if (offset < image->file.size) {
-        buffer_append(value, image->file.data + offset,
-                      min_u64(image->file.size - offset, PIECE_SIZE));
-    }
+    uint64_t offset = address - image->contents.address;
+    return offset < image->file.size
+               ? (struct bytes){image->file.data + offset, image->file.size - offset}
+               : (struct bytes){0};
 }
 
 static enum memory_status read_with_files(struct memory *memory, uint64_t address, void *buffer,
@@ -129,19 +123,12 @@ static enum memory_status read_with_files(struct memory *memory, uint64_t addres
     if (status != MEMORY_NOT_CAPTURED) {
         return status;
     }
-    for (size_t done = 0; done < size;) {
-        struct piece_query query = {mono, align_down(address + done, PIECE_SIZE)};
-        struct bytes piece =
-            target_fact_at(mono->target, NULL, "mono.file", query.address, find_piece, &query);
-        size_t offset = address + done - query.address;
-        if (offset >= piece.size) {
-            return MEMORY_NOT_CAPTURED;
-        }
-        size_t length = min_u64(piece.size - offset, size - done);
-        memcpy((uint8_t *)buffer + done, piece.data + offset, length);
-        done += length;
-    }
-    return MEMORY_OK;
+    struct piece_source source = {.target = mono->target,
+                                  .topic = "mono.file",
+                                  .size = PIECE_SIZE,
+                                  .find = find_in_file,
+                                  .context = mono};
+    return pieces_read(&source, address, buffer, size);
 }
 
 void mono_init_memory(struct mono *mono)
