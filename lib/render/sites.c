@@ -30,6 +30,7 @@ static void append_rest_of_key(struct buffer *key, const struct site_content *co
 {
     append_key_string(key, content->source.module);
     append_key_string(key, content->source.tier);
+    append_key_string(key, content->source.generic_arguments);
     append_key_string(key, content->build_id);
     uint64_t numbers[] = {content->address, content->source.column, content->flags,
                           (uint64_t)content->source.bytecode_offset,
@@ -102,9 +103,10 @@ uint32_t sites_add(struct sites *sites, const struct site_content *content)
                         .place = interner_add(&sites->places, buffer_bytes(key)),
                         .matches = VERDICT_UNKNOWN};
     struct managed_site *source = &site.content.source;
-    const char **strings[] = {&source->kind,    &source->function,     &source->signature,
-                              &source->file,    &source->module,       &source->tier,
-                              &source->wrapper, &site.content.build_id};
+    const char **strings[] = {
+        &source->kind,         &source->function, &source->signature, &source->file,
+        &source->module,       &source->tier,     &source->wrapper,   &source->generic_arguments,
+        &site.content.build_id};
     for (size_t index = 0; index < COUNT_OF(strings); index++) {
         keep_printable(sites, strings[index]);
     }

@@ -70,6 +70,7 @@ struct managed_site {
     const char *module; /* the assembly */
     const char *tier;   /* "interpreted", "c1", "c2", "jit", "aot"... */
     const char *wrapper;
+    const char *generic_arguments; /* "T=System.Int32": what this body was compiled for */
     uint32_t line, column;
     int32_t bytecode_offset, native_offset; /* or OFFSET_UNKNOWN */
 };

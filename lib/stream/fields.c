@@ -200,6 +200,7 @@ const struct field site_fields[] = {
     FIELD("bytecode_offset", OFFSET, bytecode_offset),
     FIELD("native_offset", OFFSET, native_offset),
     FIELD("column", U32, column),
+    FIELD("generic_arguments", STRING, generic_arguments),
     {0},
 };
 #undef OWNER

@@ -37,6 +37,7 @@ static void write_site(struct json_writer *json, const struct site_content *cont
     }
     json_string(json, "function", source->function);
     json_string(json, "signature", source->signature);
+    json_string(json, "generic_arguments", source->generic_arguments);
     json_string(json, "wrapper", source->wrapper);
     json_string(json, "file", source->file);
     if (source->line) {
