@@ -149,6 +149,16 @@ static void check_file_at(struct core *core, uint64_t address)
     }
 }
 
+/* A runtime that loads code in a format of its own finds those files itself. */
+static bool is_in_runtimes_file(const struct core *core, const struct frame *frame)
+{
+    if (strcmp(frame->kind, KIND_NATIVE) == 0) {
+        return false;
+    }
+    const struct module *module = snapshot_find_module(core->snapshot, frame_lookup_address(frame));
+    return !module || (module->flags & MODULE_NO_HEADERS);
+}
+
 static bool lacks_stack(const struct core *core, const struct thread *thread)
 {
     return thread->stack.count > 0 && strcmp(thread->stack.end, END_NOT_CAPTURED) == 0 &&
@@ -176,7 +186,7 @@ static void report_losses(struct core *core)
         for (size_t j = 0; j < stack->count; j++) {
             uint64_t address = frame_lookup_address(&stack->frames[j]);
             void **seen = map_slot(&checked, address / MEMORY_PAGE_SIZE);
-            if (!*seen) {
+            if (!*seen && !is_in_runtimes_file(core, &stack->frames[j])) {
                 *seen = core;
                 check_file_at(core, address);
             }
