@@ -4,6 +4,8 @@
 load helpers/common
 
 VERSIONS=(8 9 10)
+SOME_VERSIONS=(10)
+[[ -z ${BTKIT_SLOW_TESTS-} ]] || SOME_VERSIONS=("${VERSIONS[@]}")
 
 setup_file() {
     export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
@@ -26,11 +28,11 @@ start_scene() {
     wait_until all_asleep "$PID"
 }
 
-# A thread prints its trace a moment before it parks.
+# all_parked [COUNT]: a thread prints its trace a moment before it parks.
 all_parked() {
     btsnap -p "$PID" -o live.bt &&
         to_json <live.bt 2>errors >ours.json &&
-        jq -e '[.threads[] | select(.syscall == "pause")] | length == 12' ours.json >/dev/null
+        jq -e --argjson count "${1-12}" '[.threads[] | select(.syscall == "pause")] | length == $count' ours.json >/dev/null
 }
 
 assert_agrees() {
@@ -52,8 +54,9 @@ dotnet_frames() {
         start_scene
         wait_until all_parked
         assert_agrees ours.json
-        run jq -c '[.threads[].end], [.threads[].frames[].tier | values] | unique' ours.json
-        assert_output $'["complete"]\n["jit","ready-to-run"]'
+        assert_equal "$(jq -c '[.threads[].end] | unique' ours.json)" '["complete"]'
+        run jq -r '.threads[].frames[] | select(.function // "" | endswith("Inner.Visit[U,V]")).generic_arguments' ours.json
+        assert_output 'T=System.__Canon, U=System.Double, V=System.__Canon'
         run jq -r '.threads[] | select(.name == "Callback").frames[].function | values' ours.json
         assert_output --regexp 'Scenes.Compare.*qsort.*Scenes.Callback'
         run grep '\.dll' errors
@@ -70,14 +73,130 @@ dotnet_frames() {
     done
 }
 
-@test "they are also the runtime's own when all code is fully optimized" {
+# dump_by_kernel: the runtime handles SIGABRT, but not this signal.
+dump_by_kernel() {
+    kill -XCPU "$PID"
+    collect_kernel_core "$PID"
+}
+
+@test "they are also the runtime's own when all code is fully optimized: live, saved, and from cores" {
+    allow_cores
     for version in "${VERSIONS[@]}"; do
         use_dotnet "$version"
         DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0 start_scene
         wait_until all_parked
         assert_agrees ours.json
+        assert_equal "$(jq -c '[.threads[].frames[].tier | values] | unique' ours.json)" '["jit"]'
+        btstack -f json "$PID" >direct.json
+        assert_agrees direct.json
+        [[ -z ${BTKIT_SLOW_TESTS-} ]] || "$RUNTIME/createdump" --withheap -f "$PWD/heap.core" "$PID"
+        dump_by_kernel
+        for dump in ./*core*; do
+            btstack -f json "$dump" >dumped.json
+            assert_agrees dumped.json
+            rm "$dump"
+        done
+    done
+}
+
+@test "a kernel core gives them too, but not from a file that may be another build" {
+    allow_cores
+    mkdir app kept
+    for version in "${SOME_VERSIONS[@]}"; do
+        use_dotnet "$version"
+        cp -p "${SCENES%.dll}".* app
+        start_target "$DOTNET" app/Scenes.dll
+        wait_until all_parked
+        dump_by_kernel
+        btsnap -c "$CORE" | to_json >core.json
+        assert_agrees core.json
+    done
+
+    cp -p app/* kept
+    touch -d tomorrow app/Scenes.dll
+    run -3 btsnap -c "$CORE" -o core.bt
+    assert_output --partial "app/Scenes.dll: its file is newer than the core"
+    btstack -f json --debug-dir kept "$CORE" >core.json
+    assert_agrees core.json
+
+    cp -p "$RUNTIME/System.Console.dll" app/Scenes.dll
+    touch -r kept/Scenes.dll app/Scenes.dll
+    run -3 btsnap -c "$CORE" -o core.bt
+    assert_output --partial "app/Scenes.dll: no file matches"
+}
+
+worker_sleeps() {
+    btstack -f json "$PID" 2>/dev/null >live.json &&
+        jq -e '.threads[] | select(.name == "worker") | .syscall == "futex" and
+            any(.frames[]; .function == "System.Threading.Thread.Sleep")' live.json >/dev/null
+}
+
+@test "a library is found though createdump joins its first page to another file's" {
+    use_dotnet 10
+    start_scene threads 1
+    local stack='.threads[] | select(.name == "worker") | .end, (.frames[] | [.module, .offset, .function])'
+    wait_until worker_sleeps
+    jq -c "$stack" live.json >expected
+    "$RUNTIME/createdump" --withheap -f "$PWD/heap.core" "$PID"
+    stop_target "$PID"
+    python3 "$ROOT/tests/helpers/dotnet_join.py" heap.core libc.so.6
+    btstack -f json heap.core | jq -c "$stack" | diff expected -
+}
+
+@test "each frame's tier is the one in the runtime's perf map" {
+    for version in "${VERSIONS[@]}"; do
+        use_dotnet "$version"
+        DOTNET_PerfMapEnabled=3 DOTNET_PerfMapShowOptimizationTiers=1 DOTNET_PerfMapJitDumpPath=$PWD \
+            DOTNET_TC_BackgroundWorkerTimeoutMs=0 DOTNET_TC_CallCountingDelayMs=1 start_scene tiers
+        wait_until all_parked 3
+        run python3 "$ROOT/tests/helpers/dotnet_tiers.py" ours.json "perf-$PID.map"
+        assert_success
+        assert_line 'Sample.Scenes.Main tier-0'
+        assert_line 'Sample.Scenes.LongLoop tier-1-osr'
+        assert_line 'Sample.Scenes.Untiered jit'
+        assert_line --regexp '^Sample.Scenes.Hot\[T\] tier-(1|0-instrumented)$'
+        run jq -r '.threads[].frames[].generic_arguments | values' ours.json
+        assert_output 'T=System.Collections.Generic.KeyValuePair`2[System.Int64,System.__Canon]'
         stop_target "$PID"
     done
+}
+
+# single_file VERSION KIND ASSEMBLY core|live: its frames are the runtime's own, exported too.
+single_file() {
+    use_dotnet "$1"
+    "$BTKIT_TOOLS/dotnet-8/lib/dotnet/dotnet" Bundle.dll "${DOTNET%/*}" "$3" app "$2"
+    [[ $3 != "$SCENES" ]] || cp "${SCENES%.dll}.pdb" app
+    DOTNET_ROOT=${DOTNET%/*} start_target app/Scenes
+    wait_until all_parked
+    assert_agrees ours.json
+    if [[ $4 == core ]]; then
+        dump_by_kernel
+        btstack -f json "$CORE" >core.json
+        assert_agrees core.json
+        rm "$CORE"
+    fi
+    stop_target "$PID"
+    btunwind live.bt | btsym --export bundle >/dev/null
+    rm -r app
+    btstack -f json --debug-dir bundle live.bt >exported.json
+    assert_agrees exported.json
+    rm -r bundle
+}
+
+@test "a single-file program has its lines, from a PDB beside it or inside it" {
+    allow_cores
+    use_dotnet 8
+    cp "${DOTNET%/*}"/sdk/*/Microsoft.NET.HostModel.dll .
+    "$PROGRAMS/dotnet/build.sh" "${DOTNET%/*}" Bundle.dll -r:Microsoft.NET.HostModel.dll
+    "$PROGRAMS/dotnet/build.sh" "${DOTNET%/*}" Scenes.dll -debug:embedded
+    single_file 10 contained Scenes.dll core
+    if [[ -n ${BTKIT_SLOW_TESTS-} ]]; then
+        single_file 8 shared "$SCENES" core
+        single_file 10 compressed Scenes.dll core
+        # In conda-forge's hosts for these two, the build ID is on a page that the kernel leaves out.
+        single_file 9 contained Scenes.dll live
+        single_file 8 contained "$SCENES" live
+    fi
 }
 
 @test "lines come from a PDB embedded in an assembly that was compiled for debugging" {
@@ -88,7 +207,7 @@ dotnet_frames() {
     assert_agrees ours.json
 }
 
-@test "btsym --export carries the assembly and its PDB" {
+@test "btsym --export carries the PDB" {
     use_dotnet 10
     mkdir app
     cp "${SCENES%.dll}".* app
@@ -124,6 +243,45 @@ timed Sample.Account left true'
     done
 }
 
+@test "a System.Threading.Lock has its owner, and a thread that gave up waits for none" {
+    allow_cores
+    local waits='.threads[] | select(.waits_for.kind == "monitor") |
+        [.name, (.waits_for | .type, .owner_name, .timed // false)] | join(" ")'
+    for version in 9 10; do
+        use_dotnet "$version"
+        start_scene lock
+        wait_until all_wait
+        btsnap -p "$PID" | to_json >saved.json
+        dump_by_kernel
+        btstack -f json "$CORE" >core.json
+        for json in ours.json saved.json core.json; do
+            assert_equal "$(jq -r "$waits" "$json" | sort)" 'left System.Threading.Lock right false
+right System.Threading.Lock left false
+timed System.Threading.Lock left true'
+            assert_equal "$(jq '.deadlocks | length' "$json")" 1
+        done
+    done
+}
+
+# It hangs in the C library, which it calls directly.
+is_hijacked() {
+    btsnap -p "$PID" | to_json 2>/dev/null | jq '.threads[] | select(.name == "Hijacked")' >thread.json &&
+        jq -e '.syscall == "futex" and
+            ([.frames[] | select(.module // "" | test("/libc[.-]") | not)][0].function == "Sample.Scenes.Hijacked")' \
+            thread.json >/dev/null
+}
+
+@test "a return address that was replaced for a collection is the true one" {
+    for version in "${VERSIONS[@]}"; do
+        use_dotnet "$version"
+        start_target "$DOTNET" "$SCENES" hijack
+        wait_until is_hijacked
+        run jq -r '.end, (.frames[] | select(.kind == "dotnet").function | select(test("^Sample")))' thread.json
+        assert_output --regexp $'^complete\nSample.Scenes.Hijacked\nSample.Scenes.[^\n]*<Hijack>b__0$'
+        stop_target "$PID"
+    done
+}
+
 # cause_of SCENE
 cause_of() {
     btstack -f json -o crash.json -- "$DOTNET" "$SCENES" "$1" >/dev/null 2>&1 || true
@@ -148,17 +306,33 @@ cause_of() {
     done
 }
 
+# sample_chains SCENE: each line of the file chains is how a stack ends, and the program's methods in it.
+sample_chains() {
+    start_target "$DOTNET" "$SCENES" "$1"
+    btsnap -p "$PID" -t "$PID" -n 300 -r 500 -o samples.bt
+    stop_target "$PID"
+    btunwind samples.bt | btruntime | btrender -f json | jq -r '.threads[0] | [.end,
+        (.frames | reverse[] | select(.kind == "dotnet") | .function // "?" |
+            select(test("^Sample|\\?")) | ltrimstr("Sample.Scenes."))] | join(" ")' >chains
+}
+
+@test "samples of a thread that collections keep stopping are complete" {
+    for version in "${SOME_VERSIONS[@]}"; do
+        use_dotnet "$version"
+        sample_chains collect
+        # For a few instructions after a replaced return, the runtime has no return address.
+        run grep -Ev '^complete Main First( Second( Third)?)?$|^bad-managed-frame|^bad-return-address$' chains
+        assert_output ''
+        assert [ "$(grep -c '^complete' chains)" -ge 294 ]
+    done
+}
+
 @test "every sample of a busy loop is complete, and is a chain of calls that the program has" {
     for version in "${VERSIONS[@]}"; do
         use_dotnet "$version"
-        start_target "$DOTNET" "$SCENES" spin
-        btsnap -p "$PID" -t "$PID" -n 300 -r 500 -o samples.bt
-        stop_target "$PID"
-        btunwind samples.bt | btruntime | btrender -f json | jq -r '.threads[0] | [.end,
-            (.frames | reverse[] | select(.kind == "dotnet") | .function // "?" |
-                select(test("^Sample|\\?")) | ltrimstr("Sample.Scenes."))] | join(" ")' >chains
-        # A collection may be about to stop the thread, and have replaced a return address.
-        run grep -Ev '^complete Main First( Second( Third)?)?$|^bad-managed-frame' chains
+        sample_chains spin
+        # Tiered compilation stops the thread too, now and then.
+        run grep -Ev '^complete Main First( Second( Third)?)?$|^bad-managed-frame|^bad-return-address$' chains
         assert_output ''
         assert [ "$(grep -c '^complete' chains)" -ge 290 ]
         assert grep -q Second chains

@@ -28,19 +28,17 @@ struct bytes assembly_open(struct target *target, const char *path, const char *
     return target_open_companion(target, path, id, assembly_matches);
 }
 
-struct pdb_link assembly_pdb_link(struct bytes contents)
+struct pdb_link metadata_pdb_link(const struct metadata *metadata)
 {
-    struct memory memory = scanner_memory_of(contents);
-    struct metadata metadata;
     struct pdb_link link = {0};
-    metadata_open_assembly(&metadata, scanner_over(&memory, 0, contents.size));
-    for (size_t i = 0; i < DEBUG_ENTRY_LIMIT && scanner_left(&metadata.debug_directory) > 0; i++) {
-        struct scanner entry = scanner_slice(&metadata.debug_directory, DEBUG_ENTRY_SIZE);
+    struct scanner directory = metadata->debug_directory;
+    for (size_t i = 0; i < DEBUG_ENTRY_LIMIT && scanner_left(&directory) > 0; i++) {
+        struct scanner entry = scanner_slice(&directory, DEBUG_ENTRY_SIZE);
         scanner_skip(&entry, 10); /* flags, time and major version */
         uint64_t minor_version = scanner_unsigned(&entry, 2);
         uint64_t kind = scanner_unsigned(&entry, 4);
         uint64_t size = scanner_unsigned(&entry, 4);
-        struct scanner rest = metadata_at(&metadata, (uint32_t)scanner_unsigned(&entry, 4));
+        struct scanner rest = metadata_at(metadata, (uint32_t)scanner_unsigned(&entry, 4));
         struct scanner data = scanner_slice(&rest, size);
         uint64_t magic = scanner_unsigned(&data, 4);
         if (kind == DEBUG_CODEVIEW && minor_version == PORTABLE_MINOR_VERSION &&
@@ -48,8 +46,21 @@ struct pdb_link assembly_pdb_link(struct bytes contents)
             guid_text(data, link.id);
         } else if (kind == DEBUG_EMBEDDED_PDB && magic == EMBEDDED_MAGIC) {
             link.embedded_size = (uint32_t)scanner_unsigned(&data, 4);
-            link.embedded = (struct bytes){contents.data + data.address, scanner_left(&data)};
+            link.embedded_at = (struct extent){data.address, scanner_left(&data)};
         }
+    }
+    return link;
+}
+
+struct pdb_link assembly_pdb_link(struct bytes contents)
+{
+    struct memory memory = scanner_memory_of(contents);
+    struct metadata metadata;
+    metadata_open_assembly(&metadata, scanner_over(&memory, 0, contents.size));
+    struct pdb_link link = metadata_pdb_link(&metadata);
+    if (link.embedded_at.size > 0) {
+        link.embedded =
+            (struct bytes){contents.data + link.embedded_at.address, link.embedded_at.size};
     }
     return link;
 }
@@ -77,32 +88,36 @@ static const char *pdb_path(const char *path, struct arena *arena)
     return arena_printf(arena, "%.*s.pdb", stem, path);
 }
 
-bool assembly_has_pdb(struct target *target, const char *path, const char *id, struct arena *arena)
+struct symbol_file symbol_file_beside(struct target *target, const char *path, const char *pdb_id,
+                                      struct arena *arena)
 {
-    if (!target->open_companion) {
-        return false;
+    return file_of(&symbol_format_pdb, target_open_companion(target, pdb_path(path, arena), pdb_id,
+                                                             symbol_format_pdb.matches));
+}
+
+struct symbol_file symbol_file_embedded(struct target *target, struct bytes assembly,
+                                        struct arena *arena)
+{
+    if (target_is_capturing(target)) {
+        return (struct symbol_file){0};
     }
-    struct pdb_link link = assembly_pdb_link(
-        target->open_companion(target->finder, target->snapshot, path, id, assembly_matches));
-    return link.embedded.size > 0 ||
-           (link.id[0] != '\0' &&
-            target_open_companion(target, pdb_path(path, arena), link.id, symbol_format_pdb.matches)
-                .data);
+    struct pdb_link link = assembly_pdb_link(assembly);
+    return file_of(&symbol_format_pdb, inflate_embedded(&link, arena));
 }
 
 struct symbol_file symbol_file_open(struct target *target, const char *path, const char *id,
                                     struct arena *arena)
 {
-    struct pdb_link link = assembly_pdb_link(assembly_open(target, path, id));
-    struct bytes pdb = {0};
-    if (link.embedded.size > 0 && !target_is_capturing(target)) {
-        pdb = inflate_embedded(&link, arena);
+    struct bytes assembly = assembly_open(target, path, id);
+    struct pdb_link link = assembly_pdb_link(assembly);
+    struct symbol_file pdb = {0};
+    if (link.embedded.size > 0) {
+        pdb = symbol_file_embedded(target, assembly, arena);
     } else if (link.id[0] != '\0') {
-        pdb = target_open_companion(target, pdb_path(path, arena), link.id,
-                                    symbol_format_pdb.matches);
+        pdb = symbol_file_beside(target, path, link.id, arena);
     }
-    if (pdb.data) {
-        return file_of(&symbol_format_pdb, pdb);
+    if (pdb.format) {
+        return pdb;
     }
     return file_of(&symbol_format_mdb,
                    target_open_companion(target, arena_printf(arena, "%s.mdb", path), id,

@@ -33,17 +33,23 @@ struct symbol_file {
 /* What an assembly says of its Portable PDB. */
 struct pdb_link {
     char id[2 * GUID_SIZE + 1]; /* empty if it has none */
-    struct bytes embedded;      /* compressed, inside the assembly */
+    struct extent embedded_at;  /* compressed, inside the assembly */
+    struct bytes embedded;      /* the same, from assembly_pdb_link */
     uint32_t embedded_size;
 };
 
 bool assembly_matches(struct bytes contents, const char *id);
+struct pdb_link metadata_pdb_link(const struct metadata *metadata);
 struct pdb_link assembly_pdb_link(struct bytes contents);
 
 /* The assembly with this module version ID, or no bytes. */
 struct bytes assembly_open(struct target *target, const char *path, const char *id);
-/* This does not list the assembly in a snapshot, which means hashing all of it. */
-bool assembly_has_pdb(struct target *target, const char *path, const char *id, struct arena *arena);
-/* Opens that assembly too, so that a capture lists both. */
+/* The PDB with that ID, beside the assembly at `path`. */
+struct symbol_file symbol_file_beside(struct target *target, const char *path, const char *pdb_id,
+                                      struct arena *arena);
+/* None at capture, which needs no lines. */
+struct symbol_file symbol_file_embedded(struct target *target, struct bytes assembly,
+                                        struct arena *arena);
+/* Either of those, or an .mdb. Opens the assembly too, so that a capture lists both. */
 struct symbol_file symbol_file_open(struct target *target, const char *path, const char *id,
                                     struct arena *arena);

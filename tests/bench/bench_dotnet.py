@@ -37,16 +37,20 @@ def sample_compiler(bench: Bench, version: int) -> None:
     with bench.target(root / "dotnet", "Scenes.dll", "compile", next(root.glob("sdk/*/Roslyn/bincore/csc.dll")),
                       "-nologo", "-noconfig", "-unsafe", "-warn:0", "-out:out.dll", *references,
                       PROGRAMS / "dotnet" / "Scenes.cs") as pid:
-        bench.shell(f"btsnap -p {pid} --running -n {SAMPLES} -r 1000 -o samples.bt")
-    output = bench.shell(f"btunwind samples.bt | btruntime | btrender -f json | jq -c '{VERDICT}'")
-    verdicts = [json.loads(line) for line in output.splitlines()]
+        # A tick at which the compiler does not run gives no stack.
+        verdicts: list[list[bool]] = []
+        while len(verdicts) < SAMPLES:
+            bench.shell(f"btsnap -p {pid} --running -n {SAMPLES // 2} -r 1000 -o samples.bt")
+            output = bench.shell(f"btunwind samples.bt | btruntime | btrender -f json | jq -c '{VERDICT}'")
+            assert output, "the compiler did not run"
+            verdicts += map(json.loads, output.splitlines())
     work = f".NET {version}, {len(verdicts):,} stacks of a busy C# compiler"
     for label, column in zip(("complete", "with an unnamed method", "impossible"), zip(*verdicts)):
         bench.rows.append(Row(f"{work}: {label}", Measure(sum(column), "stacks")))
 
 
 def run(bench: Bench) -> None:
-    if not all((root_of(version) / "dotnet").exists() for version in (8, 10)):
+    if not all((root_of(version) / "dotnet").exists() for version in (8, 9, 10)):
         bench.skipped.append(".NET: not installed")
         return
     os.environ.update(DOTNET_SYSTEM_GLOBALIZATION_INVARIANT="1", DOTNET_EnableDiagnostics="0")
@@ -54,4 +58,5 @@ def run(bench: Bench) -> None:
     bench.shell(f"g++ -O2 -g -pthread -o workers {PROGRAMS}/native/workers.cc")
     compare_parked(bench, 10)
     compare_parked(bench, 200)
-    sample_compiler(bench, 10)
+    for version in (8, 9, 10):
+        sample_compiler(bench, version)

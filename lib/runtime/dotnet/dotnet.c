@@ -54,9 +54,17 @@ static void finish(void *state)
     }
 }
 
-static void begin_thread(void *state, UNUSED const struct thread *thread)
+static void begin_thread(void *state, const struct thread *thread)
 {
-    ((struct dotnet *)state)->callee_is_runtime = false;
+    struct dotnet *dotnet = state;
+    dotnet->walked = thread;
+    dotnet->callee_is_runtime = dotnet->met_hijack = false;
+}
+
+/* By now the runtime may have replaced another return address in the same place. */
+static bool trusts_late_walk(void *state, UNUSED const struct thread *thread)
+{
+    return !((struct dotnet *)state)->met_hijack;
 }
 
 static bool is_code(void *state, uint64_t address)
@@ -67,7 +75,6 @@ static bool is_code(void *state, uint64_t address)
 static void describe(void *state, const struct thread *thread, struct description *description)
 {
     struct dotnet *dotnet = state;
-    dotnet_describe_thread(dotnet, thread, description);
     for (size_t i = 0; i < thread->stack.count; i++) {
         const struct frame *physical = &thread->stack.frames[i];
         if (physical->detail != dotnet->module->start) {
@@ -90,11 +97,13 @@ static void describe(void *state, const struct thread *thread, struct descriptio
         frame->site = position->site;
         frame->flags = position->flags;
     }
+    dotnet_describe_thread(dotnet, thread, description);
 }
 
 const struct runtime runtime_dotnet = {
     .name = "dotnet",
     .has_managed_frames = true,
+    .trusts_late_walk = trusts_late_walk,
     .detect = detect,
     .release = release,
     .refresh = refresh,

@@ -12,11 +12,26 @@
 #include "runtime/runtime.h"
 
 #define KIND_DOTNET "dotnet"
+#define TIER_JIT "jit"
+
+/* MethodDesc (method.hpp), MethodTable (methodtable.h) and PEImageLayout (peimagelayout.h), 8 to 10
+ */
+enum { METHOD_FLAGS = 6, METHOD_KIND_MASK = 7, METHOD_IS_INSTANCE = 5, METHOD_IS_DYNAMIC = 7 };
+enum { TYPE_MODULE = 24, LAYOUT_BASE = 8, LAYOUT_SIZE = 16, LAYOUT_FLAGS = 20 };
+
+/* Where an assembly lies in a single-file program's executable. All zero if it has its own file. */
+struct bundle_place {
+    uint64_t size, offset;
+    uint64_t inflated_size; /* zero unless it is compressed */
+};
 
 /* A loaded assembly. */
 struct dotnet_image {
     struct target *target;
+    struct arena *arena;
+    uint64_t assembly, layout; /* its PEAssembly and PEImageLayout */
     uint64_t base;
+    struct bundle_place place;
     const char *path;     /* NULL if it came from no file */
     struct memory memory; /* the target's, with what a core leaves out taken from the file */
     bool is_mapped;       /* by section, as ReadyToRun code needs; otherwise as it is in the file */
@@ -72,9 +87,16 @@ struct dotnet {
     bool threads_are_current;
 
     /* The walk at hand. */
-    bool callee_is_runtime;
+    const struct thread *walked;
+    bool callee_is_runtime, met_hijack;
     struct registers at_fault;
 };
+
+/* An assembly is a module too, but has no ELF headers. */
+static inline bool dotnet_is_native(const struct module *module)
+{
+    return module && !(module->flags & MODULE_NO_HEADERS);
+}
 
 /* code.c: NULL if the address is not in code that the runtime made or loaded. */
 struct dotnet_position *dotnet_position_at(struct dotnet *dotnet, uint64_t address);
@@ -90,8 +112,25 @@ struct scanner dotnet_precompiled_debug_info(const struct dotnet_position *posit
 /* images.c. These never return NULL. */
 struct dotnet_image *dotnet_image_of_module(struct dotnet *dotnet, uint64_t module);
 struct dotnet_image *dotnet_image_of_type(struct dotnet *dotnet, uint64_t method_table);
-/* At capture, this lists the assembly and its PDB in the snapshot. */
+/* At capture, this lists the file that has its PDB in the snapshot. */
 const struct symbol_file *dotnet_image_symbols(struct dotnet *dotnet, struct dotnet_image *image);
+
+/* files.c */
+enum memory_status dotnet_read_image(struct memory *memory, uint64_t address, void *buffer,
+                                     size_t size);
+/* Its whole file, or no bytes. At capture, this lists the file in the snapshot. */
+struct bytes dotnet_open_assembly(struct dotnet_image *image);
+
+/* types.c. A type is the address of a MethodTable. Names are NULL if they cannot be read. */
+uint64_t dotnet_type_of(struct memory *memory, uint64_t object);
+const char *dotnet_type_name(struct dotnet *dotnet, uint64_t type, struct arena *arena);
+/* "T=System.Int32, U=System.__Canon", for a MethodDesc, its row and its type. */
+const char *dotnet_generic_arguments(struct dotnet *dotnet, uint64_t method, uint32_t row,
+                                     uint64_t type, struct arena *arena);
+
+/* tiers.c: TIER_JIT if the method is not compiled in tiers, or its tier cannot be read. */
+const char *dotnet_jit_tier(const struct dotnet *dotnet, const struct dotnet_position *position,
+                            uint64_t type);
 
 /* offsets.c: the IL offset, or OFFSET_UNKNOWN. May add MANAGED_APPROXIMATE to the flags. */
 int32_t dotnet_find_il_offset(const struct dotnet *dotnet, struct dotnet_position *position);
@@ -102,7 +141,15 @@ void dotnet_describe_position(struct dotnet *dotnet, struct dotnet_position *pos
 /* unwind.c */
 enum step_result dotnet_step(void *state, struct step *step, struct frame *frame);
 
+/* locks.c. `address` is that of the Thread. Describing needs the thread's managed frames. */
+void dotnet_observe_wait(const struct dotnet *dotnet, const struct thread *thread,
+                         uint64_t address);
+void dotnet_describe_wait(struct dotnet *dotnet, const struct thread *thread, uint64_t address,
+                          struct description *description);
+
 /* threads.c */
+/* What the runtime took from that place on the stack that is being walked, or zero. */
+uint64_t dotnet_true_return_address(struct dotnet *dotnet, uint64_t place);
 void dotnet_list_threads(struct dotnet *dotnet);
 void dotnet_observe(void *state, const struct thread *thread);
 void dotnet_describe_thread(struct dotnet *dotnet, const struct thread *thread,

@@ -23,14 +23,20 @@ static const struct layout_field fields[] = {
     LAYOUT_BUILT_IN(AT(thread.last_thrown), "Thread.LastThrownObject", {8, 352}, {9, 336}),
     LAYOUT_BUILT_IN(AT(thread.blocking_item), "Thread.DebugBlockingInfo", {8, 1080}, {9, 1032},
                     {10, 672}),
+    LAYOUT_BUILT_IN(AT(thread.return_address), "Thread.HijackedReturnAddress", {8, 168}, {9, 152}),
     /* ceeload.h, peimage.h and readytoruninfo.h */
     LAYOUT_BUILT_IN(AT(module.assembly), "Module.PEAssembly", {8, 272}, {9, 280}, {10, 216}),
     LAYOUT_BUILT_IN(AT(module.ready_to_run), "Module.ReadyToRunInfo", {8, 1152}, {9, 1168},
                     {10, 704}),
+    LAYOUT_BUILT_IN(AT(module.allocator), "Module.LoaderAllocator", {8, 248}, {10, 176}),
+    LAYOUT_BUILT_IN(AT(bundle_place), "PEImage.BundleFileLocation", {8, 40}, {10, 48}),
     LAYOUT_BUILT_IN(AT(loaded_layout), "PEImage.LoadedImageLayout", {8, 120}, {10, 128}),
     LAYOUT_BUILT_IN(AT(entry_point_map), "ReadyToRunInfo.EntryPointToMethodDescMap", {8, 432},
                     {10, 360}),
-    /* method.hpp and ../inc/patchpointinfo.h */
+    /* loaderallocator.hpp, method.hpp and ../inc/patchpointinfo.h */
+    LAYOUT_BUILT_IN(AT(call_counting), "LoaderAllocator.CallCountingManager", {8, 2344}, {9, 2664},
+                    {10, 1992}),
+    LAYOUT_BUILT_IN(AT(method_size), "MethodDesc.!", {8, 8}, {9, 16}),
     LAYOUT_BUILT_IN(AT(dynamic_method_name), "DynamicMethodDesc.MethodName", {8, 24}, {9, 32}),
     LAYOUT_BUILT_IN(AT(patchpoints_size), "PatchpointInfo.!", {8, 32}, {10, 40}),
     LAYOUT_BUILT_IN(AT(patchpoints_count), "PatchpointInfo.LocalCount", {8, 8}, {10, 16}),

@@ -13,12 +13,13 @@ enum { POINTER_SIZE = 8 };
 struct dotnet_layout {
     uint64_t first_thread;
     struct {
-        uint64_t link, os_id, object, last_thrown, blocking_item;
+        uint64_t link, os_id, object, last_thrown, blocking_item, return_address;
     } thread;
     struct {
-        uint64_t assembly, ready_to_run;
+        uint64_t assembly, ready_to_run, allocator;
     } module;
-    uint64_t loaded_layout, entry_point_map, dynamic_method_name;
+    uint64_t loaded_layout, bundle_place, entry_point_map;
+    uint64_t method_size, dynamic_method_name, call_counting;
     uint64_t patchpoints_size, patchpoints_count;
 
     unsigned version;

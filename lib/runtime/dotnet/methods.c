@@ -4,9 +4,8 @@
 #include "runtime/dotnet/dotnet.h"
 
 /* MethodDesc and MethodDescChunk (method.hpp, 8 to 10). Each has half of the method's row. */
-enum { METHOD_LOW_ROW = 0, METHOD_CHUNK_INDEX = 2, METHOD_FLAGS = 6 };
+enum { METHOD_LOW_ROW = 0, METHOD_CHUNK_INDEX = 2 };
 enum { CHUNK_TYPE = 0, CHUNK_HIGH_ROW = 18, CHUNK_SIZE = 24, ROW_BITS = 12, ROW_MASK = 0xfff };
-enum { METHOD_KIND_MASK = 7, METHOD_IS_DYNAMIC = 7 };
 
 /* A position may not outlast the next refresh, but its strings must. */
 static const char *keep(struct dotnet *dotnet, const char *text)
@@ -44,7 +43,7 @@ void dotnet_describe_position(struct dotnet *dotnet, struct dotnet_position *pos
     CLEANUP(arena_deinit) struct arena scratch = {0};
     struct managed_site *site = &position->site;
     *site = UNKNOWN_SITE(KIND_DOTNET);
-    site->tier = position->image ? "ready-to-run" : "jit";
+    site->tier = position->image ? "ready-to-run" : TIER_JIT;
     site->module = position->image ? position->image->path : NULL;
 
     uint64_t method = position->method;
@@ -63,15 +62,18 @@ void dotnet_describe_position(struct dotnet *dotnet, struct dotnet_position *pos
     uint64_t high = probe_unsigned(&probe, chunk + CHUNK_HIGH_ROW, 2) & ROW_MASK;
     uint64_t low = probe_unsigned(&probe, method + METHOD_LOW_ROW, 2) & ROW_MASK;
     uint32_t row = (uint32_t)(high << ROW_BITS | low);
-    struct dotnet_image *image =
-        dotnet_image_of_type(dotnet, probe_word(&probe, chunk + CHUNK_TYPE));
+    uint64_t type = probe_word(&probe, chunk + CHUNK_TYPE);
+    struct dotnet_image *image = dotnet_image_of_type(dotnet, type);
     if (probe.failed) {
         return;
     }
     struct trace_name name = trace_method_name(&image->metadata, row, &scratch);
     site->module = image->path;
+    site->tier = position->image ? site->tier : dotnet_jit_tier(dotnet, position, type);
     site->function = keep(dotnet, name.function);
     site->signature = keep(dotnet, name.signature);
+    site->generic_arguments =
+        keep(dotnet, dotnet_generic_arguments(dotnet, method, row, type, &scratch));
     site->bytecode_offset = dotnet_find_il_offset(dotnet, position);
     if (site->bytecode_offset != OFFSET_UNKNOWN && !target_is_capturing(dotnet->target)) {
         find_line(dotnet, image, row, site, &scratch);

@@ -1,19 +1,10 @@
-/* What the runtime knows of a thread: its name, the monitor that it waits for, what it threw. */
-#include "assembly/trace_names.h"
+/* What the runtime knows of a thread: its name, its true return address, what it threw. */
 #include "base/text.h"
 #include "runtime/dotnet/dotnet.h"
-#include "runtime/native.h"
 
 /* object.h and methodtable.h, 8 to 10 */
 enum { THREAD_OBJECT_NAME = 24, EXCEPTION_MESSAGE = 16, STRING_LENGTH = 8, STRING_TEXT = 12 };
-enum { TYPE_MARK_BITS = 7, TYPE_FLAGS2 = 8, TYPE_ROW_SHIFT = 8, TYPE_8_ROW_SHIFT = 16 };
 #define STRING_TYPE_FLAGS 0x80000002U
-
-/* DebugBlockingItem (debugdebugger.h and threaddebugblockinginfo.h), AwareLock and SyncTableEntry
- * (syncblk.h), 8 to 10 */
-enum { ITEM_LOCK = 0, ITEM_KIND = 16, ITEM_TIMEOUT = 20, ITEM_IS_ENTERING = 0 };
-enum { LOCK_STATE = 0, LOCK_OWNER = 16, LOCK_INDEX = 28, LOCK_IS_HELD = 1, INDEX_MASK = 0x3ffffff };
-enum { SYNC_ENTRY_SIZE = 16, SYNC_ENTRY_OBJECT = 8 };
 
 enum { THREAD_LIMIT = MIB, THREAD_NAME_LIMIT = 256 };
 
@@ -70,16 +61,12 @@ static uint64_t find_thread(struct dotnet *dotnet, const struct thread *thread)
     return cursor_u64(&value);
 }
 
-static uint64_t type_of(struct memory *memory, uint64_t object)
-{
-    return object ? peek_word(memory, object) & ~(uint64_t)TYPE_MARK_BITS : 0;
-}
-
 /* Its first `limit` characters. A collection may have moved it, so its type is checked. */
 static const char *read_string(struct memory *memory, uint64_t object, size_t limit,
                                struct arena *arena)
 {
-    if (object == 0 || peek_unsigned(memory, type_of(memory, object), 4) != STRING_TYPE_FLAGS) {
+    if (object == 0 ||
+        peek_unsigned(memory, dotnet_type_of(memory, object), 4) != STRING_TYPE_FLAGS) {
         return NULL;
     }
     size_t length = min_u64(peek_unsigned(memory, object + STRING_LENGTH, 4), limit);
@@ -88,70 +75,38 @@ static const char *read_string(struct memory *memory, uint64_t object, size_t li
     return text.count > 0 ? arena_text(arena, text.items, text.count) : NULL;
 }
 
-static const char *type_name(struct dotnet *dotnet, uint64_t type, struct arena *arena)
+/* The Thread has a return address that the runtime replaced, and after it where that was. */
+static uint64_t read_hijack(const struct dotnet *dotnet, uint64_t address, uint64_t *place)
 {
-    bool is_narrow = dotnet->layout.version == 8;
-    uint32_t row = (uint32_t)peek_unsigned(dotnet->target->memory, type + TYPE_FLAGS2, 4) >>
-                   (is_narrow ? TYPE_8_ROW_SHIFT : TYPE_ROW_SHIFT);
-    if (type == 0 || row == 0 || (is_narrow && row == UINT16_MAX)) {
-        return NULL;
-    }
-    return trace_type_name(&dotnet_image_of_type(dotnet, type)->metadata, row, arena);
+    uint64_t saved = address + dotnet->layout.thread.return_address;
+    *place = peek_word(dotnet->target->memory, saved + POINTER_SIZE);
+    return peek_word(dotnet->target->memory, saved);
 }
 
-/* A thread that blocks on a monitor links a record on its stack to its Thread, for debuggers. */
-static struct wait_info read_wait(const struct dotnet *dotnet, const struct thread *thread,
-                                  uint64_t address, uint64_t *lock)
+uint64_t dotnet_true_return_address(struct dotnet *dotnet, uint64_t place)
 {
-    struct target *target = dotnet->target;
-    struct probe probe = {.memory = target->memory, .failed = !native_is_in_futex(thread)};
-    uint64_t item = probe_word(&probe, address + dotnet->layout.thread.blocking_item);
-    if (item < registers_get(&thread->registers, target->arch->sp) || item == 0 ||
-        probe_u32(&probe, item + ITEM_KIND) != ITEM_IS_ENTERING) {
-        return (struct wait_info){0};
-    }
-    *lock = probe_word(&probe, item + ITEM_LOCK);
-    bool is_held = probe_u32(&probe, *lock + LOCK_STATE) & LOCK_IS_HELD;
-    struct wait_info wait = {
-        .kind = "monitor",
-        .owner = is_held ? probe_u32(&probe, *lock + LOCK_OWNER) : 0,
-        .timed = probe_u32(&probe, item + ITEM_TIMEOUT) != UINT32_MAX,
-    };
-    return probe.failed ? (struct wait_info){0} : wait;
+    uint64_t address = find_thread(dotnet, dotnet->walked);
+    uint64_t replaced = 0;
+    uint64_t original = address ? read_hijack(dotnet, address, &replaced) : 0;
+    return replaced == place ? original : 0;
 }
 
-/* A monitor's owner is read in the pause, so that all owners are of one instant. */
 void dotnet_observe(void *state, const struct thread *thread)
 {
-    const struct dotnet *dotnet = state;
-    const uint64_t *address = map_get(&dotnet->threads, (uint64_t)thread_own_id(thread));
-    uint64_t lock;
-    if (address) {
-        read_wait(dotnet, thread, *address, &lock);
+    struct dotnet *dotnet = state;
+    const struct target *target = dotnet->target;
+    const uint64_t *listed = map_get(&dotnet->threads, (uint64_t)thread_own_id(thread));
+    uint64_t address = listed ? *listed : 0;
+    /* Only a thread that is in managed code is worth listing them all again in the pause. */
+    if (!listed && !dotnet_is_native(snapshot_find_module(
+                       target->snapshot, registers_get(&thread->registers, target->arch->pc)))) {
+        address = find_thread(dotnet, thread);
     }
-}
-
-static void describe_wait(struct dotnet *dotnet, const struct thread *thread, uint64_t address,
-                          struct description *description)
-{
-    struct memory *memory = dotnet->target->memory;
-    uint64_t lock = 0;
-    struct wait_info wait = read_wait(dotnet, thread, address, &lock);
-    if (!wait.kind) {
-        return;
+    if (address != 0) {
+        uint64_t place;
+        read_hijack(dotnet, address, &place);
     }
-    /* The table of all monitors both proves that this is one, and leads to its object. */
-    uint64_t entry = peek_word(memory, dotnet->layout.sync_table) +
-                     (peek_unsigned(memory, lock + LOCK_INDEX, 4) & INDEX_MASK) * SYNC_ENTRY_SIZE;
-    if (peek_word(memory, entry) != lock) {
-        return;
-    }
-    const struct snapshot *snapshot = dotnet->target->snapshot;
-    const struct thread *owner = snapshot_find_thread_by_own_id(snapshot, wait.owner);
-    wait.owner = owner ? owner->tid : thread->inner_tid ? 0 : wait.owner;
-    wait.address = peek_word(memory, entry + SYNC_ENTRY_OBJECT);
-    wait.type = type_name(dotnet, type_of(memory, wait.address), description->arena);
-    description->thread->wait = wait;
+    dotnet_observe_wait(dotnet, thread, address);
 }
 
 /* The object behind the handle at `address`, or zero. */
@@ -175,7 +130,7 @@ void dotnet_describe_thread(struct dotnet *dotnet, const struct thread *thread,
     if (name) {
         description->thread->name = name;
     }
-    describe_wait(dotnet, thread, address, description);
+    dotnet_describe_wait(dotnet, thread, address, description);
 }
 
 /* Whether the runtime's library called abort, as it does when nothing catches an exception. */
@@ -204,7 +159,7 @@ void dotnet_explain(void *state, const struct thread *crashed, struct cause *cau
     uint64_t thread = find_thread(dotnet, crashed);
     uint64_t last_thrown = thread + dotnet->layout.thread.last_thrown;
     uint64_t exception = thread ? follow_handle(memory, last_thrown) : 0;
-    const char *type = type_name(dotnet, type_of(memory, exception), arena);
+    const char *type = dotnet_type_name(dotnet, dotnet_type_of(memory, exception), arena);
     if (!type) {
         return;
     }

@@ -127,9 +127,9 @@ static bool leaves_method(const struct dotnet_position *position, struct scanner
 }
 
 /* The data does not describe epilogs. Once sp has moved, only pops and the way out are left. */
-static struct dotnet_rule read_epilog(const struct dotnet_position *position)
+static struct dotnet_rule read_epilog(const struct dotnet_position *position, int64_t frame_size)
 {
-    struct dotnet_rule rule = {.return_address.base = NUMBER_RSP};
+    struct dotnet_rule rule = {.return_address = {NUMBER_RSP, frame_size}};
     struct scanner code = scanner_over(position->memory, position->address,
                                        position->function.end - position->address);
     for (unsigned count = 0; count <= NUMBER_COUNT; count++) {
@@ -256,12 +256,53 @@ static void recover_registers(struct dotnet *dotnet, struct step *step, struct f
 }
 
 /* To stop a thread for a collection, the runtime may replace a return address with its own. */
-static enum step_result check_caller(const struct dotnet *dotnet, struct step *step)
+static enum step_result check_caller(struct dotnet *dotnet, struct step *step)
 {
-    uint64_t pc = registers_get(step->caller, step->arch->pc);
-    bool is_hijacked = pc >= dotnet->module->start && pc < dotnet->module->end &&
-                       step->arch->follows_call(step->memory, pc) == VERDICT_NO;
-    return is_hijacked ? step_fail(step, END_BAD_MANAGED_FRAME) : STEP_CALLER;
+    const struct arch *arch = step->arch;
+    uint64_t pc = registers_get(step->caller, arch->pc);
+    if (pc < dotnet->module->start || pc >= dotnet->module->end) {
+        return STEP_CALLER;
+    }
+    enum verdict follows_call = arch->follows_call(step->memory, pc);
+    if (follows_call == VERDICT_YES) {
+        return STEP_CALLER;
+    }
+    uint64_t original =
+        dotnet_true_return_address(dotnet, registers_get(step->caller, arch->sp) - POINTER_SIZE);
+    /* A core may lack the code. The runtime never replaces an address of its own. */
+    if (original == 0 && follows_call == VERDICT_UNKNOWN) {
+        return STEP_CALLER;
+    }
+    dotnet->met_hijack = true;
+    if (original == 0) {
+        return step_fail(step, END_BAD_MANAGED_FRAME);
+    }
+    registers_set(step->caller, arch->pc, original);
+    return STEP_CALLER;
+}
+
+/*
+ * A replaced return address leads to OnHijackTripThread (amd64/unixasmhelpers.S, 8 to 10), where
+ * the thread waits for the collection. Its call-frame information is a word off, so follow its
+ * code.
+ */
+static enum step_result step_hijack_target(struct step *step, const struct frame *frame)
+{
+    /* movdqa xmm0, [rsp]; movdqa xmm1, [rsp + 16]; lea rsp, [rsp + the next byte] */
+    static const uint8_t after_call[] = {0x66, 0x0f, 0x6f, 0x04, 0x24, 0x66, 0x0f, 0x6f,
+                                         0x4c, 0x24, 0x10, 0x48, 0x8d, 0x64, 0x24};
+    if (step->interrupted ||
+        !memory_equals(step->memory, frame->pc, after_call, sizeof(after_call))) {
+        return STEP_DECLINED;
+    }
+    uint64_t pops = frame->pc + sizeof(after_call) + 1;
+    struct dotnet_position position = {
+        .address = pops,
+        .memory = step->memory,
+        .function = {.start = frame->pc, .end = pops + 2 * NUMBER_COUNT}};
+    struct dotnet_rule rule =
+        read_epilog(&position, (int64_t)peek_unsigned(step->memory, pops - 1, 1));
+    return rule.is_valid ? apply_rule(&rule, step) : STEP_DECLINED;
 }
 
 enum step_result dotnet_step(void *state, struct step *step, struct frame *frame)
@@ -270,8 +311,8 @@ enum step_result dotnet_step(void *state, struct step *step, struct frame *frame
     const struct module *module = snapshot_find_module(dotnet->target->snapshot, frame->pc);
     bool called_runtime = dotnet->callee_is_runtime;
     dotnet->callee_is_runtime = module == dotnet->module;
-    if (module && !(module->flags & MODULE_NO_HEADERS)) { /* an assembly has no ELF headers */
-        return STEP_DECLINED;
+    if (dotnet_is_native(module)) {
+        return module == dotnet->module ? step_hijack_target(step, frame) : STEP_DECLINED;
     }
     if (called_runtime && !step->interrupted && has_faulted(dotnet, step, frame->pc)) {
         frame->flags |= FRAME_INTERRUPTED;
@@ -294,7 +335,7 @@ enum step_result dotnet_step(void *state, struct step *step, struct frame *frame
     struct dotnet_rule epilog;
     const struct dotnet_rule *rule = position->rule;
     if (step->interrupted) {
-        epilog = read_epilog(position);
+        epilog = read_epilog(position, 0);
         rule = epilog.is_valid ? &epilog : rule;
     }
     return apply_rule(rule, step) == STEP_CALLER ? check_caller(dotnet, step) : STEP_FAILED;

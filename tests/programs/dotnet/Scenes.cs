@@ -42,12 +42,14 @@ namespace Sample
     {
         const MethodImplOptions Kept = MethodImplOptions.NoInlining;
         static readonly SemaphoreSlim parked = new SemaphoreSlim(0);
+        static readonly Account account = new Account();
         static int sink;
 
         [DllImport("libc")] static extern int pause();
         [DllImport("libc")] static extern int gettid();
         [DllImport("libc")] static extern void abort();
         [DllImport("libc")] static extern nint strlen(nint text);
+        [DllImport("libc"), SuppressGCTransition] static extern unsafe int pthread_mutex_lock(byte* mutex);
         [DllImport("libc")]
         static extern unsafe void qsort(int* items, nint count, nint size, delegate* unmanaged<int*, int*, int> compare);
 
@@ -210,6 +212,79 @@ namespace Sample
             Start("waiter", () => { lock (signal) { parked.Release(); Monitor.Wait(signal); } });
         }
 
+        // System.Threading.Lock is new in .NET 9, and this program is compiled for 8.
+        static void LockDeadlock()
+        {
+            Type type = Type.GetType("System.Threading.Lock");
+            object first = Activator.CreateInstance(type), second = Activator.CreateInstance(type);
+            Action Enter(object gate) => type.GetMethod("Enter").CreateDelegate<Action>(gate);
+            var tryFirst = type.GetMethod("TryEnter", new[] { typeof(int) }).CreateDelegate<Func<int, bool>>(first);
+            var both = new Barrier(2);
+            ThreadStart Cross(Action from, Action to) => () => { from(); parked.Release(); both.SignalAndWait(); to(); };
+            Start("left", Cross(Enter(first), Enter(second)));
+            Start("right", Cross(Enter(second), Enter(first)));
+            Start("timed", () => { parked.Release(); tryFirst(3600000); });
+            Start("gave up", () => { tryFirst(1); parked.Release(); Thread.Sleep(-1); });
+        }
+
+        // Hangs once the runtime has replaced its return address, which lies just below the first
+        // argument that is passed on the stack. The collection then waits for ever.
+        [MethodImpl(Kept | MethodImplOptions.AggressiveOptimization)]
+        static unsafe void Hijacked(byte* mutex, long b, long c, long d, long e, long f, long onStack)
+        {
+            long* slot = &onStack - 1;
+            long original = *slot;
+            parked.Release();
+            while (Volatile.Read(ref *slot) == original)
+            {
+                Read(account);
+                sink = sink / 3 / (sink | 1) / (sink | 3) / (sink | 5);
+            }
+            pthread_mutex_lock(mutex);
+        }
+
+        static unsafe void Hijack()
+        {
+            byte* mutex = (byte*)NativeMemory.AllocZeroed(64);
+            pthread_mutex_lock(mutex);
+            Start("Hijacked", () => { Hijacked(mutex, 0, 0, 0, 0, 0, 0); sink++; });
+            Console.WriteLine("ready");
+            for (; ; Thread.Sleep(1))
+                GC.Collect(0);
+        }
+
+        [MethodImpl(Kept)]
+        static void Hot<T>(bool parks)
+        {
+            if (parks)
+                Park();
+            sink++;
+        }
+
+        // Calls Hot until the runtime's perf map, in the working folder, has its last tier.
+        static void Heat()
+        {
+            string map = $"perf-{Environment.ProcessId}.map";
+            while (!System.IO.File.ReadLines(map).Any(line => line.EndsWith("::Hot(bool)[OptimizedTier1]")))
+            {
+                for (int i = 0; i < 100; i++)
+                    Hot<KeyValuePair<long, string>>(false);
+                Thread.Sleep(5);
+            }
+            // The map is written a moment before calls go to the new body.
+            Thread.Sleep(20);
+            Hot<KeyValuePair<long, string>>(true);
+            sink++;
+        }
+
+        // With a loop and a stack allocation, it cannot be replaced on the stack, so it skips the tiers.
+        static void Untiered()
+        {
+            Span<byte> bytes = stackalloc byte[sink + 10];
+            for (int i = 0; i < bytes.Length; i++)
+                Park();
+        }
+
         // Small methods, so that many samples fall in prologs, epilogs and stubs.
         [MethodImpl(Kept)]
         static int Third(IComparable<int> value, int other) { return value.CompareTo(other) + 1; }
@@ -272,7 +347,18 @@ namespace Sample
                 break;
             case "compile": Compile(arguments[1], arguments[2..]); break;
             case "spin": First(); break;
+            case "collect":
+                new Thread(() => { for (; ; Thread.Sleep(1)) GC.Collect(0); }).Start();
+                First();
+                break;
             case "deadlock": Deadlock(); break;
+            case "lock": LockDeadlock(); break;
+            case "hijack": Hijack(); break;
+            case "tiers":
+                Start("LongLoop", LongLoop);
+                Start("Untiered", Untiered);
+                Start("Heat", Heat);
+                break;
             case "threads":
                 for (int i = 0; i < int.Parse(arguments[1]); i++)
                     Start("worker", () => { parked.Release(); Thread.Sleep(-1); });

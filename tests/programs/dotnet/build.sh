@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# build.sh DOTNET_ROOT OUTPUT.dll CSC_OPTION...: compiles Scenes.cs to run on that .NET or a later one.
+# build.sh DOTNET_ROOT NAME.dll CSC_OPTION...: compiles NAME.cs of this folder to run on that .NET or a later one.
 set -euo pipefail
 root=$1 output=$2
 shift 2
@@ -8,4 +8,4 @@ references=("$root"/packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll)
 echo '{"runtimeOptions": {"rollForward": "Major",
     "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"}}}' >"${output%.dll}.runtimeconfig.json"
 exec "$root/dotnet" "$root"/sdk/*/Roslyn/bincore/csc.dll -nologo -noconfig -unsafe -warn:0 -out:"$output" \
-    "${references[@]/#/-r:}" "$@" "$(realpath "$(dirname "$0")")/Scenes.cs"
+    "${references[@]/#/-r:}" "$@" "$(realpath "$(dirname "$0")")/$(basename "$output" .dll).cs"
