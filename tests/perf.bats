@@ -223,6 +223,22 @@ teardown() {
     assert_has '^_start;.*;main;generate;repeat;generated loop '
 }
 
+@test "JavaScript is named by the files of perf inject --jit" {
+    require_slow_tests
+    require node
+    echo 'function spin(n) { return n < 2 ? n : spin(n - 1) + spin(n - 2) }
+        for (const start = process.cpuUsage(); process.cpuUsage(start).user < 100000; ) spin(20)' >spin.js
+    record_clock -k mono -g -o raw.data node --perf-prof spin.js
+    perf inject --jit -i raw.data -o perf.data
+    btstack perf.data -f json >samples.json 2>/dev/null
+    local theirs
+    theirs=$(perf script -G -F ip,sym | grep -c '[*^~+]spin ')
+    assert [ "$theirs" -gt 0 ]
+    assert_equal "$(jq -s 'map([.threads[0].frames[] | select(.inlined | not)][0].function // "" | select(test("[*^~+]spin "))) | length' samples.json)" "$theirs"
+    # -k gives the time of day.
+    jq -es --argjson now "$EPOCHSECONDS" 'all(.time_ns / 1e9 - $now | . < 2 and . > -600)' samples.json
+}
+
 @test "a cut or damaged recording gives what came before, and says what is wrong" {
     record_clock --call-graph dwarf "$WORK" plain 60
     btstack perf.data -f json | jq -c .threads[0].frames >whole

@@ -124,10 +124,10 @@ static bool open_file(struct perf_reader *reader, struct error *error)
         report_loss(reader,
                     "is cut short or damaged after its samples: its build IDs may be missing");
     }
-    return !reader->header.is_split || error_set(error,
-                                                 "cannot read %s: perf record --threads split it; "
-                                                 "join it with perf inject -i FOLDER -o FILE",
-                                                 reader->input->name);
+    return !reader->header.is_split ||
+           error_set(error,
+                     "cannot read %s: its samples are in other files; record without --threads",
+                     reader->input->name);
 }
 
 bool perf_reader_open(struct perf_reader *reader, struct input *input, struct notices *notices,

@@ -71,8 +71,10 @@ static bool take_mapping(struct recording *recording, const struct perf_record *
                             mapping.file_offset, path, identity.build_id);
     } else if (!body.failed && mode == PERF_MODE_USER && mapping.end > mapping.start) {
         bool is_vdso = strcmp(path, VDSO_PATH) == 0;
+        /* perf inject --jit makes a file of each method, and calls its mapping shared. */
+        bool is_injected = text_starts_with(text_base_name(path), "jitted-");
         if ((mapping.flags & MAPPING_EXECUTE) &&
-            (is_vdso || !modules_may_be_generated(path, mapping.flags))) {
+            (is_vdso || is_injected || !modules_may_be_generated(path, mapping.flags))) {
             mapping.path = mapped_files_add(&recording->files, path, identity)->path;
             mapping.file_offset = is_vdso ? 0 : mapping.file_offset;
         }

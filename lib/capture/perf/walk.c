@@ -102,8 +102,12 @@ static bool is_root(const struct code_site *site)
 static bool hides_caller(const struct arch *arch, const struct code_site *site)
 {
     const struct cfi_rule *rule = site->rule;
-    if (!rule || site->is_from_debug_frame) {
-        return false; /* Go keeps the chain, and its tables never say so */
+    if (!rule) {
+        return false;
+    }
+    /* Go links every frame that it makes, and its tables never say so. */
+    if (site->is_from_debug_frame) {
+        return rule->cfa.source == arch->sp && rule->cfa.offset == arch_return_address_size(arch);
     }
     /* With a link register, the tables go by sp even in a frame that is linked. */
     bool goes_by_sp = arch->link == REGISTER_NONE && rule->cfa.location == CFI_IN_REGISTER &&
