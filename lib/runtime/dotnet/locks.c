@@ -37,12 +37,13 @@ static struct wait_info read_monitor(const struct dotnet *dotnet, const struct t
 }
 
 /* Lock.TryEnterSlow keeps a record in its frame for debuggers, which points at its own start. */
-static struct wait_info read_lock(const struct dotnet *dotnet, uint64_t start, uint64_t end)
+static struct wait_info read_lock(const struct dotnet *dotnet, struct memory *stacks,
+                                  uint64_t start, uint64_t end)
 {
     struct memory *memory = dotnet->target->memory;
     uint8_t stack[SCOPE_SEARCH_LIMIT];
     size_t size = start < end ? min_u64(end - start, sizeof(stack)) : 0;
-    size = memory_read_prefix(memory, start, stack, size);
+    size = memory_read_prefix(stacks, start, stack, size);
     for (size_t offset = 0; offset + SCOPE_SIZE <= size; offset += POINTER_SIZE) {
         const uint8_t *scope = stack + offset;
         if (decode_unsigned(scope + SCOPE_SELF, POINTER_SIZE, false) != start + offset ||
@@ -74,8 +75,10 @@ void dotnet_observe_wait(const struct dotnet *dotnet, const struct thread *threa
         return;
     }
     if (dotnet->layout.version >= FIRST_LOCK_VERSION) {
-        read_lock(dotnet, registers_get(&thread->registers, dotnet->target->arch->sp),
-                  thread->stack_top);
+        /* The copy of the stack is not yet there to be read, and the search must not be recorded.
+         */
+        read_lock(dotnet, dotnet->target->source,
+                  registers_get(&thread->registers, dotnet->target->arch->sp), thread->stack_top);
     }
 }
 
@@ -106,7 +109,7 @@ static struct wait_info find_lock(const struct dotnet *dotnet, const struct thre
         if (text_equal(frame->site.function, LOCK_TYPE ".TryEnterSlow") &&
             frame->physical + 1 < thread->stack.count) {
             const struct frame *physical = &thread->stack.frames[frame->physical];
-            return read_lock(dotnet, physical[0].sp, physical[1].sp);
+            return read_lock(dotnet, dotnet->target->memory, physical[0].sp, physical[1].sp);
         }
     }
     return (struct wait_info){0};
