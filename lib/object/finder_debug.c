@@ -109,7 +109,9 @@ static void search_debug(struct search *search, const struct wanted_debug *wante
     if (search->found) {
         return;
     }
-    const char *loaded_path = loaded ? real_path(search, loaded->path) : path;
+    /* The kernel gives a live process's paths with no links in them. */
+    bool is_real = !loaded || (search->process && strcmp(loaded->path, path) == 0);
+    const char *loaded_path = is_real ? path : real_path(search, loaded->path);
     if (wanted->link) {
         try_debug_link(search, path, wanted->link);
     }
