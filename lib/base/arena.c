@@ -52,6 +52,13 @@ static void free_blocks(struct arena_block *block)
     }
 }
 
+void arena_reserve_huge_page(struct arena *arena)
+{
+    if (!arena->blocks || arena->blocks->size < HUGE_PAGE_SIZE) {
+        add_block(arena, HUGE_PAGE_SIZE - sizeof(struct arena_block));
+    }
+}
+
 void arena_reset(struct arena *arena)
 {
     if (arena->blocks) {

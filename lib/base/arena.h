@@ -10,6 +10,8 @@ struct arena {
     size_t used; /* bytes handed out since the last reset */
 };
 
+/* For an arena that will hold a megabyte or so: one fault now, in place of hundreds. */
+void arena_reserve_huge_page(struct arena *arena);
 /* Frees every allocation, but keeps a block for reuse. */
 void arena_reset(struct arena *arena);
 void arena_deinit(struct arena *arena);

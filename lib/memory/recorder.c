@@ -206,6 +206,11 @@ void recorder_deinit(struct recorder *recorder)
     VECTOR_DEINIT(&recorder->pending);
 }
 
+void recorder_expect_many_pages(struct recorder *recorder)
+{
+    arena_reserve_huge_page(&recorder->page_arena);
+}
+
 void recorder_add_block(struct recorder *recorder, uint64_t address, struct bytes bytes)
 {
     struct range block = {address, bytes.size, RANGE_BYTES, bytes.data};
