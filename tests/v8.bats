@@ -34,12 +34,13 @@ assert_scenes_agree() {
 
 # check_scenes COMMAND...: from a saved stream, live, and from a core.
 check_scenes() {
-    allow_cores
+    ulimit -S -c hard
     start_target "$@" "${SCENES[@]}"
     wait_until all_scenes_block
     assert_scenes_agree scenes.json
     run -1 grep -c -e ECRUOS-TERCES -e 'function warmUp' scenes.bt
     assert_equals_pipeline "$PID" -- -f json
+    allow_cores
     dump_kernel_core "$PID"
     btstack "$CORE" -f json >core.json
     rm "$CORE"
