@@ -102,6 +102,14 @@ stacks_in_snapshot() {
     holds 'all(.threads[].frames[]; .kind != "kernel") and (named("waits") | calls("main"))'
 }
 
+@test "the samples of an idle processor have kernel frames alone, and are whole" {
+    setup_perf
+    record -e cpu-clock -F 4000 -m 8M -g -o - "$WORK" faults 1 | python3 "$PROGRAMS/perf/edit.py" idle >idle.data
+    agrees_with_perf idle.data
+    run -0 jq -sc 'map([.pid, .command, .threads[0].name, .threads[0].end, (.threads[0].frames | map(.kind) | unique)]) | unique' samples.json
+    assert_output '[[0,"swapper","swapper","complete",["kernel"]]]'
+}
+
 @test "a recording's kernel frames are named only by the kernel that it was made under" {
     setup_perf
     record -e cpu-clock -F 4000 -m 8M --call-graph dwarf -o clock.data "$WORK" faults 1

@@ -31,11 +31,17 @@ static size_t parts_at_or_below(const struct recorded_kernel *kernel, uint64_t a
 
 static void add_part(struct recorded_kernel *kernel, struct kernel_part part)
 {
-    size_t index = parts_at_or_below(kernel, part.extent.address);
+    /* It takes the place of any that were unloaded from there. */
     VECTOR_RESERVE(&kernel->parts, 1);
-    struct kernel_part *place = &kernel->parts.items[index];
-    memmove(place + 1, place, (kernel->parts.count++ - index) * sizeof(*place));
-    *place = part;
+    struct kernel_part *parts = kernel->parts.items;
+    size_t end = parts_at_or_below(kernel, part.extent.address);
+    size_t first = end - (end > 0 && extent_holds(parts[end - 1].extent, part.extent.address));
+    while (end < kernel->parts.count && extent_holds(part.extent, parts[end].extent.address)) {
+        end++;
+    }
+    memmove(&parts[first + 1], &parts[end], (kernel->parts.count - end) * sizeof(part));
+    parts[first] = part;
+    kernel->parts.count += first + 1 - end;
     map_clear(&kernel->named);
 }
 

@@ -22,9 +22,10 @@ struct walked_sample {
 struct recorded_process {
     uint32_t pid, parent_pid;
     struct thread_name command;
-    uint64_t start_time; /* of its program, by the recording's clock; zero if before that */
-    size_t thread_count; /* of those that refer to it */
-    size_t index;        /* in the table */
+    uint64_t start_time;    /* of its program, by the recording's clock; zero if before that */
+    size_t thread_count;    /* of those that refer to it */
+    size_t inherited_count; /* of mappings */
+    size_t index;           /* in the table */
     struct address_space space;
     VECTOR(struct walked_sample) samples;
     struct arena frames; /* of those */

@@ -4,7 +4,12 @@ enum {
     /* A batch is a full snapshot and its deltas, which a reader holds together. */
     BATCH_SAMPLE_LIMIT = 1000,
     WAITING_SIZE_LIMIT = 16 * MIB,
+    /* Each fork copies its parent's mappings, so a small file could ask for any amount. */
+    INHERITED_MAPPING_LIMIT = 8 * 1024 * 1024,
 };
+
+/* No record names the idle threads, whose ids are all zero. */
+#define IDLE_NAME ((struct thread_name){"swapper"})
 
 static void write_samples(struct process_table *table, struct recorded_process *process)
 {
@@ -39,6 +44,7 @@ static struct recorded_process *add_process(struct process_table *table, uint32_
     process->pid = pid;
     process->index = table->processes.count;
     process->space.files = table->files;
+    process->command = pid == 0 ? IDLE_NAME : process->command;
     VECTOR_PUSH(&table->processes, process);
     *map_slot(&table->by_pid, pid) = process;
     return process;
@@ -63,6 +69,7 @@ static void leave_process(struct process_table *table, struct recorded_process *
     struct recorded_process *last = table->processes.items[--table->processes.count];
     table->processes.items[process->index] = last;
     last->index = process->index;
+    table->inherited_count -= process->inherited_count;
     free_process(process);
 }
 
@@ -89,6 +96,7 @@ static struct recorded_thread *start_thread(struct process_table *table, uint32_
         leave_process(table, thread->process);
     }
     *thread = (struct recorded_thread){.process = process};
+    thread->name = tid == 0 ? IDLE_NAME : thread->name;
     return thread;
 }
 
@@ -120,8 +128,10 @@ void process_table_fork(struct process_table *table, struct task_ids child, stru
     process->parent_pid = parent.pid;
     process->start_time = is_real ? time : 0;
     process->command = name;
-    if (creator) {
+    if (creator && table->inherited_count < INHERITED_MAPPING_LIMIT) {
         address_space_inherit(&process->space, &creator->process->space);
+        process->inherited_count = process->space.layout.mappings.count;
+        table->inherited_count += process->inherited_count;
     }
     start_thread(table, child.tid, process)->name = name;
 }

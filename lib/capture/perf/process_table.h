@@ -21,7 +21,8 @@ struct process_table {
     struct arena threads;
     struct recorded_thread *exited[EXITED_THREADS_KEPT];
     uint64_t exit_count;
-    size_t waiting_size; /* of the samples that are not yet written */
+    size_t inherited_count; /* over all its processes */
+    size_t waiting_size;    /* of the samples that are not yet written */
 };
 
 struct task_ids {

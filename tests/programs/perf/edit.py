@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 
 SAMPLE, LOST, ROUND, FIRST_OF_PERF, PADDED_COMPRESSED = 9, 2, 68, 64, 83
+KERNEL_CONTEXT, USER_CONTEXT = 2**64 - 128, 2**64 - 512
 
 
 def split(data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -20,6 +21,16 @@ def split(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 def make(kind: int, body: bytes) -> bytes:
     return struct.pack("<IHH", kind, 0, 8 + len(body)) + body
+
+
+def as_idle(record: bytes) -> bytes:
+    """A sample of pc, ids, time, period and chain, as an idle processor would give it."""
+    chain = struct.unpack_from(f"<{len(record) // 8 - 6}Q", record, 48)
+    if chain[0] != KERNEL_CONTEXT:
+        return b""
+    chain = chain[:chain.index(USER_CONTEXT)] if USER_CONTEXT in chain else chain
+    body = record[8:16] + bytes(8) + record[24:40] + struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
+    return record[:6] + struct.pack("<H", 8 + len(body)) + body
 
 
 def main() -> None:
@@ -39,6 +50,8 @@ def main() -> None:
         for start in range(0, len(packed), 1001):
             piece = packed[start:start + 1001]
             write(make(PADDED_COMPRESSED, struct.pack("<Q", len(piece)) + piece + bytes(-len(piece) % 8)))
+    elif sys.argv[1] == "idle":
+        write(b"".join(as_idle(record) if record[0] == SAMPLE else record for record in kernel))
     elif sys.argv[1] == "lose":
         write(b"".join(kernel) + make(LOST, struct.pack("<QQ", 0, 42) + bytes(16)))
     elif sys.argv[1] == "repeat":
