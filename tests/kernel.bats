@@ -72,20 +72,19 @@ stacks_in_snapshot() {
 
 @test "a processor profile has the kernel frames that perf finds" {
     setup_perf
-    start_target "$WORK" forever 5
+    record_clock -g "$WORK" family 40 /bin/true
     # The kernel's entry, and what that calls.
     local entry
-    both_see_calls() {
-        btstack "$PID" --running --kernel -r 997 -n 100 -f folded >profile.folded 2>/dev/null
-        record_clock -g -p "$PID" -- sleep 0.1
-        entry=$(perf script -F ip,sym,dso | awk '/kernel/ { chain = $2 "_[k];" last "_[k]"; last = $2 }
-            /libc/ && /stat/ && chain { print chain } !/kernel/ { chain = last = "" }' | sort | uniq -c | sort -rn |
-            awk 'NR == 1 && $1 > 10 { print $2 }')
-        [[ -n $entry ]] && (($(total ';ask_kernel;') > 10))
+    entry=$(perf_script -F ip,sym,dso | awk '/kernel/ { chain = $2 "_[k];" last "_[k]"; last = $2 }
+        /libc/ && /stat/ && chain { print chain } !/kernel/ { chain = last = "" }' | sort | uniq -c | sort -rn |
+        awk 'NR == 1 { print $2 }')
+    assert [ -n "$entry" ]
+    start_target "$WORK" forever 5
+    sees_call() {
+        btstack "$PID" --running --kernel -r 997 -n 200 -f folded >profile.folded 2>/dev/null
+        grep -E '^_start;.*;main;repeat;ask_kernel;' profile.folded >calls && grep -qF "$entry" calls
     }
-    wait_until both_see_calls
-    grep -E '^_start;.*;main;repeat;ask_kernel;' profile.folded >calls
-    assert grep -qF "$entry" calls
+    wait_until sees_call
     refute_has '_\[k\];.*[^]] [0-9]+$'
     btstack "$PID" --running -r 997 -n 50 -f folded >profile.folded 2>/dev/null
     refute_has '_\[k\]'

@@ -68,7 +68,7 @@ teardown() {
     run -0 btstack perf.data -f folded -o profile.folded
     assert_output --partial 'has no callers: record with --call-graph dwarf'
     assert_has '^\[incomplete: truncated\];compute'
-    assert_equal "$(total '^\[incomplete: truncated\];')" "$(perf script -F tid | wc -l)"
+    assert_equal "$(total '^\[incomplete: truncated\];')" "$(perf_script -F tid | wc -l)"
 }
 
 @test "processes that were running already, on a buffer for each processor" {
@@ -78,7 +78,7 @@ teardown() {
     start_target "$BATS_FILE_TMPDIR/other" forever 5
     both_are_sampled() {
         record_clock --call-graph dwarf --sample-cpu --delay 1 -p "$first,$PID" -- sleep 0.2
-        [[ $(perf script -G -F pid | sort -u | wc -l) == 2 ]]
+        [[ $(perf_script -G -F pid | sort -u | wc -l) == 2 ]]
     }
     wait_until both_are_sampled
     agrees_with_perf
@@ -124,7 +124,7 @@ teardown() {
     agrees_with_perf perf.data page-faults
     assert [ "$(jq -s 'map(.weight) | unique | length' samples.json)" -gt 1 ]
     local faults
-    faults=$(perf script -G -F period,event | awk '/page-faults/ { sum += $1 } END { print sum }')
+    faults=$(perf_script -G -F period,event | awk '/page-faults/ { sum += $1 } END { print sum }')
 
     run -0 btstack perf.data -f folded -o profile.folded
     assert_output --regexp 'showing the samples of page-faults: --event picks another of perf.data: cpu-clock'
@@ -232,7 +232,7 @@ teardown() {
     perf inject --jit -i raw.data -o perf.data
     btstack perf.data -f json >samples.json 2>/dev/null
     local theirs
-    theirs=$(perf script -G -F ip,sym | grep -c '[*^~+]spin ')
+    theirs=$(perf_script -G -F ip,sym | grep -c '[*^~+]spin ')
     assert [ "$theirs" -gt 0 ]
     assert_equal "$(jq -s 'map([.threads[0].frames[] | select(.inlined | not)][0].function // "" | select(test("[*^~+]spin "))) | length' samples.json)" "$theirs"
     # -k gives the time of day.

@@ -22,7 +22,12 @@ require_slow_tests() {
 
 # Following BPF programs would make each run wait a second as it ends.
 record() {
-    perf record --quiet --no-bpf-event "$@"
+    perf record --quiet --no-bpf-event -o perf.data "$@"
+}
+
+# With no file named, perf would read standard input if that is a pipe.
+perf_script() {
+    perf script -i perf.data "$@"
 }
 
 # record_clock [OPTION]... COMMAND...: to perf.data. The buffer holds every sample, so none is lost.

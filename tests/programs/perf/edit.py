@@ -24,12 +24,14 @@ def make(kind: int, body: bytes) -> bytes:
 
 
 def as_idle(record: bytes) -> bytes:
-    """A sample of pc, ids, time, period and chain, as an idle processor would give it."""
-    chain = struct.unpack_from(f"<{len(record) // 8 - 6}Q", record, 48)
-    if chain[0] != KERNEL_CONTEXT:
+    """A sample that starts with its pc and ids and ends with its chain, as an idle processor would give it."""
+    words = struct.unpack_from(f"<{len(record) // 8 - 1}Q", record, 8)
+    if KERNEL_CONTEXT not in words:
         return b""
-    chain = chain[:chain.index(USER_CONTEXT)] if USER_CONTEXT in chain else chain
-    body = record[8:16] + bytes(8) + record[24:40] + struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
+    start = words.index(KERNEL_CONTEXT)
+    chain = words[start:words.index(USER_CONTEXT) if USER_CONTEXT in words else None]
+    changed = (words[0], 0, *words[2:start - 1], len(chain), *chain)
+    body = struct.pack(f"<{len(changed)}Q", *changed)
     return record[:6] + struct.pack("<H", 8 + len(body)) + body
 
 
