@@ -179,9 +179,11 @@ bool capture_needs_pause(const struct capture *capture, const struct thread *thr
            runtime_set_needs_pause(&capture->runtimes, thread);
 }
 
-void capture_observe(struct capture *capture, const struct thread *thread)
+void capture_observe(struct capture *capture, const struct thread *thread, uint64_t address,
+                     struct bytes copy)
 {
-    runtime_set_observe(&capture->runtimes, thread);
+    struct memory stack = memory_of_bytes(address, copy, capture->target.memory->encoding);
+    runtime_set_observe(&capture->runtimes, thread, &stack);
 }
 
 /* Frames that lie outside the stack copy, as under a signal stack or on a fiber, are kept whole. */

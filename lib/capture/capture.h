@@ -92,8 +92,9 @@ void capture_refresh(struct capture *capture);
 struct extent capture_stack_extent(const struct capture *capture, struct thread *thread);
 /* Whether the walk reads more than the stack copy, so that the thread must still be stopped. */
 bool capture_needs_pause(const struct capture *capture, const struct thread *thread);
-/* For a stopped thread whose walk is put off: reads the lock that it is blocked on. */
-void capture_observe(struct capture *capture, const struct thread *thread);
+/* For a stopped thread whose walk is put off, and its stack: reads the lock that it waits for. */
+void capture_observe(struct capture *capture, const struct thread *thread, uint64_t address,
+                     struct bytes copy);
 /* Records what the filters will read for this thread, and leaves the result in `thread->stack`. */
 void capture_walk(struct capture *capture, struct thread *thread);
 /* For --full: records all private writable memory. */

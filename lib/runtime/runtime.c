@@ -195,12 +195,12 @@ void runtime_set_refresh(struct runtime_set *set)
     }
 }
 
-void runtime_set_observe(struct runtime_set *set, const struct thread *thread)
+void runtime_set_observe(struct runtime_set *set, const struct thread *thread, struct memory *stack)
 {
     for (size_t i = 0; i < set->instances.count; i++) {
         const struct runtime_instance *instance = &set->instances.items[i];
         if (instance->runtime->observe) {
-            instance->runtime->observe(instance->state, thread);
+            instance->runtime->observe(instance->state, thread, stack);
         }
     }
 }

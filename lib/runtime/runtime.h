@@ -79,8 +79,11 @@ struct runtime {
     bool (*await_collection)(void *state, struct memory *target);
     /* Optional, at capture only. The target runs again: do what is too slow for the pause. */
     void (*finish)(void *state);
-    /* Optional, at capture only. The thread is stopped: read what must be seen at this instant. */
-    void (*observe)(void *state, const struct thread *thread);
+    /*
+     * Optional, at capture only. The thread is stopped: read what must be seen at this instant.
+     * Search its stack in `stack`, the copy that the target's memory does not have yet.
+     */
+    void (*observe)(void *state, const struct thread *thread, struct memory *stack);
     struct unwind_hooks unwind;
     /* Called for every thread, with its stack unwound. */
     void (*describe)(void *state, const struct thread *thread, struct description *description);
@@ -128,7 +131,8 @@ bool runtime_set_needs_only_stacks(const struct runtime_set *set);
 bool runtime_set_has_tasks(const struct runtime_set *set);
 bool runtime_set_has_stacks_in_heap(const struct runtime_set *set);
 void runtime_set_refresh(struct runtime_set *set);
-void runtime_set_observe(struct runtime_set *set, const struct thread *thread);
+void runtime_set_observe(struct runtime_set *set, const struct thread *thread,
+                         struct memory *stack);
 bool runtime_set_await_collection(struct runtime_set *set, struct memory *target);
 void runtime_set_finish(struct runtime_set *set);
 void runtime_set_explain(struct runtime_set *set, const struct thread *crashed,

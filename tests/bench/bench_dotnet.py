@@ -27,7 +27,9 @@ def compare_parked(bench: Bench, threads: int) -> None:
         others = len(os.listdir(f"/proc/{pid}/task")) - 1
         with bench.target("./workers", str(others), "12") as native:
             bench.compare(work, f"btstack {pid}", {"btstack, native process": f"btstack {native}"}, goal=0.5)
-        pauses = [int(bench.shell(f"btstack -f json {pid} 2>/dev/null | jq '.pause_ns // 0'")) for _ in range(11)]
+        # btstack would not stop a process that is wholly asleep.
+        pause = f"btsnap -p {pid} | btunwind | btruntime | btrender -f json | jq .pause_ns"
+        pauses = [int(bench.shell(pause)) for _ in range(11)]
         bench.rows.append(Row(f"{work}: pause", Measure(statistics.median(pauses) / 1e6)))
 
 

@@ -42,7 +42,8 @@ static void walk_those_that_cannot_wait(struct process *process)
         if (visit_must_walk_now(process, thread)) {
             visit_walk(process, thread);
         } else {
-            capture_observe(&process->capture, &thread->record);
+            capture_observe(&process->capture, &thread->record, thread->copy_address,
+                            (struct bytes){thread->copy, thread->copy_size});
             thread->phase = THREAD_COPIED;
         }
     }

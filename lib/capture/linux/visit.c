@@ -248,7 +248,8 @@ void visit_stopped(struct process *process, struct live_thread *const *threads, 
         if (visit_must_walk_now(process, thread)) {
             visit_walk(process, thread);
         } else {
-            capture_observe(&process->capture, &thread->record);
+            capture_observe(&process->capture, &thread->record, thread->copy_address,
+                            (struct bytes){thread->copy, thread->copy_size});
         }
     }
 }

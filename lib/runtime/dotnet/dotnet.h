@@ -142,8 +142,8 @@ void dotnet_describe_position(struct dotnet *dotnet, struct dotnet_position *pos
 enum step_result dotnet_step(void *state, struct step *step, struct frame *frame);
 
 /* locks.c. `address` is that of the Thread. Describing needs the thread's managed frames. */
-void dotnet_observe_wait(const struct dotnet *dotnet, const struct thread *thread,
-                         uint64_t address);
+void dotnet_observe_wait(const struct dotnet *dotnet, const struct thread *thread, uint64_t address,
+                         struct memory *stack);
 void dotnet_describe_wait(struct dotnet *dotnet, const struct thread *thread, uint64_t address,
                           struct description *description);
 
@@ -151,7 +151,7 @@ void dotnet_describe_wait(struct dotnet *dotnet, const struct thread *thread, ui
 /* What the runtime took from that place on the stack that is being walked, or zero. */
 uint64_t dotnet_true_return_address(struct dotnet *dotnet, uint64_t place);
 void dotnet_list_threads(struct dotnet *dotnet);
-void dotnet_observe(void *state, const struct thread *thread);
+void dotnet_observe(void *state, const struct thread *thread, struct memory *stack);
 void dotnet_describe_thread(struct dotnet *dotnet, const struct thread *thread,
                             struct description *description);
 void dotnet_explain(void *state, const struct thread *crashed, struct cause *cause);

@@ -67,7 +67,8 @@ static struct wait_info read_lock(const struct dotnet *dotnet, struct memory *st
 }
 
 /* Owners are read in the pause, so that all are of one instant. */
-void dotnet_observe_wait(const struct dotnet *dotnet, const struct thread *thread, uint64_t address)
+void dotnet_observe_wait(const struct dotnet *dotnet, const struct thread *thread, uint64_t address,
+                         struct memory *stack)
 {
     uint64_t lock;
     if (!native_is_in_futex(thread) ||
@@ -75,10 +76,8 @@ void dotnet_observe_wait(const struct dotnet *dotnet, const struct thread *threa
         return;
     }
     if (dotnet->layout.version >= FIRST_LOCK_VERSION) {
-        /* The copy of the stack is not yet there to be read, and the search must not be recorded.
-         */
-        read_lock(dotnet, dotnet->target->source,
-                  registers_get(&thread->registers, dotnet->target->arch->sp), thread->stack_top);
+        read_lock(dotnet, stack, registers_get(&thread->registers, dotnet->target->arch->sp),
+                  thread->stack_top);
     }
 }
 

@@ -91,7 +91,7 @@ uint64_t dotnet_true_return_address(struct dotnet *dotnet, uint64_t place)
     return replaced == place ? original : 0;
 }
 
-void dotnet_observe(void *state, const struct thread *thread)
+void dotnet_observe(void *state, const struct thread *thread, struct memory *stack)
 {
     struct dotnet *dotnet = state;
     const struct target *target = dotnet->target;
@@ -106,7 +106,7 @@ void dotnet_observe(void *state, const struct thread *thread)
         uint64_t place;
         read_hijack(dotnet, address, &place);
     }
-    dotnet_observe_wait(dotnet, thread, address);
+    dotnet_observe_wait(dotnet, thread, address, stack);
 }
 
 /* The object behind the handle at `address`, or zero. */

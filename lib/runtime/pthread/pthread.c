@@ -97,7 +97,7 @@ static struct wait_info describe_join(const struct futex_waiter *waiter)
                : (struct wait_info){0};
 }
 
-static void observe(void *opaque, const struct thread *thread)
+static void observe(void *opaque, const struct thread *thread, UNUSED struct memory *stack)
 {
     const struct pthread_state *state = opaque;
     if (native_is_in_futex(thread)) {
