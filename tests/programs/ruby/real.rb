@@ -18,6 +18,7 @@ def trace(path)
 
     facts[["call", "#{site.path}:#{site.lineno}", callee]] = true
     facts[["call", site.label, callee]] = true
+    facts[["call", callee, site.label]] = true if callee == :eval # its code may throw before any event
   end
   tracer.enable { yield }
   bodies = lambda do |code|
