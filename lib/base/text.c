@@ -204,3 +204,10 @@ const char *text_base_name(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+bool text_names_file(const char *path, const char *stem)
+{
+    const char *name = text_base_name(path);
+    /* The terminator is in the list too. */
+    return text_starts_with(name, stem) && strchr("0123456789.-", name[strlen(stem)]);
+}

@@ -30,3 +30,5 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */
 const char *text_base_name(const char *path);
+/* Whether that is `stem`, followed by nothing but a version or a suffix: libruby-3.1.so. */
+bool text_names_file(const char *path, const char *stem);

@@ -26,11 +26,8 @@ static const struct {
 
 const char *unread_runtime_of(const char *path)
 {
-    const char *name = text_base_name(path);
     for (size_t index = 0; index < COUNT_OF(runtimes); index++) {
-        /* Only a version or a suffix may follow. The terminator is in the list too. */
-        if (text_starts_with(name, runtimes[index].file_name) &&
-            strchr("0123456789.-", name[strlen(runtimes[index].file_name)])) {
+        if (text_names_file(path, runtimes[index].file_name)) {
             return runtimes[index].language;
         }
     }

@@ -62,11 +62,8 @@ static bool has_generated_code(const struct recorded_process *process, const str
 static void note_interpreters(struct batch_writer *batch)
 {
     for (size_t i = 0; i < batch->snapshot.modules.count; i++) {
-        const char *name = text_base_name(batch->snapshot.modules.items[i].path);
         for (size_t j = 0; j < COUNT_OF(interpreters); j++) {
-            const char *prefix = interpreters[j].file_name;
-            /* Only a version or a suffix may follow. The terminator is in the list too. */
-            if (text_starts_with(name, prefix) && strchr("0123456789.-", name[strlen(prefix)])) {
+            if (text_names_file(batch->snapshot.modules.items[i].path, interpreters[j].file_name)) {
                 notices_add(&batch->run->notices,
                             "a recording holds no %s frames, unless a perf map names them: sample "
                             "the live process with --running",
