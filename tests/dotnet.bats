@@ -314,15 +314,15 @@ sample_chains() {
     btunwind samples.bt | btruntime | btrender -f json | jq -r '.threads[0] | [.end,
         (.frames | reverse[] | select(.kind == "dotnet") | .function // "?" |
             select(test("^Sample|\\?")) | ltrimstr("Sample.Scenes."))] | join(" ")' >chains
+    # For a few instructions after a return that a collection replaced, there is no return address.
+    run grep -Ev '^complete Main First( Second( Third)?)?$|^bad-managed-frame|^bad-return-address$' chains
+    assert_output ''
 }
 
 @test "samples of a thread that collections keep stopping are complete" {
     for version in "${SOME_VERSIONS[@]}"; do
         use_dotnet "$version"
         sample_chains collect
-        # For a few instructions after a replaced return, the runtime has no return address.
-        run grep -Ev '^complete Main First( Second( Third)?)?$|^bad-managed-frame|^bad-return-address$' chains
-        assert_output ''
         assert [ "$(grep -c '^complete' chains)" -ge 294 ]
     done
 }
@@ -331,9 +331,6 @@ sample_chains() {
     for version in "${VERSIONS[@]}"; do
         use_dotnet "$version"
         sample_chains spin
-        # Tiered compilation stops the thread too, now and then.
-        run grep -Ev '^complete Main First( Second( Third)?)?$|^bad-managed-frame|^bad-return-address$' chains
-        assert_output ''
         assert [ "$(grep -c '^complete' chains)" -ge 290 ]
         assert grep -q Second chains
     done
