@@ -30,6 +30,8 @@ assert_scenes_agree() {
     assert_line 'invalidated outer turbofan'
     assert_line 'deoptimized caller interpreted'
     assert_line 'wasm helper wasm'
+    assert_line 'inlinedBuiltins forEach builtin inlined'
+    assert_line 'inlinedBuiltins map builtin inlined'
 }
 
 # check_scenes COMMAND...: from a saved stream, live, and from a core.

@@ -256,8 +256,25 @@ static struct safepoint_table read_safepoint_header(const struct v8 *v8, const s
     return table;
 }
 
+/* The first entry whose call returns at or after the offset. The last entry's must. */
+static uint64_t search_calls(const struct v8 *v8, const struct safepoint_table *table,
+                             uint64_t offset)
+{
+    uint64_t low = 0;
+    for (uint64_t high = table->count - 1; low < high;) {
+        uint64_t middle = (low + high) / 2;
+        if (peek_unsigned(v8->memory, table->entries + middle * table->entry_size, table->pc_size) <
+            offset) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return table->entries + low * table->entry_size;
+}
+
 bool v8_find_safepoint(struct v8 *v8, const struct v8_code *code, uint64_t return_offset,
-                       bool only_redirected, struct v8_safepoint *safepoint)
+                       struct v8_safepoint *safepoint)
 {
     struct safepoint_table table = read_safepoint_header(v8, code);
     if (table.count == 0) {
@@ -265,10 +282,10 @@ bool v8_find_safepoint(struct v8 *v8, const struct v8_code *code, uint64_t retur
     }
     /* The exits that a return is redirected to come after every call. */
     uint64_t last = table.entries + (table.count - 1) * table.entry_size;
-    if (only_redirected && return_offset <= peek_unsigned(v8->memory, last, table.pc_size)) {
-        return false;
-    }
     struct extent all = {table.entries, table.count * table.entry_size};
+    if (return_offset <= peek_unsigned(v8->memory, last, table.pc_size)) {
+        all = (struct extent){search_calls(v8, &table, return_offset), table.entry_size};
+    }
     struct cursor entries = v8_read_bytes(v8, all, SAFEPOINT_LIMIT, &v8->scratch[0]);
     while (cursor_more(&entries)) {
         struct cursor entry = cursor_slice(&entries, table.entry_size);

@@ -34,4 +34,4 @@ struct v8_safepoint {
 
 /* Also finds the call whose return address was redirected, because its code is deoptimized. */
 bool v8_find_safepoint(struct v8 *v8, const struct v8_code *code, uint64_t return_offset,
-                       bool only_redirected, struct v8_safepoint *safepoint);
+                       struct v8_safepoint *safepoint);

@@ -108,7 +108,7 @@ static const struct layout_field fields[] = {
     LAYOUT_BUILT_IN(AT(deoptimization.inlinings), "DeoptimizationDataInliningPositionsIndex",
                     {N18, 7}),
     LAYOUT_BUILT_IN(AT(deoptimization.first_entry), "DeoptimizationData::kFirstDeoptEntryIndex",
-                    {N22, 11}, {N24, 12}, {N26, LAYOUT_ABSENT}),
+                    {N18, 11}, {N24, 12}),
 
     /* src/deoptimizer/deoptimizer.h */
     LAYOUT_BUILT_IN(AT(deoptimizer.function), "Deoptimizer::function_", {N18, 8}),

@@ -107,16 +107,16 @@ void v8_calls_in_optimized_code(struct v8 *v8, const struct v8_code *code, uint6
     struct extent table = v8_byte_array_at(v8, code->address + layout->code.positions);
     uint64_t data = v8_deoptimization_data(v8, code);
     struct v8_safepoint safepoint = {offset, 0};
-    bool at_safepoint =
-        !interrupted && v8_find_safepoint(v8, code, offset, table.size > 0, &safepoint);
-    calls->is_partial = false;
-    if (table.size == 0 && at_safepoint && safepoint.deoptimization_index > 0 &&
-        v8_calls_by_translation(v8, code, safepoint.deoptimization_index - 1, calls)) {
-        return;
-    }
+    bool at_safepoint = !interrupted && v8_find_safepoint(v8, code, offset, &safepoint);
     offset = at_safepoint ? safepoint.return_offset : offset;
     uint64_t position = look_up(v8, table, (int64_t)offset - !interrupted);
-    if (position && follow_inlinings(v8, data, shared, position, calls)) {
+    bool is_placed = position && follow_inlinings(v8, data, shared, position, calls);
+    calls->is_partial = false;
+    if (at_safepoint && safepoint.deoptimization_index > 0) {
+        is_placed |= v8_calls_by_translation(v8, code, safepoint.deoptimization_index - 1,
+                                             is_placed ? calls->count : 0, calls);
+    }
+    if (is_placed) {
         return;
     }
     int32_t inlined_count;

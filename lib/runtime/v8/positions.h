@@ -41,8 +41,11 @@ int32_t v8_baseline_bytecode_offset(struct v8 *v8, const struct v8_code *code, u
 /* With operands that are `scale` bytes wide; zero for an opcode that this version lacks. */
 unsigned v8_bytecode_size(unsigned version, unsigned opcode, unsigned scale);
 
-/* In translations.c: from what the deoptimizer would rebuild at a safepoint. False if unknown. */
+/*
+ * In translations.c: from what the deoptimizer would rebuild at a safepoint. False, with `calls`
+ * unchanged, unless that shows more than `known_count` calls.
+ */
 bool v8_calls_by_translation(struct v8 *v8, const struct v8_code *code, uint64_t index,
-                             struct v8_calls *calls);
+                             size_t known_count, struct v8_calls *calls);
 /* A SharedFunctionInfo among the literals of deoptimization data. */
 uint64_t v8_literal_function(const struct v8 *v8, uint64_t data, uint64_t index);

@@ -1,15 +1,16 @@
 /*
- * The Maglev of V8 12.4 and 13.6 keeps no positions. But each call has a translation, which tells
- * the deoptimizer how to rebuild the interpreter's frames, outermost first. A translation may copy
- * runs of operations from the same places in an earlier one. See
- * src/deoptimizer/translation-opcode.h and src/objects/deoptimization-data.cc.
+ * Each call in optimized code has a translation, which tells the deoptimizer how to rebuild the
+ * interpreter's frames, outermost first. It alone has the builtins that were inlined, and the
+ * Maglev of V8 12.4 and 13.6 keeps no other positions. A translation may copy runs of operations
+ * from the same places in an earlier one. See translation-opcode.h in src/deoptimizer, V8 10.2
+ * to 14.6.
  */
 #include "runtime/v8/heap.h"
 #include "runtime/v8/positions.h"
 
 enum {
-    LAST_INTERPRETED_FRAME = 1,
-    LAST_JAVASCRIPT_FRAME = 3, /* a builtin that goes on after a callback, such as forEach */
+    BUILTIN_FRAME_KINDS = 2, /* of one that goes on after a callback, such as forEach */
+    BEGIN_SIZE_LIMIT = 16,
     ENTRY_WORDS = 3,
     TRANSLATION_SIZE_LIMIT = 64 * KIB,
     FIRST_READ_SIZE = 512,
@@ -17,14 +18,35 @@ enum {
 };
 
 struct opcodes {
-    /* A digit for each. The last opcode copies a run; so does any higher one, by its excess. */
+    unsigned version;
+    /* A digit for each. From V8 11, the last copies a run; so does any higher one, by its excess.
+     */
     const char *operand_counts;
-    unsigned begin; /* this one and the next start a translation */
+    unsigned begin, begin_kinds;             /* those that start a translation */
+    unsigned interpreted, interpreted_kinds; /* of frames; the builtins' follow */
 };
 
-static const struct opcodes opcodes_of_node_22 = {"5333213432103311111111111111111101111121", 12};
-static const struct opcodes opcodes_of_node_24 = {"643321343331003311101111111111111111101111121",
-                                                  14};
+static const struct opcodes opcodes_by_version[] = {
+    {V8_OF_NODE_18, "2103113131111111115334111112", 3, 1, 18, 1},
+    {V8_OF_NODE_20, "103311313111112111111115333401111121", 2, 2, 23, 2},
+    {V8_OF_NODE_22, "5333213432103311111111111111111101111121", 12, 2, 0, 2},
+    {V8_OF_NODE_24, "643321343331003311101111111111111111101111121", 14, 2, 0, 2},
+    {V8_OF_NODE_26, "643321343331003311101111111111111111101111121", 14, 2, 0, 2},
+};
+
+static const struct opcodes *opcodes_of(const struct v8 *v8)
+{
+    const struct opcodes *opcodes = &opcodes_by_version[COUNT_OF(opcodes_by_version) - 1];
+    while (opcodes > opcodes_by_version && opcodes->version > v8->layout.version) {
+        opcodes--;
+    }
+    return opcodes;
+}
+
+static bool has_runs(const struct opcodes *opcodes)
+{
+    return opcodes->version >= V8_OF_NODE_20;
+}
 
 struct operation {
     unsigned opcode;
@@ -42,10 +64,12 @@ struct translation {
 static struct operation read_operation(const struct opcodes *opcodes, struct cursor *cursor)
 {
     size_t count = strlen(opcodes->operand_counts);
-    struct operation operation = {.opcode = cursor_u8(cursor)};
-    operation.copies_run = operation.opcode >= count - 1;
+    /* With no runs, an opcode has a sign bit as operands do. */
+    struct operation operation = {.opcode = (unsigned)cursor_u8(cursor) >> !has_runs(opcodes)};
+    operation.copies_run = has_runs(opcodes) && operation.opcode >= count - 1;
     if (operation.opcode >= count) {
         operation.operands[0] = operation.opcode - count;
+        cursor->failed |= !has_runs(opcodes);
         return operation;
     }
     for (int i = 0; i < opcodes->operand_counts[operation.opcode] - '0'; i++) {
@@ -84,48 +108,62 @@ static struct cursor read_from(struct v8 *v8, struct extent all, uint64_t start,
     return v8_read_bytes(v8, rest, size, buffer);
 }
 
+/* How many JavaScript frames follow the operation that starts a translation; zero for any other. */
+static size_t count_of_frames(const struct opcodes *opcodes, struct operation begin)
+{
+    int32_t count = signed_operand(begin.operands[has_runs(opcodes) ? 2 : 1]);
+    return begin.opcode - opcodes->begin < opcodes->begin_kinds && count > 0 &&
+                   count <= V8_INLINING_LIMIT
+               ? (size_t)count
+               : 0;
+}
+
 /* Fills in each call's function and bytecode offset, outermost first. */
 static bool read_frames(struct v8 *v8, uint64_t data, uint64_t start, uint64_t size,
                         struct v8_calls *calls)
 {
+    const struct opcodes *opcodes = opcodes_of(v8);
     struct extent all = v8_byte_array_at(v8, v8_item_address(v8, data, 0));
-    struct translation translation = {
-        .opcodes = v8->layout.version < V8_OF_NODE_24 ? &opcodes_of_node_22 : &opcodes_of_node_24,
-        .own = read_from(v8, all, start, size, &v8->scratch[0])};
+    struct translation translation = {.opcodes = opcodes,
+                                      .own = read_from(v8, all, start, size, &v8->scratch[0])};
     struct operation begin = next_operation(&translation);
-    uint64_t distance = begin.operands[0];
-    int32_t count = signed_operand(begin.operands[2]);
-    if (begin.opcode - translation.opcodes->begin > 1 || distance > start || count <= 0 ||
-        count > V8_INLINING_LIMIT) {
+    uint64_t distance = has_runs(opcodes) ? begin.operands[0] : 0;
+    size_t count = count_of_frames(opcodes, begin);
+    if (distance > start || count == 0) {
         return false;
     }
     translation.basis =
         read_from(v8, all, start - distance, min_u64(distance, size), &v8->scratch[1]);
-    for (calls->count = 0; calls->count < (size_t)count;) {
+    for (calls->count = 0; calls->count < count;) {
         struct operation operation = next_operation(&translation);
         if (translation.own.failed || translation.basis.failed) {
             return false;
         }
-        if (operation.opcode <= LAST_JAVASCRIPT_FRAME) {
+        unsigned kind = operation.opcode - opcodes->interpreted;
+        if (kind < opcodes->interpreted_kinds + BUILTIN_FRAME_KINDS) {
             calls->items[calls->count++] = (struct v8_call){
                 v8_literal_function(v8, data, (uint64_t)signed_operand(operation.operands[1])),
                 V8_NO_POSITION,
-                operation.opcode <= LAST_INTERPRETED_FRAME ? signed_operand(operation.operands[0])
-                                                           : OFFSET_UNKNOWN};
+                kind < opcodes->interpreted_kinds ? signed_operand(operation.operands[0])
+                                                  : OFFSET_UNKNOWN};
         }
     }
     return true;
 }
 
 bool v8_calls_by_translation(struct v8 *v8, const struct v8_code *code, uint64_t index,
-                             struct v8_calls *calls)
+                             size_t known_count, struct v8_calls *calls)
 {
     uint64_t first_entry = v8->layout.deoptimization.first_entry;
     uint64_t data = v8_deoptimization_data(v8, code);
     int32_t start;
-    if (!layout_has(first_entry) ||
-        !v8_smi_at(v8, v8_item_address(v8, data, first_entry + index * ENTRY_WORDS + 1), &start) ||
+    if (!v8_smi_at(v8, v8_item_address(v8, data, first_entry + index * ENTRY_WORDS + 1), &start) ||
         start < 0) {
+        return false;
+    }
+    struct extent all = v8_byte_array_at(v8, v8_item_address(v8, data, 0));
+    struct cursor head = read_from(v8, all, (uint64_t)start, BEGIN_SIZE_LIMIT, &v8->scratch[0]);
+    if (count_of_frames(opcodes_of(v8), read_operation(opcodes_of(v8), &head)) <= known_count) {
         return false;
     }
     struct v8_calls outermost_first;
@@ -136,11 +174,13 @@ bool v8_calls_by_translation(struct v8 *v8, const struct v8_code *code, uint64_t
             return false;
         }
     }
-    for (calls->count = 0; calls->count < outermost_first.count; calls->count++) {
-        struct v8_call call = outermost_first.items[outermost_first.count - 1 - calls->count];
-        if (!call.shared) {
+    for (size_t i = 0; i < outermost_first.count; i++) {
+        if (!outermost_first.items[i].shared) {
             return false;
         }
+    }
+    for (calls->count = 0; calls->count < outermost_first.count; calls->count++) {
+        struct v8_call call = outermost_first.items[outermost_first.count - 1 - calls->count];
         calls->items[calls->count] = v8_call_in_bytecode(
             v8, call.shared, v8_bytecode_of(v8, call.shared), call.bytecode_offset);
     }

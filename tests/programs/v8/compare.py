@@ -8,7 +8,7 @@ import sys
 
 def of_v8(frame):
     name = frame["function"]
-    if frame["file"].startswith("wasm:"):
+    if (frame["file"] or "").startswith("wasm:"):
         return name, frame["file"]
     return name, frame["file"], frame["line"], frame["column"]
 
@@ -30,16 +30,16 @@ threads = json.load(open(sys.argv[2]))["threads"]
 incomplete = [thread["end"] for thread in threads if thread["end"] != "complete"]
 stacks = []
 for thread in threads:
-    frames = [frame for frame in thread["frames"] if frame["kind"] == "js" and frame.get("tier") != "builtin"]
+    frames = [frame for frame in thread["frames"] if frame["kind"] == "js"]
     if frames:
-        assert frames[0]["function"] == "gate", frames[0]
-        stacks.append(frames[1:])
+        assert [frame["function"] for frame in frames[:2]] == ["wait", "gate"], frames[:2]
+        stacks.append(frames[2:])
 
 traces = [json.loads(line) for line in open(sys.argv[1]) if line.startswith("{")]
 assert len(traces) == len(stacks) >= 10, (len(traces), len(stacks))
 failed = False
 for trace in traces:
-    expected = [of_v8(frame) for frame in trace["frames"] if frame.get("file")]
+    expected = [of_v8(frame) for frame in trace["frames"]]
     score = lambda stack: sum(agree(left, of_ours(right)) for left, right in zip(expected, stack))
     best = max(stacks, key=score)
     if score(best) != len(expected) or len(best) != len(expected):

@@ -96,6 +96,18 @@ const scenes = {
         caller({other: 1, x: {y: 1}});
     },
     builtin: () => [2, 1].sort(function compare() { return JSON.stringify({toJSON: () => outer(true)}); }),
+    // The optimizer inlines both builtins, and the callback of only the first.
+    inlinedBuiltins() {
+        const last = block => gate(block);
+        const row = blocks => blocks.forEach(last);
+        const table = rows => rows.map(row);
+        %NeverOptimizeFunction(last);
+        for (const each of [row, table]) %PrepareFunctionForOptimization(each);
+        for (let i = 0; i < 50; i++) table([[false], [false]]);
+        %OptimizeFunctionOnNextCall(table);
+        table([[false]]);
+        table([[false], [true]]);
+    },
     generator: () => (function* produce() { yield outer(true); })().next(),
     large: () => vm.runInThisContext('//\n'.repeat(200000) + '(function far(call) { call(true); })', 'large.js')(outer),
     wasm() {
