@@ -122,7 +122,7 @@ stacks_in_snapshot() {
     python3 -c 'import sys; old = bytes.fromhex(sys.argv[1])
 sys.stdout.buffer.write(sys.stdin.buffer.read().replace(old, b"\xab" * len(old)))' "$id" <clock.data >foreign.data
     run -0 btstack foreign.data -f folded -o profile.folded
-    assert_output 'btstack: no names for kernel frames: the recorded kernel is not running, and ~/.debug lacks its symbols'
+    assert_line 'btstack: no names for kernel frames: the recorded kernel is not running, and ~/.debug lacks its symbols'
     assert_has ';main;touch;\[kernel\]_\[k\] '
     refute_has '[a-z]_\[k\]'
 

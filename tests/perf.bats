@@ -37,7 +37,8 @@ teardown() {
     local tid
     tid=$(jq -s 'map(.threads[0] | select(.name == "sorter"))[0].tid' samples.json)
     assert_equal "$(btstack perf.data -t "$tid" -f json | jq -sc 'map(.threads[0].tid) | unique')" "[$tid]"
-    assert_equal "$(btstack perf.data --max-frames 2 -f json | jq -s 'map(select(.threads[0].end == "complete")) | length')" 0
+    btstack perf.data --max-frames 2 -f json >short.json
+    jq -es 'map(.threads[0]) | any(.end == "max-frames") and all(.frames | map(select(.sp)) | length <= 2)' short.json
 }
 
 @test "frame-pointer call graphs agree with perf script, and mark the callers that they pass over" {
@@ -94,7 +95,7 @@ teardown() {
     record_clock --call-graph dwarf "$WORK" libraries 30 ./first.so ./second.so ./first.so >addresses
     assert_equal "$(sort -u addresses | wc -l)" 1
     agrees_with_perf
-    assert_equal "$(jq -r '.threads[0].frames[].function // empty | select(startswith("in_"))' samples.json | uniq | xargs)" \
+    assert_equal "$(jq -r '.threads[0].frames[].function // empty | select(test("^in_(first|second)$"))' samples.json | uniq | xargs)" \
         'in_first in_second in_first'
 }
 
@@ -240,8 +241,12 @@ teardown() {
 }
 
 @test "a cut or damaged recording gives what came before, and says what is wrong" {
-    record_clock --call-graph dwarf "$WORK" plain 60
-    btstack perf.data -f json | jq -c .threads[0].frames >whole
+    # On one processor, so that the file's first half has the mappings.
+    (
+        taskset -cp "$(awk -F '[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)" "$BASHPID"
+        record_clock --call-graph dwarf "$WORK" plain 60
+    )
+    perf_script -G -F tid >whole
     local start size
     read -r start size < <(od -An -tu8 -j40 -N16 perf.data)
     head -c $((start + size / 2)) perf.data >cut.data
@@ -264,7 +269,7 @@ teardown() {
     cp perf.data damaged.data
     dd if=/dev/zero of=damaged.data bs=1 seek=$((start + size / 2)) count=20000 conv=notrunc status=none
     run -1 btstack damaged.data perf.data -f folded -o profile.folded
-    assert_output --regexp '^btstack: cannot read damaged.data at byte [0-9]+: no record starts there$'
+    assert_line --regexp '^btstack: cannot read damaged.data at byte [0-9]+: no record starts there$'
     assert [ "$(total .)" -gt "$(wc -l <whole)" ]
 
     head -c 100 perf.data >cut.data

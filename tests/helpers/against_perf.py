@@ -99,7 +99,8 @@ def same_frame(ours: tuple[str, int, str], theirs: tuple[str, int, str]) -> bool
     if not ours[0]:
         return theirs[0] == "[unknown]" or theirs[0].startswith("perf-")
     # After unwinding, perf gives a return address less one. Libraries have several names for a function.
-    is_library = ours[0].startswith(("lib", "ld-", "[vdso]"))
+    # perf gives the start of the PLT to _init, which has no size.
+    is_library = ours[0].startswith(("lib", "ld-", "[vdso]")) or theirs[2] == "_init"
     return (ours[0] == theirs[0] and ours[1] - theirs[1] in (0, 1, FIXED_BASE, FIXED_BASE + 1)
             and (is_library or ours[2] == theirs[2].split(".")[0] or theirs[2] == "[unknown]" or "@plt" in ours[2]))
 
