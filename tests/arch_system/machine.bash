@@ -11,7 +11,7 @@ run_guest() {
         -drive "file=$SYSTEM.img,if=none,id=system,format=raw,snapshot=on" \
         -device nvme-ns,drive=system,nsid=1 \
         -drive file=work.img,if=none,id=work,format=raw -device nvme-ns,drive=work,nsid=2 \
-        -append 'root=/dev/nvme0n1 rw rootwait init=/init console=ttyAMA0 panic=-1 quiet' \
+        -append 'root=/dev/nvme0n1 rw rootwait init=/init console=ttyAMA0 panic=-1 loglevel=5' \
         </dev/null 3>&-
     debugfs -R 'rdump out guest.log .' work.img
 }

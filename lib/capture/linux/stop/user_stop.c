@@ -24,6 +24,11 @@ static int spare_signal(pid_t tid)
                                                : 0;
 }
 
+/*
+ * It repeats, which is harmless: a stopped thread uses no processor time. A timer that disables
+ * itself, by PERF_EVENT_IOC_REFRESH, hangs the whole machine on some releases of Linux 6.16
+ * and 6.17.
+ */
 static int open_timer(pid_t tid)
 {
     struct perf_event_attr attributes = {
@@ -47,7 +52,7 @@ enum user_stop user_stop_request(struct live_thread *thread)
     if (timer < 0 || fcntl(timer, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) != 0 ||
         fcntl(timer, F_SETSIG, number) != 0 || fcntl(timer, F_SETFL, O_ASYNC) != 0 ||
         (!tracer_attach(tid, 0) && tracee_poll(tid, &stop) == TRACEE_GONE) ||
-        ioctl(timer, PERF_EVENT_IOC_REFRESH, 1) != 0) {
+        ioctl(timer, PERF_EVENT_IOC_ENABLE, 0) != 0) {
         return USER_STOP_UNAVAILABLE;
     }
     for (uint64_t start = monotonic_nanoseconds();
