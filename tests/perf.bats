@@ -287,14 +287,17 @@ teardown() {
     record_clock -g -o - "$WORK-fp" plain 100 >piped.data
     peak() {
         python3 "$PROGRAMS/perf/edit.py" repeat "$1" <piped.data |
-            command time -f %M -o peak btstack - -f folded >profile.folded
+            command time -f %M -o peak btstack - -f "$2" >"profile.$2"
         cat peak
     }
-    peak 0 >/dev/null
-    local once short long
+    peak 0 folded >/dev/null
+    local once format short long
     once=$(total .)
-    short=$(peak 100)
-    long=$(peak 1500)
-    assert_equal "$(total .)" $((once * 1501))
-    ((long < short + 4096)) || fail "$short KiB, and then $long KiB"
+    for format in folded text; do
+        short=$(peak 100 "$format")
+        long=$(peak 10000 "$format")
+        # Memory comes in pages of 2 MiB. A word for each sample would be more than this.
+        ((long < short + 7000)) || fail "$format: $short KiB, and then $long KiB"
+    done
+    assert_equal "$(total .)" $((once * 10001))
 }

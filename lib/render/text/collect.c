@@ -195,7 +195,10 @@ static struct text_member describe_thread(struct collector *collector, const str
     look.extra = keep_text(collector);
 
     member.look = find_look(collector->report, look);
-    member.name = text_report_printable(collector->report, thread_name(thread));
+    /* Kept once, however many samples the thread has. */
+    const char *name =
+        text_report_text(collector->report, keep_word(collector, thread_name(thread)));
+    member.name = *name ? name : NULL;
     member.wait = describe_wait(collector, thread_wait(thread));
     member.cpu_time = thread->cpu_time;
     /* Two dumps with one pid may be of different processes. */
