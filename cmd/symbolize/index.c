@@ -4,18 +4,14 @@
 
 #include "base/text.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
-#define ERASE_LINE "\r\033[K"
-
 static void show_progress(const char *path, size_t done, size_t total)
 {
     if (done * 100 / total != (done - 1) * 100 / total) {
-        CLEANUP(buffer_deinit) struct buffer name = {0};
-        text_append_printable(&name, bytes_of_string(text_base_name(path)));
-        fprintf(stderr, ERASE_LINE "btsym: indexing %s: %zu%%", buffer_string(&name),
-                done * 100 / total);
+        CLEANUP(buffer_deinit) struct buffer line = {0};
+        buffer_append_string(&line, "indexing ");
+        text_append_printable(&line, bytes_of_string(text_base_name(path)));
+        buffer_printf(&line, ": %zu%%", done * 100 / total);
+        cli_show_progress(buffer_string(&line));
     }
 }
 
@@ -36,9 +32,8 @@ static bool index_file(const struct options *options, const char *path, struct n
         notices_add(notices, "indexing only the symbols of %s: no debug information was found",
                     path);
     }
-    bool watched = isatty(STDERR_FILENO);
-    symbolizer_prepare_all(symbolizer, watched ? show_progress : NULL);
-    fputs(watched ? ERASE_LINE : "", stderr);
+    symbolizer_prepare_all(symbolizer, show_progress);
+    cli_show_progress(NULL);
     return session_try_saving(&session, error);
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#define DELETED_SUFFIX " (deleted)"
 #define ESCAPED_NEWLINE "\\012"
 
 static bool starts_with_any(const char *path, const char *const *prefixes, size_t count)
@@ -33,12 +32,18 @@ static void restore_newlines(char *path)
     }
 }
 
+unsigned maps_strip_deleted(char *path)
+{
+    if (!text_ends_with(path, MAPS_DELETED_SUFFIX)) {
+        return 0;
+    }
+    path[strlen(path) - strlen(MAPS_DELETED_SUFFIX)] = '\0';
+    return MAPPING_DELETED;
+}
+
 static void set_path(struct mapping *mapping, char *path, struct interner *paths)
 {
-    if (text_ends_with(path, DELETED_SUFFIX)) {
-        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
-        mapping->flags |= MAPPING_DELETED;
-    }
+    mapping->flags |= maps_strip_deleted(path);
     restore_newlines(path);
     mapping->path = interner_string(paths, interner_add(paths, bytes_of_string(path)));
     mapping->flags |= is_device(path) ? MAPPING_DEVICE : 0;
@@ -92,6 +97,13 @@ void maps_parse(char *text, struct interner *paths, struct mappings *mappings)
             append(mappings, mapping);
         }
     }
+}
+
+size_t maps_first_ending_after(const struct mappings *mappings, uint64_t address)
+{
+    size_t below =
+        count_at_or_below(mappings->items, mappings->count, sizeof(struct mapping), address);
+    return below - (below > 0 && address < mappings->items[below - 1].end);
 }
 
 static uint64_t hash_code(const struct mappings *mappings, bool modules_only)

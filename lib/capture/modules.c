@@ -22,7 +22,6 @@ struct auxiliary_vector auxiliary_vector_parse(struct bytes bytes, struct encodi
     }
     return (struct auxiliary_vector){
         .program_headers = values[AT_PHDR],
-        .program_header_count = values[AT_PHNUM],
         .entry = values[AT_ENTRY],
         .loader_base = values[AT_BASE],
         .vdso = values[AT_SYSINFO_EHDR],

@@ -5,7 +5,7 @@
 
 /* The entries of the auxiliary vector that matter here; zero where absent. */
 struct auxiliary_vector {
-    uint64_t program_headers, program_header_count, entry, loader_base, vdso, random;
+    uint64_t program_headers, entry, loader_base, vdso, random;
     uint64_t executable_name;
 };
 

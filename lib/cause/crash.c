@@ -5,11 +5,20 @@ bool crash_signal_is(const struct crash *crash, const char *name)
     return crash->cause->signal && strcmp(crash->cause->signal, name) == 0;
 }
 
+const struct mapping *crash_mapping_at(const struct crash *crash, uint64_t address)
+{
+    return mappings_find(&crash->target.snapshot->mappings, address);
+}
+
+bool crash_allows(const struct crash *crash, uint64_t address, unsigned flags)
+{
+    const struct mapping *mapping = crash_mapping_at(crash, address);
+    return mapping && (mapping->flags & flags);
+}
+
 bool crash_allows_access(const struct crash *crash, struct memory_access access)
 {
-    const struct mapping *mapping =
-        mappings_find(&crash->target.snapshot->mappings, access.address);
-    return mapping && (mapping->flags & (access.writes ? MAPPING_WRITE : MAPPING_READ));
+    return crash_allows(crash, access.address, access.writes ? MAPPING_WRITE : MAPPING_READ);
 }
 
 struct step crash_step(const struct crash *crash, size_t frame)

@@ -28,7 +28,11 @@ struct crash {
 };
 
 bool crash_signal_is(const struct crash *crash, const char *name);
-/* Whether the permissions of the mapping there do. */
+/* NULL if nothing is mapped there. */
+const struct mapping *crash_mapping_at(const struct crash *crash, uint64_t address);
+/* Whether `address` is mapped with any of the MAPPING_ `flags`. */
+bool crash_allows(const struct crash *crash, uint64_t address, unsigned flags);
+/* Whether the permissions of the mapping allow this read or write. */
 bool crash_allows_access(const struct crash *crash, struct memory_access access);
 /* For what lib/arch is asked about that frame. */
 struct step crash_step(const struct crash *crash, size_t frame);

@@ -69,7 +69,7 @@ static bool read_exception(struct crash *crash, uint64_t header, struct typed_ob
 
 static bool is_data(const struct crash *crash, uint64_t address)
 {
-    const struct mapping *mapping = mappings_find(&crash->target.snapshot->mappings, address);
+    const struct mapping *mapping = crash_mapping_at(crash, address);
     return mapping && (mapping->flags & (MAPPING_WRITE | MAPPING_DEVICE)) == MAPPING_WRITE;
 }
 
@@ -141,7 +141,7 @@ static bool search_thrower(struct crash *crash, struct typed_object *thrown)
 static bool find_exception(struct crash *crash, struct typed_object *thrown)
 {
     uint64_t pointer = crash->thread->thread_pointer;
-    const struct mapping *mapping = mappings_find(&crash->target.snapshot->mappings, pointer);
+    const struct mapping *mapping = crash_mapping_at(crash, pointer);
     if (!mapping) {
         return search_thrower(crash, thrown);
     }

@@ -11,29 +11,19 @@ enum {
     OVERFLOW_REACH = MIB,
 };
 
-static const struct mapping *mapping_at(const struct crash *crash, uint64_t address)
-{
-    return mappings_find(&crash->target.snapshot->mappings, address);
-}
-
-static bool allows(const struct crash *crash, uint64_t address, unsigned flag)
-{
-    const struct mapping *mapping = mapping_at(crash, address);
-    return mapping && (mapping->flags & flag);
-}
-
 static bool is_non_canonical(const struct crash *crash, uint64_t address)
 {
     const struct arch *arch = crash->target.arch;
     return arch->faults && arch->encoding.word_size == 8 &&
-           (uint64_t)sign_extend(address, CANONICAL_BITS) != address && !mapping_at(crash, address);
+           (uint64_t)sign_extend(address, CANONICAL_BITS) != address &&
+           !crash_mapping_at(crash, address);
 }
 
 /* The address is between sp and the stack above it, where a guard or nothing is mapped. */
 static bool is_stack_overflow(const struct crash *crash, uint64_t address)
 {
     const struct mappings *mappings = &crash->target.snapshot->mappings;
-    if (crash->stack.count == 0 || allows(crash, address, MAPPING_READ) ||
+    if (crash->stack.count == 0 || crash_allows(crash, address, MAPPING_READ) ||
         address + REACH_BELOW_SP < crash->stack.frames[0].sp) {
         return false;
     }
@@ -48,10 +38,10 @@ static bool is_stack_overflow(const struct crash *crash, uint64_t address)
     const struct mapping *stack = &mappings->items[above];
     uint64_t sp = crash->stack.frames[0].sp;
     bool holds_caller =
-        crash->stack.count > 1 && mapping_at(crash, crash->stack.frames[1].sp) == stack;
+        crash->stack.count > 1 && crash_mapping_at(crash, crash->stack.frames[1].sp) == stack;
     /* With sp on another stack, the address is merely somewhere above it. */
-    return mapping_at(crash, sp) == stack ||
-           (!allows(crash, sp, MAPPING_READ) &&
+    return crash_mapping_at(crash, sp) == stack ||
+           (!crash_allows(crash, sp, MAPPING_READ) &&
             (holds_caller || stack->start - sp <= OVERFLOW_REACH));
 }
 
@@ -90,7 +80,7 @@ static void find_access(struct crash *crash, const struct faulting_instruction *
 static const char *kind_of_address(struct crash *crash)
 {
     struct cause *cause = crash->cause;
-    const struct mapping *mapping = mapping_at(crash, cause->address);
+    const struct mapping *mapping = crash_mapping_at(crash, cause->address);
     bool executes = cause->access && strcmp(cause->access, "execute") == 0;
     bool is_bus_error = crash_signal_is(crash, "SIGBUS");
     if (!mapping && cause->address < NULL_REGION_SIZE) {
@@ -171,7 +161,7 @@ bool crash_explain_fault(struct crash *crash)
     if (is_of_memory && crash->stack.count > 0 &&
         (cause->has_address ? cause->address == cause->pc
                             : (crash->stack.frames[0].flags & FRAME_BAD_PC) != 0) &&
-        !allows(crash, cause->pc, MAPPING_EXECUTE)) {
+        !crash_allows(crash, cause->pc, MAPPING_EXECUTE)) {
         set_access(cause, cause->pc, "execute");
     } else if (is_of_memory || crash_signal_is(crash, "SIGFPE") ||
                crash_signal_is(crash, "SIGILL")) {

@@ -61,7 +61,7 @@ static bool read_siginfo(const struct crash *crash, struct signal_frame frame, u
 static bool is_allowed_in_file(const struct crash *crash,
                                const struct faulting_instruction *instruction, uint64_t address)
 {
-    const struct mapping *mapping = mappings_find(&crash->target.snapshot->mappings, address);
+    const struct mapping *mapping = crash_mapping_at(crash, address);
     const struct memory_access *access = faulting_access_at(instruction, address);
     return mapping && mapping->path && access && crash_allows_access(crash, *access);
 }

@@ -12,7 +12,7 @@ enum { DATA_SEARCH_LIMIT = 16 * MIB, MESSAGE_MAPPING_LIMIT = MIB };
 static char *message_at(struct crash *crash, uint64_t address)
 {
     uint64_t size;
-    const struct mapping *mapping = mappings_find(&crash->target.snapshot->mappings, address);
+    const struct mapping *mapping = crash_mapping_at(crash, address);
     if (address % MEMORY_PAGE_SIZE != 0 || !mapping || mapping->path ||
         !memory_read_unsigned(crash->target.memory, address, sizeof(uint32_t), &size) ||
         size == 0 || size % MEMORY_PAGE_SIZE != 0 || size > MESSAGE_MAPPING_LIMIT) {
@@ -25,13 +25,11 @@ static char *message_at(struct crash *crash, uint64_t address)
 /* A static program has no dynamic symbols, and perhaps no others. Its data holds the pointer. */
 static char *search_data(struct crash *crash, const struct module *module)
 {
-    const struct mappings *mappings = &crash->target.snapshot->mappings;
     uint64_t budget = DATA_SEARCH_LIMIT;
     /* The C library is linked last, so its variables come last. */
     for (uint64_t page = align_down(module->end - 1, MEMORY_PAGE_SIZE);
          page > module->start && budget > 0; page -= MEMORY_PAGE_SIZE, budget -= MEMORY_PAGE_SIZE) {
-        const struct mapping *mapping = mappings_find(mappings, page);
-        if (!mapping || !(mapping->flags & MAPPING_WRITE)) {
+        if (!crash_allows(crash, page, MAPPING_WRITE)) {
             continue;
         }
         uint8_t bytes[MEMORY_PAGE_SIZE];

@@ -1,6 +1,7 @@
 /* Which file is behind each mapping: from NT_FILE, or from the dynamic linker's own list. */
 #include "capture/core/elf_core.h"
 
+#include "capture/maps.h"
 #include "target/elf_image.h"
 
 #include <elf.h>
@@ -11,18 +12,10 @@ enum { SEGMENT_LIMIT = 64 };
 enum { DEBUG_FIRST_LINK = 1 };
 enum { LINK_BIAS, LINK_NAME, LINK_DYNAMIC, LINK_NEXT };
 
-/* The index of the first mapping that ends above `address`. */
-static size_t first_mapping_from(const struct mappings *mappings, uint64_t address)
-{
-    size_t below =
-        count_at_or_below(mappings->items, mappings->count, sizeof(struct mapping), address);
-    return below > 0 && address < mappings->items[below - 1].end ? below - 1 : below;
-}
-
 static void label_mapping(struct mappings *mappings, uint64_t address, const char *label)
 {
     if (address != 0 && mappings_find(mappings, address)) {
-        struct mapping *mapping = &mappings->items[first_mapping_from(mappings, address)];
+        struct mapping *mapping = &mappings->items[maps_first_ending_after(mappings, address)];
         mapping->path = mapping->path ? mapping->path : label;
     }
 }
@@ -109,7 +102,7 @@ static void complete_mappings(struct core *core, const struct module *module)
     struct object_segment segments[SEGMENT_LIMIT];
     size_t count = elf_image_segments(&core->memory, module, segments, COUNT_OF(segments));
     for (const struct object_segment *segment = segments; segment < segments + count; segment++) {
-        for (size_t i = first_mapping_from(mappings, segment->address);
+        for (size_t i = maps_first_ending_after(mappings, segment->address);
              i < mappings->count &&
              mappings->items[i].start < segment->address + segment->file_size;
              i++) {
@@ -129,7 +122,7 @@ static void complete_mappings(struct core *core, const struct module *module)
  */
 static void label_file(struct mappings *mappings, uint64_t start, uint64_t inside, const char *path)
 {
-    size_t first = first_mapping_from(mappings, start);
+    size_t first = maps_first_ending_after(mappings, start);
     for (size_t i = first; start != 0 && i < mappings->count && i - first < SEGMENT_LIMIT &&
                            mappings->items[i].start <= max_u64(start, inside);
          i++) {

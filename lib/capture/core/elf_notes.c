@@ -1,8 +1,8 @@
 /* The notes of a Linux core. Each NT_PRSTATUS opens a thread, and the notes after it add to it. */
 #include "capture/core/elf_core.h"
 
-#include "base/text.h"
 #include "capture/core/signals.h"
+#include "capture/maps.h"
 #include "object/elf_format.h"
 #include "snapshot/variables.h"
 
@@ -16,8 +16,6 @@ enum {
     COMMAND_SIZE = 16,
     ARGUMENTS_SIZE = 80,
 };
-
-static const char deleted_suffix[] = " (deleted)";
 
 static bool read_status(struct core *core, struct cursor note, struct error *error)
 {
@@ -96,10 +94,7 @@ static void read_files(struct snapshot *snapshot, struct elf_notes *notes, struc
         file.end = cursor_word(&table);
         file.file_offset = cursor_word(&table) * page_size;
         char *path = read_path(&note, &snapshot->arena);
-        if (text_ends_with(path, deleted_suffix)) {
-            path[strlen(path) - strlen(deleted_suffix)] = '\0';
-            file.flags |= MAPPING_DELETED;
-        }
+        file.flags |= maps_strip_deleted(path);
         file.path = path;
         VECTOR_PUSH(&notes->files, file);
     }

@@ -3,7 +3,6 @@
 #include "capture/linux/proc.h"
 #include "capture/sources.h"
 
-#include <fcntl.h>
 #include <regex.h>
 #include <unistd.h>
 
@@ -48,18 +47,10 @@ static bool has_name(struct wanted_name *wanted, pid_t pid)
            has_long_name(wanted, pid);
 }
 
-static bool has_user_stacks(pid_t pid)
-{
-    struct proc_stat stat;
-    return proc_read_stat(pid, &stat) && !stat.kernel_thread &&
-           !(proc_state_is_dead(stat.state) && stat.thread_count <= 1);
-}
-
 bool snapshot_find_processes(const char *name, struct pid_list *pids, struct error *error)
 {
-    AUTO_CLOSE int directory = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct pid_list all = {0};
-    if (directory < 0 || !proc_list(directory, &all)) {
+    if (!proc_list_processes(&all)) {
         VECTOR_DEINIT(&all);
         return error_set_errno(error, "cannot list /proc");
     }
@@ -71,7 +62,9 @@ bool snapshot_find_processes(const char *name, struct pid_list *pids, struct err
     pid_t self = getpid();
     for (size_t i = 0; i < all.count; i++) {
         pid_t pid = all.items[i];
-        if (pid != self && has_name(&wanted, pid) && has_user_stacks(pid)) {
+        struct proc_stat stat;
+        if (pid != self && has_name(&wanted, pid) && proc_read_stat(pid, &stat) &&
+            proc_runs_user_code(&stat)) {
             pid_list_add_once(pids, pid);
             found = true;
         }

@@ -34,8 +34,7 @@ void kernel_stack_note_thread(const struct process *process, struct live_thread 
     }
     /* The frames belong to the call only if the thread stayed off the processor throughout. */
     uint64_t switches = live_thread_read_schedule(thread).switches;
-    if (proc_read(thread->tid, "syscall", &look->text) &&
-        proc_parse_call(buffer_string(&look->text), &look->call)) {
+    if (proc_read_call(thread->tid, &look->call)) {
         read_stack(thread);
         look->call.blocked &= live_thread_read_schedule(thread).switches == switches;
     }

@@ -2,11 +2,13 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "capture/linux/directory.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Fields of `stat`, numbered as in proc(5). */
@@ -16,8 +18,6 @@ enum {
     STAT_MINOR_FAULTS = 10,
     STAT_CHILD_MINOR_FAULTS = 11,
     STAT_MAJOR_FAULTS = 12,
-    STAT_USER_TICKS = 14,
-    STAT_SYSTEM_TICKS = 15,
     STAT_THREAD_COUNT = 20,
     STAT_START_TIME = 22,
     STAT_VIRTUAL_SIZE = 23,
@@ -65,8 +65,6 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
         .processor = (unsigned)fields[STAT_PROCESSOR],
         .child_faults = fields[STAT_CHILD_MINOR_FAULTS],
         .faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
-        .user_ticks = fields[STAT_USER_TICKS],
-        .system_ticks = fields[STAT_SYSTEM_TICKS],
         .thread_count = fields[STAT_THREAD_COUNT],
         .start_time = fields[STAT_START_TIME],
         .virtual_size = fields[STAT_VIRTUAL_SIZE],
@@ -119,11 +117,29 @@ const char *proc_state_name(char state)
     }
 }
 
+bool proc_is_gone(pid_t id)
+{
+    return kill(id, 0) != 0 && errno == ESRCH;
+}
+
 bool proc_read(pid_t id, const char *name, struct buffer *contents)
 {
     char path[PROC_PATH_SIZE];
     snprintf(path, sizeof(path), "/proc/%d/%s", id, name);
     return file_read_at(AT_FDCWD, path, contents);
+}
+
+const char *proc_read_fdinfo(pid_t id, int fd, struct buffer *text)
+{
+    char name[sizeof("fdinfo/-2147483648")];
+    snprintf(name, sizeof(name), "fdinfo/%d", fd);
+    return proc_read(id, name, text) ? buffer_string(text) : "";
+}
+
+uint64_t proc_read_status_number(pid_t id, const char *key)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    return proc_read(id, "status", &text) ? proc_status_number(buffer_string(&text), key, 10) : 0;
 }
 
 bool proc_read_text(pid_t id, const char *name, char text[PROC_TEXT_SIZE])
@@ -141,6 +157,12 @@ bool proc_read_stat(pid_t id, struct proc_stat *stat)
 {
     char text[PROC_TEXT_SIZE];
     return proc_read_text(id, "stat", text) && proc_parse_stat(text, stat);
+}
+
+bool proc_read_call(pid_t tid, struct proc_call *call)
+{
+    char text[PROC_TEXT_SIZE];
+    return proc_read_text(tid, "syscall", text) && proc_parse_call(text, call);
 }
 
 bool proc_read_thread_stat(pid_t tid, struct proc_stat *stat)
@@ -181,6 +203,16 @@ uint64_t proc_status_number(const char *status, const char *key, int base)
     return strtoull(last, NULL, base);
 }
 
+/* struct linux_dirent64, from getdents(2). C libraries declare it differently; readdir allocates.
+ */
+struct directory_entry {
+    uint64_t inode;
+    int64_t next;
+    uint16_t size;
+    uint8_t type;
+    char name[];
+};
+
 bool proc_visit(int directory, bool (*visit)(void *context, pid_t id), void *context)
 {
     if (lseek(directory, 0, SEEK_SET) != 0) {
@@ -188,11 +220,11 @@ bool proc_visit(int directory, bool (*visit)(void *context, pid_t id), void *con
     }
     _Alignas(struct directory_entry) char entries[16 * KIB];
     ssize_t size;
-    while ((size = directory_read(directory, entries, sizeof(entries))) > 0) {
+    while ((size = syscall(SYS_getdents64, directory, entries, sizeof(entries))) > 0) {
         for (ssize_t offset = 0; offset < size;) {
             const struct directory_entry *entry = (const void *)(entries + offset);
             pid_t id = (pid_t)strtol(entry->name, NULL, 10);
-            if (id > 0 && !visit(context, id)) {
+            if (isdigit((unsigned char)entry->name[0]) && !visit(context, id)) {
                 return false;
             }
             offset += entry->size;
@@ -211,6 +243,25 @@ bool proc_list(int directory, struct pid_list *ids)
 {
     ids->count = 0;
     return proc_visit(directory, add_to_list, ids);
+}
+
+bool proc_list_processes(struct pid_list *pids)
+{
+    AUTO_CLOSE int directory = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return directory >= 0 && proc_list(directory, pids);
+}
+
+bool proc_list_threads(pid_t id, struct pid_list *tids)
+{
+    AUTO_CLOSE int directory = proc_open_tasks(id);
+    return proc_list(directory, tids);
+}
+
+int proc_open_tasks(pid_t id)
+{
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/%d/task", id);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 void proc_add_children(int tasks, pid_t tid, struct pid_list *children)
@@ -235,9 +286,8 @@ struct parentage {
 /* The kernel's `children` files are optional, and skip entries while a sibling exits. */
 void proc_add_descendants(struct pid_list *pids, pid_t tracer)
 {
-    AUTO_CLOSE int directory = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct pid_list all = {0};
-    proc_list(directory, &all);
+    proc_list_processes(&all);
 
     struct map listed = {0};
     *map_slot(&listed, (uint64_t)getpid()) = pids;

@@ -32,7 +32,7 @@ static void read_files(const struct process *process, struct live_thread *thread
     waits_note_thread(process, thread);
     kernel_stack_note_thread(process, thread);
     if (process->own_pid_namespace && !thread->record.inner_tid) {
-        thread->record.inner_tid = live_thread_read_inner_tid(thread);
+        thread->record.inner_tid = (pid_t)proc_read_status_number(thread->tid, "NSpid");
     }
     if (choice_leaves_out(process, thread) && !thread->is_active) {
         thread->phase = THREAD_SKIPPED;

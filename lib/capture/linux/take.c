@@ -16,18 +16,23 @@ enum { ATTEMPTS_FOR_OTHER_RUN = 11 };
 /* It also starts again if a collector was moving objects. */
 enum { ATTEMPTS_FOR_COLLECTION = 5 };
 
+void take_describe_process(struct snapshot *snapshot, pid_t pid, const struct proc_stat *stat)
+{
+    snapshot->time = clock_nanoseconds(CLOCK_REALTIME);
+    snapshot->os = "linux";
+    snapshot->source = "live";
+    snapshot->command = stat->name;
+    snapshot->pid = pid;
+    snapshot->parent_pid = stat->parent;
+    snapshot->start_time = stat->start_time;
+}
+
 static void fill_header(struct process *process, const struct subject *subject)
 {
     struct snapshot *snapshot = &process->capture.snapshot;
     const struct snapshot_options *options = process->capture.run->options;
-    snapshot->time = clock_nanoseconds(CLOCK_REALTIME);
-    snapshot->os = "linux";
-    snapshot->source = "live";
-    snapshot->command = process->stat.name;
+    take_describe_process(snapshot, process->pid, &process->stat);
     snapshot->reason = subject->reason;
-    snapshot->pid = process->pid;
-    snapshot->parent_pid = process->stat.parent;
-    snapshot->start_time = process->stat.start_time;
     snapshot->period = options->sampling ? (uint64_t)(NANOSECONDS_PER_SECOND / options->rate) : 0;
     snapshot->pause = 0;
     snapshot->pointer_signature_mask = process->signature_mask;

@@ -13,3 +13,6 @@ struct subject {
 };
 
 enum live_result take_snapshot(struct run *run, struct subject *subject, struct error *error);
+
+/* Sets the time, and the fields that say which process it is. Borrows the name in `stat`. */
+void take_describe_process(struct snapshot *snapshot, pid_t pid, const struct proc_stat *stat);

@@ -1,6 +1,7 @@
 #include "capture/linux/zombie.h"
 
 #include "capture/linux/stop/tracee.h"
+#include "capture/linux/take.h"
 
 #include <unistd.h>
 
@@ -22,13 +23,7 @@ bool zombie_capture(struct run *run, pid_t pid, struct error *error)
     capture_init(&capture, run, arch, &nothing);
     capture_begin(&capture, false);
     struct snapshot *snapshot = &capture.snapshot;
-    snapshot->time = clock_nanoseconds(CLOCK_REALTIME);
-    snapshot->os = "linux";
-    snapshot->source = "live";
-    snapshot->command = stat.name;
-    snapshot->pid = pid;
-    snapshot->parent_pid = stat.parent;
-    snapshot->start_time = stat.start_time;
+    take_describe_process(snapshot, pid, &stat);
     snapshot->simultaneous = true;
     VECTOR_PUSH(&snapshot->threads,
                 (struct thread){.tid = pid,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/core/loaded_file.h"
+#include "capture/maps.h"
 #include "capture/modules.h"
 #include "target/elf_image.h"
 #include "target/symbol_hints.h"
@@ -38,14 +39,6 @@ void address_space_forget(struct address_space *space)
     snapshot_clear(&space->layout);
     space->layout.mappings.count = mapping_count;
     space->is_written = false;
-}
-
-/* The index of the first mapping that ends after `address`. */
-static size_t first_ending_after(const struct mappings *mappings, uint64_t address)
-{
-    size_t below =
-        count_at_or_below(mappings->items, mappings->count, sizeof(struct mapping), address);
-    return below - (below > 0 && address < mappings->items[below - 1].end);
 }
 
 static const struct module *module_within(const struct snapshot *layout, uint64_t start,
@@ -85,7 +78,7 @@ bool address_space_is_upset_by(const struct address_space *space, const struct m
         return module && !is_part_of(mapping, module);
     }
     const struct mappings *mappings = &space->layout.mappings;
-    size_t first = first_ending_after(mappings, mapping->start);
+    size_t first = maps_first_ending_after(mappings, mapping->start);
     return !space->program ||
            (first < mappings->count && mappings->items[first].start < mapping->end);
 }
@@ -93,7 +86,7 @@ bool address_space_is_upset_by(const struct address_space *space, const struct m
 void address_space_map(struct address_space *space, const struct mapping *mapping)
 {
     struct mappings *mappings = &space->layout.mappings;
-    size_t first = first_ending_after(mappings, mapping->start);
+    size_t first = maps_first_ending_after(mappings, mapping->start);
     size_t end = first;
     while (end < mappings->count && mappings->items[end].start < mapping->end) {
         end++;
@@ -220,7 +213,7 @@ struct unwinder *address_space_unwinder(struct address_space *space, const struc
 static bool has_room_for(const struct address_space *space, const struct module *module)
 {
     const struct mappings *mappings = &space->layout.mappings;
-    for (size_t i = first_ending_after(mappings, module->start);
+    for (size_t i = maps_first_ending_after(mappings, module->start);
          i < mappings->count && mappings->items[i].start < module->end; i++) {
         if (!is_part_of(&mappings->items[i], module)) {
             return false;

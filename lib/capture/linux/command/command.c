@@ -57,19 +57,18 @@ static void capture_crash(void *context, pid_t pid, const struct live_crash *cra
 
 static bool is_watched(const struct command *command, pid_t pid)
 {
-    CLEANUP(buffer_deinit) struct buffer status = {0};
-    return command->run->options->on_crash && proc_read(pid, "status", &status) &&
-           proc_status_number(buffer_string(&status), "TracerPid", 10) == (uint64_t)gettid();
+    return command->run->options->on_crash &&
+           proc_read_status_number(pid, "TracerPid") == (uint64_t)gettid();
 }
 
 /* Once for each signal: the command may survive it, and is still watched then. */
 static void capture_before_end(void *context, int number)
 {
     struct command *command = context;
-    if (command->endings_seen & (UINT64_C(1) << number)) {
+    if (command->endings_seen & proc_signal_bit(number)) {
         return;
     }
-    command->endings_seen |= UINT64_C(1) << number;
+    command->endings_seen |= proc_signal_bit(number);
     notices_add(&command->crashes, "%s was told to end: %s", command->run->options->command[0],
                 strsignal(number));
     struct pid_list pids = {0};

@@ -2,8 +2,6 @@
 
 #include "capture/linux/stop/tracee.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,11 +18,9 @@ bool go_exit_may_be_panic(pid_t tid)
 /* Zero while a thread is still on its way to its stop; `fallback` if none is in exit_group. */
 static pid_t look_for_caller(const struct pid_list *threads, pid_t fallback)
 {
-    CLEANUP(buffer_deinit) struct buffer text = {0};
     for (size_t i = 0; i < threads->count; i++) {
         struct proc_call call;
-        if (!proc_read(threads->items[i], "syscall", &text) ||
-            !proc_parse_call(buffer_string(&text), &call)) {
+        if (!proc_read_call(threads->items[i], &call)) {
             continue;
         }
         if (call.blocked && call.number == SYS_exit_group) {
@@ -37,11 +33,8 @@ static pid_t look_for_caller(const struct pid_list *threads, pid_t fallback)
 
 pid_t go_exit_find_caller(pid_t tid)
 {
-    char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%d/task", tid);
-    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct pid_list threads = {0};
-    pid_t caller = proc_list(directory, &threads) ? look_for_caller(&threads, tid) : tid;
+    pid_t caller = proc_list_threads(tid, &threads) ? look_for_caller(&threads, tid) : tid;
     for (unsigned waited = 0; !caller && waited < WAIT_LIMIT_MILLISECONDS; waited++) {
         sleep_nanoseconds(NANOSECONDS_PER_MILLISECOND);
         caller = look_for_caller(&threads, tid);

@@ -78,12 +78,9 @@ void process_read_stacks(struct process *process, struct live_thread *const *thr
 
 static bool touches_device(const struct mappings *mappings, uint64_t address, size_t size)
 {
-    size_t index =
-        count_at_or_below(mappings->items, mappings->count, sizeof(struct mapping), address);
-    for (index -= index > 0;
+    for (size_t index = maps_first_ending_after(mappings, address);
          index < mappings->count && mappings->items[index].start < address + size; index++) {
-        if ((mappings->items[index].flags & MAPPING_DEVICE) &&
-            mappings->items[index].end > address) {
+        if (mappings->items[index].flags & MAPPING_DEVICE) {
             return true;
         }
     }

@@ -1,6 +1,7 @@
 #include "capture/linux/process/module_check.h"
 
 #include "base/text.h"
+#include "capture/maps.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -60,7 +61,7 @@ static bool has_same_path(const struct process *process, const struct checked_li
     if (readlink(link, path, sizeof(path) - 1) >= 0) {
         size_t length = strlen(library->path);
         return strncmp(path, library->path, length) == 0 &&
-               (!path[length] || strcmp(path + length, " (deleted)") == 0);
+               (!path[length] || strcmp(path + length, MAPS_DELETED_SUFFIX) == 0);
     }
     /* Not every kernel has the folder. */
     int cause = errno;

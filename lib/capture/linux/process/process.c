@@ -86,7 +86,7 @@ static enum live_result find(struct process *process, pid_t id, struct error *er
     const char *status = buffer_string(&text);
     process->reader = process->pid = (pid_t)proc_status_number(status, "Tgid", 10);
     if (!shown || !proc_read_stat(process->pid, &process->stat)) {
-        if (kill(id, 0) != 0 && errno == ESRCH) {
+        if (proc_is_gone(id)) {
             error_set(error, "cannot attach to process %d: no such process", id);
             return LIVE_GONE;
         }
@@ -103,9 +103,8 @@ static enum live_result find(struct process *process, pid_t id, struct error *er
                   process->stat.kernel_thread ? "a kernel thread" : "btkit itself");
         return LIVE_REFUSED;
     }
+    process->folder.directory = proc_open_tasks(process->pid);
     char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
-    process->folder.directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     snprintf(path, sizeof(path), "%d/syscall", process->pid);
     process->folder.hides_calls =
         faccessat(process->folder.directory, path, F_OK, 0) != 0 && errno == ENOENT;
@@ -126,7 +125,7 @@ struct process *process_open(struct run *run, pid_t id, enum live_result *result
     for (unsigned attempt = 1; (*result = find(process, id, error)) != LIVE_DONE; attempt++) {
         close_indirect(&process->folder.directory);
         process->folder.directory = -1;
-        if (attempt == OPEN_ATTEMPTS || (kill(id, 0) != 0 && errno == ESRCH)) {
+        if (attempt == OPEN_ATTEMPTS || proc_is_gone(id)) {
             free(process);
             return NULL;
         }

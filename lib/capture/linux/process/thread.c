@@ -149,14 +149,6 @@ bool live_thread_read_call(struct live_thread *thread)
     return live_thread_read_stat(thread);
 }
 
-static uint64_t read_status_number(const struct live_thread *thread, const char *key)
-{
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    return proc_read(thread->tid, "status", &text)
-               ? proc_status_number(buffer_string(&text), key, 10)
-               : 0;
-}
-
 static uint64_t count_departures(const char *status)
 {
     return proc_status_number(status, "voluntary_ctxt_switches", 10) +
@@ -183,11 +175,6 @@ struct thread_schedule live_thread_read_schedule(struct live_thread *thread)
 bool live_thread_is_still(struct live_thread *thread)
 {
     return thread->switches != 0 && live_thread_read_schedule(thread).switches == thread->switches;
-}
-
-pid_t live_thread_read_inner_tid(const struct live_thread *thread)
-{
-    return (pid_t)read_status_number(thread, "NSpid");
 }
 
 static const char *call_name(const struct proc_call *call, const struct arch *arch)

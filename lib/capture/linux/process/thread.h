@@ -119,8 +119,6 @@ bool live_thread_assume_asleep(struct live_thread *thread);
 struct thread_schedule live_thread_read_schedule(struct live_thread *thread);
 /* Whether a thread that was read without a stop has not run since. */
 bool live_thread_is_still(struct live_thread *thread);
-/* Its id in its own pid namespace. */
-pid_t live_thread_read_inner_tid(const struct live_thread *thread);
 
 struct system_call system_call_of(const struct proc_call *shown, const struct arch *arch);
 

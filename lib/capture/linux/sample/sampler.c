@@ -91,7 +91,7 @@ static enum live_result sample_one(struct sampler *sampler, struct sampled *samp
                                    struct error *error)
 {
     if (sampled->refused) {
-        return kill(sampled->subject.pid, 0) != 0 && errno == ESRCH ? LIVE_GONE : LIVE_DONE;
+        return proc_is_gone(sampled->subject.pid) ? LIVE_GONE : LIVE_DONE;
     }
     sampled->subject.backlog = sampler->backlog_start ? &sampled->backlog : NULL;
     enum live_result result = take_snapshot(sampler->run, &sampled->subject, error);

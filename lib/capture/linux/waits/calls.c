@@ -157,7 +157,7 @@ bool wait_call_is_plain_sleep(const char *name)
 static bool may_have_timer(struct wait_reader *reader)
 {
     CLEANUP(buffer_deinit) struct buffer timers = {0};
-    return wait_reader_catches(reader, 1U << (SIGALRM - 1)) ||
+    return wait_reader_catches(reader, proc_signal_bit(SIGALRM)) ||
            (proc_read(reader->process->reader, "timers", &timers) && timers.count > 0);
 }
 

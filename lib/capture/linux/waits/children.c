@@ -1,9 +1,5 @@
 /* A process's descendants, and the children that can end a wait4 or a waitid. */
-#include "base/file.h"
 #include "capture/linux/waits/reader.h"
-
-#include <fcntl.h>
-#include <stdio.h>
 
 /* Processes can fork as fast as they are listed. */
 enum { PARENT_LIMIT = 64 * 1024 };
@@ -19,7 +15,7 @@ static void add_children(int tasks, const struct pid_list *tids, struct pid_list
     }
 }
 
-const struct pid_list *wait_reader_children(struct wait_reader *reader)
+static const struct pid_list *children_of(struct wait_reader *reader)
 {
     if (!reader->children_listed) {
         reader->children_listed = true;
@@ -31,15 +27,13 @@ const struct pid_list *wait_reader_children(struct wait_reader *reader)
 
 void wait_reader_descendants(struct wait_reader *reader, struct pid_list *descendants)
 {
-    const struct pid_list *children = wait_reader_children(reader);
+    const struct pid_list *children = children_of(reader);
     for (size_t index = 0; index < children->count; index++) {
         VECTOR_PUSH(descendants, children->items[index]);
     }
     struct pid_list tids = {0};
     for (size_t index = 0; index < min_u64(descendants->count, PARENT_LIMIT); index++) {
-        char path[PROC_PATH_SIZE];
-        snprintf(path, sizeof(path), "/proc/%d/task", descendants->items[index]);
-        AUTO_CLOSE int tasks = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        AUTO_CLOSE int tasks = proc_open_tasks(descendants->items[index]);
         if (proc_list(tasks, &tids)) {
             add_children(tasks, &tids, descendants);
         }
@@ -74,7 +68,7 @@ static struct wait_info wait_for_children(struct wait_reader *reader, enum child
     if (selector == SELECT_GROUP && wanted == 0) {
         read_ids(wait_reader_status(reader), label, level, &wanted);
     }
-    const struct pid_list *children = wait_reader_children(reader);
+    const struct pid_list *children = children_of(reader);
     CLEANUP(buffer_deinit) struct buffer status = {0};
     for (size_t index = 0; index < children->count; index++) {
         pid_t child = children->items[index];
@@ -106,7 +100,8 @@ struct wait_info wait_for_waitid(struct wait_reader *reader, const struct wait_c
         return wait_for_children(reader, selector, id);
     }
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    pid_t pid = (pid_t)proc_status_number(wait_reader_fdinfo(reader, (int)id, &text), "Pid", 10);
+    pid_t pid = (pid_t)proc_status_number(proc_read_fdinfo(reader->process->reader, (int)id, &text),
+                                          "Pid", 10);
     struct wait_info wait = {.kind = WAIT_CHILD};
     if (pid > 0) {
         wait_reader_add_process(reader, &wait, pid);

@@ -100,7 +100,7 @@ static uint64_t outside_signals(void)
     static const int others[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, 32, 33};
     uint64_t signals = UINT64_MAX;
     for (size_t index = 0; index < COUNT_OF(others); index++) {
-        signals &= ~(UINT64_C(1) << (others[index] - 1));
+        signals &= ~proc_signal_bit(others[index]);
     }
     return signals;
 }
@@ -138,7 +138,7 @@ static bool is_wake_up_pipe(struct wait_reader *reader, const struct wait_file *
         return false;
     }
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    const char *info = wait_reader_fdinfo(reader, file->descriptor->fd, &text);
+    const char *info = proc_read_fdinfo(reader->process->reader, file->descriptor->fd, &text);
     return (proc_status_number(info, "flags", 8) & O_CLOEXEC) && can_write_to(reader, file);
 }
 

@@ -130,7 +130,7 @@ struct wait_info wait_for_fcntl(struct wait_reader *reader, const struct wait_ca
     }
     if (origin == SEEK_CUR) {
         CLEANUP(buffer_deinit) struct buffer text = {0};
-        const char *info = wait_reader_fdinfo(reader, file.descriptor->fd, &text);
+        const char *info = proc_read_fdinfo(reader->process->reader, file.descriptor->fd, &text);
         start += strtoull(next_word(info), NULL, 10); /* its first line is "pos:" */
     } else if (origin == SEEK_END) {
         start += file.identity.size;

@@ -1,10 +1,9 @@
 #include "capture/linux/waits/open_files.h"
 
-#include "capture/linux/directory.h"
-
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -42,19 +41,17 @@ void open_files_add(struct open_files *files, pid_t pid)
     snprintf(path, sizeof(path), "/proc/%d/fd", pid);
     AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     size_t before = files->files.count;
-    _Alignas(struct directory_entry) char entries[16 * KIB];
-    for (ssize_t size; (size = directory_read(directory, entries, sizeof(entries))) > 0;) {
-        for (ssize_t offset = 0; offset < size;) {
-            const struct directory_entry *entry = (const void *)(entries + offset);
-            struct file_identity file;
-            if (entry->name[0] != '.' && file_identity_read(directory, entry->name, &file)) {
-                int fd = (int)strtol(entry->name, NULL, 10);
-                VECTOR_PUSH(&files->files,
-                            (struct open_file){file.inode, file.device, .pid = pid, .fd = fd});
-            }
-            offset += entry->size;
+    struct pid_list fds = {0};
+    proc_list(directory, &fds);
+    for (size_t index = 0; index < fds.count; index++) {
+        struct file_identity file;
+        snprintf(path, sizeof(path), "%d", fds.items[index]);
+        if (file_identity_read(directory, path, &file)) {
+            VECTOR_PUSH(&files->files, (struct open_file){file.inode, file.device, .pid = pid,
+                                                          .fd = fds.items[index]});
         }
     }
+    VECTOR_DEINIT(&fds);
     if (files->files.count == before) {
         VECTOR_PUSH(&files->unseen, pid);
     }
@@ -62,9 +59,8 @@ void open_files_add(struct open_files *files, pid_t pid)
 
 static void list_all(struct open_files *files)
 {
-    AUTO_CLOSE int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct pid_list pids = {0};
-    proc_list(proc, &pids);
+    proc_list_processes(&pids);
     for (size_t index = 0; index < pids.count; index++) {
         open_files_add(files, pids.items[index]);
     }
@@ -116,12 +112,8 @@ bool open_file_allows(struct open_file *file, mode_t access)
 const char *open_file_info(struct open_files *files, struct open_file *file)
 {
     if (!file->info) {
-        char name[PROC_PATH_SIZE];
         CLEANUP(buffer_deinit) struct buffer text = {0};
-        snprintf(name, sizeof(name), "fdinfo/%d", file->fd);
-        file->info = proc_read(file->pid, name, &text)
-                         ? arena_string(&files->arena, buffer_string(&text))
-                         : "";
+        file->info = arena_string(&files->arena, proc_read_fdinfo(file->pid, file->fd, &text));
     }
     return file->info;
 }
@@ -130,8 +122,8 @@ static void find_ancestors_of_hidden(struct open_files *files)
 {
     for (size_t index = 0; index < files->unseen.count; index++) {
         struct proc_stat stat;
-        bool goes_on = proc_read_stat(files->unseen.items[index], &stat) && !stat.kernel_thread &&
-                       !(proc_state_is_dead(stat.state) && stat.thread_count <= 1);
+        bool goes_on =
+            proc_read_stat(files->unseen.items[index], &stat) && proc_runs_user_code(&stat);
         while (goes_on && stat.parent > 0) {
             void **slot = map_slot(&files->ancestors_of_hidden, (uint64_t)stat.parent);
             goes_on = !*slot && proc_read_stat(stat.parent, &stat);

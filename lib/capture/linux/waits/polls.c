@@ -155,7 +155,7 @@ struct wait_info wait_for_epoll(struct wait_reader *reader, const struct wait_ca
     struct poll_set set = {0};
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (proc_status_number(wait_reader_status(reader), "FDSize", 10) <= EPOLL_TABLE_LIMIT) {
-        for (const char *line = wait_reader_fdinfo(reader, fd, &text);
+        for (const char *line = proc_read_fdinfo(reader->process->reader, fd, &text);
              (line = strstr(line, label));) {
             line += strlen(label);
             add_to_set(&set, (int)strtol(line, NULL, 10), true);

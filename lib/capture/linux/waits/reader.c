@@ -52,10 +52,3 @@ bool wait_reader_add_process(struct wait_reader *reader, struct wait_info *wait,
     wait->owner_pid = wait->process_count == 1 ? pid : 0;
     return true;
 }
-
-const char *wait_reader_fdinfo(const struct wait_reader *reader, int fd, struct buffer *text)
-{
-    char name[PROC_PATH_SIZE];
-    snprintf(name, sizeof(name), "fdinfo/%d", fd);
-    return proc_read(reader->process->reader, name, text) ? buffer_string(text) : "";
-}

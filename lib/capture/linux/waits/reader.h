@@ -47,15 +47,12 @@ struct wait_call {
 /* The inode of the process's namespace of that kind, or zero. */
 uint64_t wait_namespace_of(pid_t pid, const char *kind);
 const char *wait_reader_status(struct wait_reader *reader);
-/* Whether the process has a handler for any of the signals, signal N being bit N - 1. */
+/* Whether the process has a handler for any of the signals, each a proc_signal_bit. */
 bool wait_reader_catches(struct wait_reader *reader, uint64_t signals);
 /* Adds a process that can end the wait. False once there are too many to list. */
 bool wait_reader_add_process(struct wait_reader *reader, struct wait_info *wait, pid_t pid);
-/* Replaces `text` with /proc/PID/fdinfo/FD. */
-const char *wait_reader_fdinfo(const struct wait_reader *reader, int fd, struct buffer *text);
 
-const struct pid_list *wait_reader_children(struct wait_reader *reader);
-/* Appends them, and theirs, to an empty list. */
+/* Appends the process's descendants to an empty list. */
 void wait_reader_descendants(struct wait_reader *reader, struct pid_list *descendants);
 
 /* An open file of the process. */

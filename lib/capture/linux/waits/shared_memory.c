@@ -2,24 +2,18 @@
  * A futex in shared memory. If it is a lock, its owner may be in any process. Whether it is one is
  * for lib/runtime/pthread to say, so this keeps a fact on each thread that could be meant.
  */
+#include "base/text.h"
 #include "capture/linux/waits/reader.h"
+#include "capture/maps.h"
 #include "runtime/pthread/futex.h"
-
-#include <fcntl.h>
-#include <stdio.h>
 
 static void list_inner_tids(struct wait_survey *survey, pid_t pid)
 {
-    char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    CLEANUP(buffer_deinit) struct buffer status = {0};
     struct pid_list tids = {0};
-    proc_list(directory, &tids);
+    proc_list_threads(pid, &tids);
     uint64_t key[] = {wait_namespace_of(pid, "pid"), 0};
     for (size_t index = 0; index < tids.count; index++) {
-        proc_read(tids.items[index], "status", &status);
-        key[1] = proc_status_number(buffer_string(&status), "NSpid", 10);
+        key[1] = proc_read_status_number(tids.items[index], "NSpid");
         if (interner_add(&survey->inner_tids, (struct bytes){(const uint8_t *)key, sizeof(key)}) ==
             survey->outer_tids.count) {
             VECTOR_PUSH(&survey->outer_tids, tids.items[index]);
@@ -52,18 +46,20 @@ static pid_t outer_tid(struct wait_reader *reader, uint32_t id)
 /* Whether the thread's process maps the same file: an id alone may be a stale or foreign one. */
 static bool shares(pid_t tid, const struct mapping *mapping)
 {
-    CLEANUP(buffer_deinit) struct buffer maps = {0};
-    char inode[PROC_NAME_SIZE];
-    snprintf(inode, sizeof(inode), " %" PRIu64 " ", mapping->inode);
-    const char *text = proc_read(tid, "maps", &maps) ? buffer_string(&maps) : "";
-    for (; (text = strstr(text, inode)); text++) {
-        const char *path = text + strlen(inode);
-        path += strspn(path, " ");
-        if (strncmp(path, mapping->path, strlen(mapping->path)) == 0) {
-            return true;
-        }
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    CLEANUP(interner_deinit) struct interner paths = {0};
+    struct mappings mappings = {0};
+    if (proc_read(tid, "maps", &text)) {
+        buffer_append_char(&text, '\0');
+        maps_parse(text.items, &paths, &mappings);
     }
-    return false;
+    bool found = false;
+    for (size_t index = 0; index < mappings.count && !found; index++) {
+        found = mappings.items[index].inode == mapping->inode &&
+                text_equal(mappings.items[index].path, mapping->path);
+    }
+    VECTOR_DEINIT(&mappings);
+    return found;
 }
 
 struct sharer_search {

@@ -26,9 +26,7 @@ static bool wants_waits(const struct process *process)
 
 static void note_first_schedules(struct wait_survey *survey, pid_t pid)
 {
-    char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int directory = proc_open_tasks(pid);
     atomic_long no_spare_descriptors = 0;
     struct thread_folder folder = {.directory = directory,
                                    .spare_descriptors = &no_spare_descriptors};
@@ -124,10 +122,8 @@ static bool is_still_in_call(struct live_thread *thread, const struct wait_info 
     if (live_thread_is_still(thread)) {
         return true;
     }
-    CLEANUP(buffer_deinit) struct buffer text = {0};
     struct proc_call now;
-    while (proc_read(thread->tid, "syscall", &text) &&
-           proc_parse_call(buffer_string(&text), &now)) {
+    while (proc_read_call(thread->tid, &now)) {
         if (now.blocked) {
             return proc_calls_are_same(&now, &thread->call);
         }
