@@ -8,9 +8,9 @@
 #include <signal.h>
 
 enum {
-    /* Naming frames would make the sampler miss ticks, so samples wait until there are so many. */
+    /* Naming frames would make the sampler miss ticks, so up to this many bytes of samples wait. */
     WAITING_SAMPLES_LIMIT = 64 * MIB,
-    /* At so few a second there is time to show each as it comes. */
+    /* At this many samples a second, or fewer, there is time to show each as it comes. */
     SLOW_RATE = 2,
 };
 

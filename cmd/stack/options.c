@@ -66,7 +66,7 @@ static bool is_pid_list(const char *word)
     return word[strspn(word, "0123456789, \t\r\n")] == '\0';
 }
 
-/* Beside a running program, its name is also that of its file, or of its folder. */
+/* A running process wins over an executable or a folder of its name in the working directory. */
 static bool names_running_program(const char *word, const struct stat *status)
 {
     struct pid_list pids = {0};

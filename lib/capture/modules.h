@@ -11,7 +11,7 @@ struct auxiliary_vector {
 
 struct auxiliary_vector auxiliary_vector_parse(struct bytes bytes, struct encoding encoding);
 
-/* Both of the next two. All three need the snapshot's mappings, with paths and file offsets. */
+/* Calls the next two. All three need the snapshot's mappings, with paths and file offsets. */
 void modules_from_mappings(struct capture *capture, const struct auxiliary_vector *auxiliary);
 
 /* Adds each mapped ELF image whose headers can be read, if it is new, and sets `private_start`. */

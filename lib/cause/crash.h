@@ -34,7 +34,7 @@ const struct mapping *crash_mapping_at(const struct crash *crash, uint64_t addre
 bool crash_allows(const struct crash *crash, uint64_t address, unsigned flags);
 /* Whether the permissions of the mapping allow this read or write. */
 bool crash_allows_access(const struct crash *crash, struct memory_access access);
-/* For what lib/arch is asked about that frame. */
+/* That frame's registers and the target's memory, as the functions of lib/arch take them. */
 struct step crash_step(const struct crash *crash, size_t frame);
 
 /* From the module's own symbols, mangled. The name is "" if there is none. */

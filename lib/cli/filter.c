@@ -39,7 +39,7 @@ int filter_run(struct filter *filter, const struct cli *cli)
     struct error error;
     bool ok = cli_open_stream_output(cli, &state.output, filter->next_command, &error) &&
               inputs_visit_operands(cli, filter_input, &state, &error);
-    /* The stage before has said why it failed, and the last one will say that nothing came. */
+    /* In mid-pipeline, stay quiet about empty input: the stages before and after report it. */
     bool is_silent = state.is_starved && cli->operand_count == 0 && !cli->output_path &&
                      inputs_is_pipe(STDOUT_FILENO);
     ok = output_close(&state.output, ok, &error);

@@ -129,7 +129,7 @@ const struct backing *headerless_attach(struct core *core, const struct headerle
         return NULL;
     }
     if (!describe(core, wanted, object, &module)) {
-        /* From an offset on, it may be any part of the file. */
+        /* A mapping at a later offset may be any part of the file, so a mismatch is no surprise. */
         if (wanted->file_offset == 0) {
             notices_add(&core->run->notices,
                         "not using %s: it is not the file that the process loaded", object->path);

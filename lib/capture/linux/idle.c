@@ -15,7 +15,7 @@ static bool can_all_be_read_in_place(struct process *process)
             return false;
         }
         visit_plan_copy(process, thread);
-        /* Its copy is not all of its stack. */
+        /* With no known top, the copy would not hold its whole stack. */
         if (thread->record.stack_top == 0 && visit_must_walk_now(process, thread)) {
             return false;
         }
@@ -35,7 +35,7 @@ static bool has_stayed_idle(struct process *process)
     return has_not_run(process);
 }
 
-/* A runtime's heap changes as soon as a thread wakes, so it is read before the proof. */
+/* A runtime's heap changes as soon as a thread wakes, so read it before has_stayed_idle checks. */
 static void walk_those_that_cannot_wait(struct process *process)
 {
     FOR_EACH_THREAD (thread, process) {

@@ -64,7 +64,7 @@ static struct kernel_stack parse_stack(const char *text, struct arena *arena)
     size_t count = 0;
     while (*text && count < FRAME_LIMIT) {
         frames[count] = parse_frame(text, arena);
-        /* That is btsnap's own doing. */
+        /* These are the frames of btsnap's own ptrace stop, not of the thread's call. */
         if (text_equal(frames[count++].function, "ptrace_stop")) {
             return (struct kernel_stack){0};
         }

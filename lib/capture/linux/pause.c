@@ -100,7 +100,7 @@ static bool has_kept_still(struct process *process, struct live_thread *thread)
            (thread->phase != THREAD_COPIED || !thread->switches || live_thread_is_still(thread));
 }
 
-/* Returns whether all had been seen before this call, and none has run since. */
+/* Copies the blocked threads. Returns whether each had been read already, and has not run since. */
 static bool copy_blocked(struct process *process)
 {
     bool still = true;

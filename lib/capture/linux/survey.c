@@ -10,7 +10,7 @@ enum {
     ROOM_GUESS = 16 * KIB,
 };
 
-/* Its state is not worth reading: a stop shows job control, and a freezer takes the main thread. */
+/* Whether `stat` can go unread: a job-control stop or a freeze shows in the main thread's. */
 static bool is_plainly_asleep(const struct process *process, struct live_thread *thread)
 {
     thread->stat.state = 'S';

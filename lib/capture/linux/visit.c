@@ -329,7 +329,7 @@ static void read_in_place(struct process *process, struct live_thread *thread)
 void visit_alone(struct process *process, struct live_thread *thread)
 {
     for (unsigned attempt = 0; attempt < WALK_ATTEMPTS; attempt++) {
-        /* /proc would take the stop of one that was told to stop for a sleep. */
+        /* If it was told to stop, /proc would show that stop as a sleep. */
         if (attempt > 0 || thread->phase != THREAD_UNSEEN || !repair_expects_stop(thread->tid)) {
             read_in_place(process, thread);
         }

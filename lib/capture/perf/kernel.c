@@ -160,7 +160,7 @@ static struct kernel_frame look_up(struct recorded_kernel *kernel, uint64_t pc,
 static struct kernel_frame name_frame(void *context, uint64_t pc, bool is_return_address)
 {
     struct recorded_kernel *kernel = context;
-    /* A kernel address's top bit is no news. */
+    /* The shift loses only the top bit, which is the same in every kernel address. */
     void **slot = map_slot(&kernel->named, pc << 1 | is_return_address);
     if (!*slot) {
         struct kernel_frame frame = look_up(kernel, pc, is_return_address);

@@ -12,7 +12,7 @@
 
 #define LONGEST_WAIT (UINT64_C(3600) * NANOSECONDS_PER_SECOND)
 
-/* The rest are about btsnap's own faults, and must keep their effect. */
+/* All signals are passed on, except those for btsnap's own faults, which must keep their effect. */
 static void fill_relayed(sigset_t *signals)
 {
     static const int faults[] = {SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV, SIGSYS};
@@ -55,7 +55,7 @@ bool child_start(struct child *child, const struct run *run, struct error *error
     sigset_t given_mask;
     fill_relayed(&child->relayed);
     sigprocmask(SIG_BLOCK, &child->relayed, &given_mask);
-    /* If it were ignored, the kernel would throw the command's status away. */
+    /* If SIGCHLD were ignored, the kernel would throw the command's exit status away. */
     sighandler_t given_action = signal(SIGCHLD, SIG_DFL);
 
     child->pid = fork();

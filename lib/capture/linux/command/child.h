@@ -51,5 +51,5 @@ void child_deinit(struct child *child);
 void child_reap(struct child *child);
 /* Passes on signals until it has ended, or until a deadline by monotonic_nanoseconds. */
 void child_await(struct child *child, uint64_t deadline);
-/* Passes on signals, for up to `nanoseconds` or until some process has news. */
+/* Waits up to `nanoseconds` for one signal, and passes it on. SIGCHLD only ends the wait. */
 void child_relay_signals(struct child *child, uint64_t nanoseconds);

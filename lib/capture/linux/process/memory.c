@@ -67,7 +67,7 @@ void process_read_stacks(struct process *process, struct live_thread *const *thr
         for (; next < end && done >= threads[next]->copy_size; next++) {
             done -= threads[next]->copy_size;
         }
-        /* Alone it may get further: the kernel also caps the size of one call. */
+        /* Retry the short one by itself: the kernel also caps the size of one call. */
         if (next < end) {
             struct live_thread *thread = threads[next++];
             thread->copy_size =

@@ -57,7 +57,7 @@ struct process {
     /* For the snapshot under way. */
     const struct live_crash *crash;
     struct arena copies;
-    bool modules_changed;       /* since it began */
+    bool modules_changed;       /* since the snapshot began */
     bool has_replaced_module;   /* and one that a stack points into is no longer there */
     uint64_t astray_retries;    /* see module_check.c */
     bool reads_layout_in_pause; /* the last resort when they keep being replaced */
@@ -93,7 +93,7 @@ uint64_t process_read_run_time(const struct process *process);
 
 /* Makes a living thread the `reader`. False if there is none. */
 bool process_choose_reader(struct process *process);
-/* The `read` of its `memory`. */
+/* The `read_pieces` and `read` callbacks of its `memory`. */
 size_t process_read_pieces(struct memory *memory, const struct memory_piece *pieces, size_t count);
 enum memory_status process_read_memory(struct memory *memory, uint64_t address, void *buffer,
                                        size_t size);
@@ -107,9 +107,9 @@ void process_read_stacks(struct process *process, struct live_thread *const *thr
 bool process_read_mappings(struct process *process);
 /* The same for a new full snapshot, with its modules. */
 bool process_read_layout(struct process *process);
-/* Whether a sampler has left the process alone for long enough since it last read them. */
+/* Whether enough time has passed since the mappings were last read to read them again. */
 bool process_can_afford_mappings(const struct process *process);
-/* Whether they may have changed, and are due to be read again. Going by `stat`. */
+/* Whether `stat` suggests that the mappings have changed, and it is time to read them again. */
 bool process_mappings_are_due(const struct process *process);
 
 /* How many more files threads may keep open. Shared by all processes, as the limit is. */
@@ -120,5 +120,5 @@ void process_drop_gone_threads(struct process *process);
 uint64_t process_count_threads(const struct process *process);
 /* Whether the kernel counts as many threads as are listed, so that none is new. */
 bool process_knows_all_threads(const struct process *process);
-/* Replaces the snapshot's threads with those of the threads. */
+/* Replaces the snapshot's threads with the `record` of each one that is not gone or skipped. */
 void process_publish_threads(struct process *process);

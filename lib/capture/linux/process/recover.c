@@ -189,7 +189,7 @@ bool recover_register(struct process *process, struct live_thread *thread)
                                 .callee = &record->registers};
     search.code = (struct code){.set = set, .step = &search.step};
     (slot == arch->link ? find_link : find_frame_pointer)(&search);
-    /* With two, one is left from an earlier call, or is that of an outer call. */
+    /* Several matches prove nothing: all but one are stale, or belong to outer calls. */
     if (search.matches == 1) {
         registers_set(&record->registers, slot, search.value);
     }

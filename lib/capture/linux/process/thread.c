@@ -157,14 +157,14 @@ static uint64_t count_departures(const char *status)
 
 struct thread_schedule live_thread_read_schedule(struct live_thread *thread)
 {
-    /* RUN-TIME WAIT-TIME ARRIVALS */
+    /* `schedstat` has the time run, the time spent waiting, and the switches onto a processor. */
     char text[TEXT_SIZE];
     const char *last = read_text(thread, THREAD_SCHEDULE, text) ? strrchr(text, ' ') : NULL;
     uint64_t arrivals = last ? strtoull(last, NULL, 10) : 0;
     if (arrivals > 0) {
         return (struct thread_schedule){arrivals, strtoull(text, NULL, 10)};
     }
-    /* Without scheduler statistics, take a runnable thread to have arrived. */
+    /* Without `schedstat`, count the switches off a processor, and one more if it is runnable. */
     CLEANUP(buffer_deinit) struct buffer contents = {0};
     proc_read(thread->tid, "status", &contents);
     const char *status = buffer_string(&contents);
@@ -201,7 +201,7 @@ struct system_call live_thread_call(const struct live_thread *thread, const stru
 
 enum stop_effect live_thread_stop_effect(const struct live_thread *thread, const struct arch *arch)
 {
-    /* To a stopped thread, whatever a stop does has been done. */
+    /* A thread that is already stopped cannot be disturbed any further. */
     if (!thread->call.blocked || is_stopped(thread)) {
         return STOP_HARMLESS;
     }

@@ -97,7 +97,7 @@ struct live_thread {
 
     /* For --running: see sample/profile.h. */
     uint64_t last_run_time; /* when it was last found to have run; zero for never */
-    bool is_active;         /* lately: only the look just before a stop may leave it out */
+    bool is_active; /* it ran lately, so it is skipped only if asleep just before its stop */
     struct perf_ring ring;
     unsigned rejections, rings_closed, ticks_until_ring;
 };

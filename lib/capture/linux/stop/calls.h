@@ -6,7 +6,7 @@
 enum stop_effect {
     STOP_DEFERRED, /* nothing: only a fatal signal interrupts it, so the stop waits for its end */
     STOP_HARMLESS, /* the kernel resumes the call, with the time that it had left */
-    STOP_FAILS,    /* it may fail with EINTR, having done nothing, and can be made again */
+    STOP_FAILS,    /* it may fail with EINTR, having done nothing, and can be restarted */
     STOP_CUTS,     /* it may return a short count */
     STOP_UNKNOWN,  /* a driver decides, or the call is not listed */
 };

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum { SIGNAL_PATIENCE = 100 * NANOSECONDS_PER_MILLISECOND, PEEKED_SIGNALS = 4 };
-/* A signal is taken to be on its way for this long after a child started, or after the last one. */
+/* An ignored signal is expected for this long after a child starts, or after the last one. */
 enum { ALERT_TIME = NANOSECONDS_PER_SECOND };
 
 static uint64_t alert_end; /* after the last ignored signal that was seen */
@@ -204,7 +204,7 @@ void guard_before_release(struct process *process, struct live_thread *thread)
     stop_others(process, thread);
 }
 
-/* Those that were sent to the whole process. */
+/* The pending signals that were sent to the whole process, not to this thread. */
 static uint64_t pending_signals(pid_t tid)
 {
     /* struct ptrace_peeksiginfo_args */

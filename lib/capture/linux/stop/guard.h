@@ -14,7 +14,7 @@
 
 /* Before the first stop of a snapshot. */
 void guard_prepare(struct process *process);
-/* Whether a stop of this blocked thread would call for that, and is better avoided. */
+/* Whether a stop of this blocked thread is best avoided, as the others would need attaching. */
 bool guard_is_likely_needed(const struct process *process, const struct live_thread *thread);
 /* On the tracer, before `thread` is stopped. */
 void guard_others(struct process *process, struct live_thread *thread);

@@ -10,7 +10,7 @@
 
 enum {
     REPAIR_LIMIT = 4096,
-    /* A timeout that starts again this little later is left to the kernel. */
+    /* A restarted wait may end 1 ms late, or 1% of its timeout, before it needs our own timer. */
     TOLERATED_DELAY = NANOSECONDS_PER_MILLISECOND,
     TOLERATED_SHARE = 100,
     /* For how long a wait whose timeout cannot be read is restarted. */
@@ -25,7 +25,7 @@ enum repair_phase {
     REPAIR_PLANNED,  /* stopped, with its own registers */
     REPAIR_ARMED,    /* on its way into the call */
     REPAIR_ENTERED,
-    REPAIR_SIGPIPE, /* done, but for a signal that the rest has raised */
+    REPAIR_SIGPIPE, /* done, but the SIGPIPE that the second call raised must be dropped */
 };
 
 struct repair {
@@ -40,7 +40,7 @@ struct repair {
     struct call_rest rest;
     uint64_t wait_start; /* when its timeout began to run; zero if not known */
     uint64_t restart_time;
-    bool follows;       /* to the end of the rest, not only into it */
+    bool follows;       /* trace the second call until it returns, not only until it starts */
     bool was_timed_out; /* by the tracer */
 };
 
@@ -128,7 +128,7 @@ static bool is_interruption(int64_t result)
     return result == -EINTR || (-result >= FIRST_RESTART_ERROR && -result <= LAST_RESTART_ERROR);
 }
 
-/* Takes in the result of the rest. Returns whether more may be left. */
+/* Merges the result of the second call into that of the first. Returns whether more may be left. */
 static bool add_result(struct repair *repair, int64_t result)
 {
     uint64_t now = monotonic_nanoseconds();
@@ -211,7 +211,7 @@ static bool needs_timer(const struct repair *repair)
                max_u64(TOLERATED_DELAY, repair->rest.timeout / TOLERATED_SHARE);
 }
 
-/* Returns false if its time is up instead. */
+/* Sets the registers so that the thread makes the second call. False if its timeout has passed. */
 static bool arm(struct repair *repair, bool may_recur)
 {
     const struct call_rest *rest = &repair->rest;

@@ -26,7 +26,7 @@ enum {
     RW_FLAGS_ARGUMENT = 5, /* of preadv2 and pwritev2 */
 };
 
-/* With these flags, two calls do what one would have done. */
+/* A transfer with only these flags can be split into two calls with the same effect. */
 enum { DIVISIBLE_FLAGS = MSG_WAITALL | MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_CMSG_CLOEXEC };
 
 /* A call of a stopped or blocked thread. */

@@ -20,7 +20,7 @@ struct call_rest {
     bool timeout_unknown;    /* there is one, but it cannot be read */
     int64_t timeout_result;  /* for REST_WHOLE */
     bool is_connect;         /* a second connect says EALREADY for the first one's EINPROGRESS */
-    bool may_raise_sigpipe;  /* as the first call, having sent something, would not have */
+    bool may_raise_sigpipe;  /* which the first call would not have, as it had sent some data */
 };
 
 /* False if the call ended by itself, or cannot be continued. Allocates nothing. */
@@ -29,5 +29,5 @@ bool rest_find(pid_t tid, const struct arch *arch, const struct system_call *cal
 
 /* Whether a call that is blocked could be finished, however much of it is done. */
 bool rest_is_known(pid_t tid, const struct arch *arch, const struct system_call *call);
-/* Whether a call that is blocked loses nothing by being made again: no time, and no data. */
+/* Whether a blocked call can be restarted with no loss: it has no timeout, and moved no data. */
 bool rest_is_whole_and_untimed(pid_t tid, const struct arch *arch, const struct system_call *call);

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum {
-    /* Between looks at its jobs and deadlines. */
+    /* How many stops it serves before it checks for jobs and deadlines again. */
     EVENT_BATCH = 64,
     /* As a thread it shares SIGCHLD with btsnap, so it cannot count on getting it. */
     POLL_PERIOD = NANOSECONDS_PER_MILLISECOND,
@@ -223,7 +223,7 @@ void tracer_wait(void)
     await_signal(&signals, self.shared->is_process ? POLL_PERIOD : THREAD_POLL_PERIOD);
 }
 
-/* Whoever reads btsnap's output waits for these to be closed. */
+/* Closes btsnap's descriptors, or the reader of its output would never see the end. */
 static void become_orphan(void)
 {
     self.is_orphan = true;

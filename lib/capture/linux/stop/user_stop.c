@@ -11,7 +11,7 @@
 
 enum { TIMER_PERIOD = 500 * 1000, USER_MODE_PATIENCE = 500 * NANOSECONDS_PER_MILLISECOND };
 
-/* One that has no effect, and that would not stay pending; or zero. */
+/* A signal that the thread ignores and does not block; zero if there is none. */
 static int spare_signal(pid_t tid)
 {
     char status[PROC_TEXT_SIZE];

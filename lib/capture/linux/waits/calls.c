@@ -71,7 +71,7 @@ enum timeout_form { TIMEOUT_NONE, TIMEOUT_MILLISECONDS, TIMEOUT_POINTER };
 static const struct call_entry {
     const char *name;
     wait_describer *describe;
-    uint8_t key_count; /* threads whose first so many arguments are equal have the same wait */
+    uint8_t key_count; /* calls that agree in this many leading arguments have the same wait */
     uint8_t timeout_form, timeout_argument;
 } entries[] = {
     {"futex", wait_for_futex, 2, TIMEOUT_POINTER, 3},

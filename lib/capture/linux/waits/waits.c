@@ -12,7 +12,7 @@ enum {
     SAMPLING_RATE_LIMIT = 10,
     /* In a larger process, a plain sleep's wchan is not worth the time: it is always the same. */
     WCHAN_THREAD_LIMIT = 64,
-    /* For threads that were stopped to get back into their calls. */
+    /* How long to wait for threads that were stopped to block in their system calls again. */
     RETURN_TIME_LIMIT = NANOSECONDS_PER_SECOND,
     RETURN_INTERVAL = 100 * 1000,
     RETURN_RUN_TIME = NANOSECONDS_PER_MILLISECOND,
@@ -132,7 +132,7 @@ static bool is_still_in_call(struct live_thread *thread, const struct wait_info 
         if (!thread->was_stopped || ran > RETURN_RUN_TIME || monotonic_nanoseconds() > deadline) {
             break;
         }
-        /* It has hardly run since the stop. Only a proof has to wait until it is back. */
+        /* It has hardly run since the stop. Wait for it to block only to prove a deadlock. */
         if (wait->unproved) {
             return true;
         }
