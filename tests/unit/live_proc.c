@@ -66,7 +66,7 @@ static void test_thread_files(void)
     CHECK(proc_parse_stat("7 (a) R (b) S 3 7 7 0 -1 64 10 0 2 0 40 9 0 0 20 0 5 0 1348 51240 9\n",
                           &stat));
     CHECK_STRING(stat.name, "a) R (b");
-    CHECK(stat.state == 'S' && stat.parent == 3 && stat.faults == 12);
+    CHECK(stat.state == 'S' && stat.parent == 3 && stat.faults == 12 && stat.thread_count == 5);
     CHECK(stat.start_time == 1348 && stat.virtual_size == 51240 && !stat.kernel_thread);
     CHECK(!proc_parse_stat("7 (cut) S 3 7", &stat));
 
