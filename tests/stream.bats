@@ -159,6 +159,12 @@ sys.stdout.buffer.write(b"".join(map(msgpack.packb, eval(sys.argv[1]))))' "$1"
     assert_equal "$(btrender -f json <out.bt)" "$(to_json <"$RAW")"
 }
 
+@test "a header that does not name its source gives the same frames" {
+    rewrite '[["btsnap", {**records[0][1], "source": None}]] + records[1:]' <"$RAW" >bare.bt
+    btunwind <bare.bt | btruntime | btsym | btrender -f json >bare.json
+    assert_equal "$(jq -c . bare.json)" "$(to_json <"$RAW" | jq -c 'del(.source)')"
+}
+
 @test "streams concatenate, compressed or not, and arrive in any pieces" {
     local expected
     expected=$(to_json <"$RAW" && to_json <"$SAMPLES")

@@ -1,5 +1,6 @@
 #include "symbol/symbol_files.h"
 
+#include "base/text.h"
 #include "object/fingerprint.h"
 
 struct symbol_files symbol_files_find(struct finder *finder, const struct snapshot *snapshot,
@@ -24,11 +25,11 @@ uint64_t symbol_files_bias(const struct symbol_files *files, const struct snapsh
     const struct object *loaded = files->loaded;
     uint64_t bias;
     if (loaded && (module->flags & MODULE_NO_HEADERS) &&
-        strcmp(snapshot->source, SOURCE_PERF) == 0 &&
+        text_equal(snapshot->source, SOURCE_PERF) &&
         object_bias_of_code(loaded, module->start - module->bias, module->start, &bias)) {
         return bias;
     }
-    if (!loaded || loaded->segments.count == 0 || strcmp(snapshot->source, "minidump") != 0) {
+    if (!loaded || loaded->segments.count == 0 || !text_equal(snapshot->source, "minidump")) {
         return module->bias;
     }
     const struct object_segment *first = &loaded->segments.items[0];
