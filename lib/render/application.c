@@ -8,7 +8,11 @@ static const char platform_libraries[] =
     "libc. libc- ld-linux ld-musl ld64.so ld.so libm. libpthread libdl. librt. libgcc_s libstdc++ "
     "libc++ libunwind libasan libubsan libtsan libclang_rt libstd- libffi libpython libjvm. "
     "libjava. libjli. libnio. libnet. libmono libcoreclr libsystem_ libdyld libobjc dyld [vdso] "
-    "linux-vdso linux-gate libruby libphp libperl ";
+    "linux-vdso linux-gate libruby libphp libperl libuv. ";
+/* Runtimes that are installed in a folder of their own bring these along. */
+static const char bundled_libraries[] =
+    "libssl. libcrypto. libz. libzstd. libbrotli libbz2. liblzma. libsqlite3. libicu libcares. "
+    "libnghttp2. libabsl_ ";
 static const char library_folders[] = "/lib/ /lib32/ /lib64/ /usr/lib/ /usr/lib32/ /usr/lib64/ "
                                       "/System/Library/ ";
 /* Anywhere in the path of a module or a source file. */
@@ -97,8 +101,9 @@ static bool is_managed_platform(const struct managed_site *source)
     if (strcmp(source->kind, "mono") == 0 || strcmp(source->kind, "dotnet") == 0) {
         return source->wrapper || matches(dotnet_namespaces, MATCH_START, source->function);
     }
-    if (!source->file && matches("ruby php ", MATCH_WHOLE, source->kind)) {
-        return true; /* written in C */
+    if (!source->file &&
+        (matches("ruby php ", MATCH_WHOLE, source->kind) || text_equal(source->tier, "builtin"))) {
+        return true; /* built into the runtime */
     }
     return matches("<frozen <internal: node: ", MATCH_START, source->file) ||
            (matches(platform_folders, MATCH_ANYWHERE, source->file) && !is_in_package(source));
@@ -140,6 +145,8 @@ bool site_is_application(const struct site_content *site)
         is_in_package(&site->source)) {
         return false;
     }
-    return (site->flags & (SITE_MANAGED | SITE_PROGRAM)) ||
-           !matches(library_folders, MATCH_START, site->source.module);
+    const char *module = site->source.module;
+    return (site->flags & (SITE_MANAGED | SITE_PROGRAM)) || !module ||
+           !(matches(library_folders, MATCH_START, module) ||
+             matches(bundled_libraries, MATCH_START, text_base_name(module)));
 }
