@@ -129,3 +129,19 @@ titles() {
     run -0 --separate-stderr btstack "$PID" -n 3 -r 100
     assert_equal "$(grep -c 'cannot read Lua frames' <<<"${stderr-}")" 1
 }
+
+@test "text: Node.js's builtins and its own libuv are not the application" {
+    run -0 --separate-stderr btrender --all <(zstd -dc "$ROOT/tests/streams/v8/node-22.8-maglev.bt.zst" | btunwind | btruntime)
+    assert_line --regexp '^\* #[0-9]+ +gate +js '
+    assert_line --regexp '^  #[0-9]+ +wait +js builtin'
+    assert_line --regexp '^  #[0-9]+ +libuv\.so'
+    refute_line --regexp '^\*.*(libuv|builtin)'
+}
+
+@test "text: a task that is known by its address has one id throughout, which --thread takes" {
+    zstd -dc "$ROOT/tests/streams/cpython/asyncio-3.15.bt.zst" | btunwind | btruntime >tasks.bt
+    run -0 --separate-stderr btrender --thread 0x7f1f2d568910 tasks.bt
+    assert_line --partial '  asyncio task 0x7f1f2d568910 "wait-1" waits for'
+    assert_line --regexp '^Asyncio task 0x7f1f2d568910 "wait-1"'
+    assert_output "$(btrender --thread $((0x7f1f2d568910)) tasks.bt 2>/dev/null)"
+}

@@ -1,5 +1,6 @@
 /* --thread, --match, --only and --fail-on. */
 #include "render/render.h"
+#include "render/text_style.h"
 
 #include <stdio.h>
 
@@ -51,18 +52,20 @@ bool render_select_calls(struct render *render)
     return has_frames;
 }
 
+/* An id counts only as a whole: a pattern that is meant for names would hit its digits. */
+static bool id_matches(const regex_t *pattern, int64_t id, bool in_hexadecimal)
+{
+    char text[sizeof("-9223372036854775808")];
+    snprintf(text, sizeof(text), in_hexadecimal ? "0x%" PRIx64 : "%" PRId64, id);
+    regmatch_t match;
+    return regexec(pattern, text, 1, &match, 0) == 0 && match.rm_so == 0 && !text[match.rm_eo];
+}
+
 bool render_matches_identity(const struct render *render, const char *name, int64_t id)
 {
     const regex_t *pattern = render->options.thread_pattern;
-    if (!pattern) {
-        return true;
-    }
-    char tid[sizeof("-9223372036854775808")];
-    snprintf(tid, sizeof(tid), "%" PRId64, id);
-    /* An id counts only as a whole: a pattern that is meant for names would hit its digits. */
-    regmatch_t match;
-    return pattern_matches(pattern, name) ||
-           (regexec(pattern, tid, 1, &match, 0) == 0 && match.rm_so == 0 && !tid[match.rm_eo]);
+    return !pattern || pattern_matches(pattern, name) || id_matches(pattern, id, false) ||
+           (id_is_address(id) && id_matches(pattern, id, true));
 }
 
 void render_add_finding(struct render *render, enum finding finding, const char *what)

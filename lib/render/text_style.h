@@ -55,10 +55,16 @@ static inline void pen_quoted(struct pen pen, const char *name)
     }
 }
 
+/* Such a task has no number, and text shows its id in hexadecimal. */
+static inline bool id_is_address(int64_t id)
+{
+    return id > UINT32_MAX * INT64_C(256);
+}
+
 static inline void pen_identity(struct pen pen, int64_t id, const char *name)
 {
-    if (id > UINT32_MAX * INT64_C(256)) {
-        buffer_printf(pen.out, "0x%" PRIx64, id); /* a task that is known by its address */
+    if (id_is_address(id)) {
+        buffer_printf(pen.out, "0x%" PRIx64, id);
     } else {
         buffer_append_signed(pen.out, id);
     }

@@ -18,8 +18,7 @@ void text_write_member(struct pen pen, const struct text_report *report,
                        const struct text_member *member)
 {
     const struct text_process *process = &report->processes.items[member->process];
-    buffer_append_signed(pen.out, member->id);
-    pen_quoted(pen, member->name);
+    pen_identity(pen, member->id, member->name);
     if (report->processes.count > 1 && member->id != process->pid) {
         buffer_printf(pen.out, " of process %" PRId64, process->pid);
     }
