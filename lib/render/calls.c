@@ -3,7 +3,7 @@
 /* The sites of one pc, as a frame of this kind and with these flags. */
 struct chain {
     const struct chain *next;
-    const char *kind;
+    const char *kind; /* from the merger's `kinds` */
     unsigned flags;
     size_t count;
     uint32_t sites[];
@@ -14,12 +14,14 @@ void merger_reset(struct merger *merger)
     map_clear(&merger->chains);
     map_clear(&merger->managed_sites);
     arena_reset(&merger->arena);
+    merger->last_kind = NULL;
 }
 
 void merger_deinit(struct merger *merger)
 {
     map_deinit(&merger->chains);
     map_deinit(&merger->managed_sites);
+    interner_deinit(&merger->kinds);
     arena_deinit(&merger->arena);
 }
 
@@ -103,21 +105,32 @@ static struct chain *build_chain(struct merger *merger, const struct snapshot *s
     return chain;
 }
 
+/* Equal kinds get equal pointers. Most frames share their string with the frame before. */
+static const char *intern_kind(struct merger *merger, const char *kind)
+{
+    if (kind != merger->last_kind) {
+        uint32_t number = interner_add(&merger->kinds, bytes_of_string(kind));
+        merger->last_kind = kind;
+        merger->last_interned = interner_string(&merger->kinds, number);
+    }
+    return merger->last_interned;
+}
+
 static const struct chain *find_chain(struct merger *merger, const struct snapshot *snapshot,
                                       const struct frame *frame, bool is_tail_call)
 {
     unsigned flags =
         (frame->flags & ~(unsigned)FRAME_AFTER_GAP) | (is_tail_call ? CHAIN_TAIL_CALL : 0U);
-    const char *kind = frame->kind ? frame->kind : KIND_NATIVE;
+    const char *kind = intern_kind(merger, frame->kind ? frame->kind : KIND_NATIVE);
     void **slot = map_slot(&merger->chains, frame->pc);
     for (const struct chain *chain = *slot; chain; chain = chain->next) {
-        if (chain->flags == flags && strcmp(chain->kind, kind) == 0) {
+        if (chain->flags == flags && chain->kind == kind) {
             return chain;
         }
     }
     struct chain *chain = build_chain(merger, snapshot, frame, is_tail_call);
     chain->flags = flags;
-    chain->kind = arena_string(&merger->arena, kind);
+    chain->kind = kind;
     chain->next = *slot;
     *slot = chain;
     return chain;

@@ -37,6 +37,8 @@ struct merger {
     struct sites *sites;
     struct map chains; /* the sites of each pc */
     struct map managed_sites;
+    struct interner kinds;
+    const char *last_kind, *last_interned; /* a frame's string, and its copy in `kinds` */
     struct arena arena;
     bool saw_unnamed_managed_frame;
 };

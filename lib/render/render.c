@@ -130,7 +130,7 @@ static struct counted_thread count_afresh(struct render *render, const struct sn
     return (struct counted_thread){thread->tid, true, entry};
 }
 
-static void count_snapshot(struct render *render, const struct snapshot *snapshot)
+static void tally_snapshot(struct render *render, const struct snapshot *snapshot)
 {
     struct tally *tally = render_tally(render);
     if (!tally_note_event(tally, snapshot->weight ? snapshot->event : NULL)) {
@@ -145,7 +145,11 @@ static void count_snapshot(struct render *render, const struct snapshot *snapsho
             min_u64(snapshot->time, tally->first_time ? tally->first_time : UINT64_MAX);
         tally->last_time = max_u64(snapshot->time, tally->last_time);
     }
+}
 
+static void tally_stacks(struct render *render, const struct snapshot *snapshot)
+{
+    struct tally *tally = render_tally(render);
     size_t known = snapshot->delta ? render->counted.count : 0;
     render->counted.count = 0;
     VECTOR_RESERVE(&render->counted, snapshot->threads.count);
@@ -161,6 +165,19 @@ static void count_snapshot(struct render *render, const struct snapshot *snapsho
         }
     }
     render_count_tasks(render, snapshot);
+}
+
+static void tally_crashes(struct render *render, const struct snapshot *snapshot)
+{
+    for (size_t index = 0; index < snapshot->threads.count; index++) {
+        const struct thread *thread = &snapshot->threads.items[index];
+        struct counted_thread counted =
+            thread->crashed ? count_afresh(render, snapshot, thread) : (struct counted_thread){0};
+        if (counted.selected) {
+            tally_count(render_tally(render), counted.entry, (double)snapshot_weight(snapshot),
+                        snapshot->period);
+        }
+    }
 }
 
 static void finish_capture(struct render *render)
@@ -267,9 +284,12 @@ bool render_snapshot(struct render *render, const struct snapshot *snapshot, str
     }
     note_findings(render, snapshot);
     if (counts_stacks(render)) {
-        count_snapshot(render, snapshot);
-        if (format->note_snapshot) {
-            format->note_snapshot(render, snapshot);
+        tally_snapshot(render, snapshot);
+        if (format->groups_itself) {
+            tally_crashes(render, snapshot);
+            format->write_snapshot(render, snapshot);
+        } else {
+            tally_stacks(render, snapshot);
         }
     } else {
         format->write_snapshot(render, snapshot);
@@ -342,7 +362,9 @@ bool render_finish(struct render *render, struct error *error)
                     : options->thread_pattern                         ? "--thread"
                     : options->frame_pattern                          ? "--match"
                                                                       : "--only");
-    } else if (counts_stacks(render) && render->tally.entries.count == 0) {
+    } else if (counts_stacks(render) &&
+               (options->format->groups_itself ? !render->has_selected
+                                               : render->tally.entries.count == 0)) {
         notices_add(&render->notices, "the input has no stacks");
     }
     __typeof__(options->format->write_end) write_end =

@@ -69,17 +69,16 @@ struct format {
     bool accepts_unnamed; /* bare addresses are no sign of a forgotten btsym */
     bool explains_waits;  /* it needs the graph's phrases, chains and ranks */
     bool keeps_sites;     /* it holds site numbers, and so calls render_trim_sites itself */
+    bool groups_itself; /* with --group it still gets each snapshot, and only crashes are tallied */
     size_t state_size;
     void (*release)(void *state);
     /* For a format that shows the stream itself, and so needs no frames. */
     void (*write_records)(struct render *render, const struct stream_reader *reader);
     /* Writes a snapshot as it arrives. A profile has neither, and reads folded text too. */
     void (*write_snapshot)(struct render *render, const struct snapshot *snapshot);
-    /* With --group, in its place: keeps what the tally does not, for `write_tally`. */
-    void (*note_snapshot)(struct render *render, const struct snapshot *snapshot);
     /*
      * After the last snapshot of a capture, with the graph solved. For a snapshot that is a capture
-     * by itself, the graph is solved before either of those two is called.
+     * by itself, the graph is solved before `write_snapshot` is called.
      */
     void (*finish_capture)(struct render *render);
     /* Writes what was counted, at the end of a profile or of --group. */

@@ -48,10 +48,10 @@ const struct format format_text = {
     .state_size = sizeof(struct text_report),
     .release = release,
     .write_snapshot = take_snapshot,
-    .note_snapshot = take_snapshot,
     .finish_capture = finish_capture,
     .explains_waits = true,
     .keeps_sites = true,
+    .groups_itself = true,
     .write_tally = write_rest,
     .write_end = write_rest,
 };

@@ -266,15 +266,23 @@ static void write_fold(struct stack_layout *layout, const struct text_row *row)
     }
 }
 
-bool text_stack_has_details(struct render *render, UNUSED struct text_stack_options options)
+bool text_stack_has_details(struct render *render, struct text_stack_options options)
 {
-    for (size_t call = 0; call < render->calls.count; call++) {
-        if (call_has_details(render, call) || was_scanned(&render->calls.items[call])) {
+    const char *checked_via = NULL; /* most frames share the string with the one before */
+    for (size_t index = 0; index < render->calls.count; index++) {
+        const struct call *call = &render->calls.items[index];
+        if ((call->native || call->managed) && call_has_details(render, index)) {
             return true;
         }
+        if (call->physical && call->is_physical && call->physical->via != checked_via) {
+            if (was_scanned(call)) {
+                return true;
+            }
+            checked_via = call->physical->via;
+        }
     }
-    /* Equal lines may differ in address and in tier. */
-    return render->options.registers || render->options.all;
+    /* Equal lines may differ in address and in tier, and one may be marked as the crash's. */
+    return render->options.registers || render->options.all || options.thread->crashed;
 }
 
 void text_stack_write_creator(struct render *render, struct pen pen)
