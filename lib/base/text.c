@@ -86,6 +86,18 @@ void text_append_printable(struct buffer *buffer, struct bytes text)
     }
 }
 
+const char *text_copy_printable(struct arena *arena, struct buffer *scratch, const char *text)
+{
+    if (!text || !*text) {
+        return NULL;
+    }
+    size_t start = scratch->count;
+    text_append_printable(scratch, bytes_of_string(text));
+    const char *copy = arena_text(arena, scratch->items + start, scratch->count - start);
+    scratch->count = start;
+    return copy;
+}
+
 void text_append_code_point(struct buffer *buffer, uint32_t code_point)
 {
     static const uint8_t lead_of_length[] = {0, 0, 0xc0, 0xe0, 0xf0};

@@ -1,6 +1,7 @@
 /* Names from a target are arbitrary bytes. These make them safe to show. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 #define ELLIPSIS "\xe2\x80\xa6"
@@ -13,6 +14,8 @@ bool text_is_utf8(struct bytes text);
  */
 void text_append_printable(struct buffer *buffer, struct bytes text);
 
+/* A printable copy, or NULL for NULL and "". Leaves `scratch` as it was. */
+const char *text_copy_printable(struct arena *arena, struct buffer *scratch, const char *text);
 /* Appends one code point as UTF-8. */
 void text_append_code_point(struct buffer *buffer, uint32_t code_point);
 /* Appends UTF-16 text as UTF-8. A lone surrogate becomes U+FFFD. */

@@ -10,8 +10,7 @@ static inline bool cause_is_frame(const struct cause *cause, const struct frame 
     return cause->sp != 0 && frame->sp == cause->sp && frame->pc == cause->pc;
 }
 
-/* The innermost call of the frame that took the signal, among the crashed thread's; or their count.
- */
+/* The index of the innermost call in the frame that took the signal, or `calls->count`. */
 size_t cause_find_call(const struct cause *cause, const struct calls *calls);
 
 /* One or two whole lines, or nothing if the process did not crash. */

@@ -80,7 +80,7 @@ static uint32_t add_site(struct parser *parser, struct bytes text)
         kind = "jit";
         flags = SITE_MANAGED;
     } else if (remove_suffix(name, "_[k]")) {
-        kind = "kernel";
+        kind = KIND_KERNEL;
     } else if (strstr(buffer_string(name), ".py:") || text_ends_with(buffer_string(name), ".py)")) {
         kind = "python";
         flags = SITE_MANAGED | SITE_HOSTED;

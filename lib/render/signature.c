@@ -58,8 +58,7 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* Which call of a runaway recursion runs out of stack is chance: name the cycle, in a fixed order.
- */
+/* Any call of a runaway recursion may be the one that overflows, so name the cycle, sorted. */
 static void add_recursion(struct signature *signature)
 {
     const char *names[RECURSION_WINDOW];
@@ -117,7 +116,7 @@ static size_t first_call(const struct snapshot *snapshot, const struct sites *si
     }
     for (first = calls->count; !snapshot->cause.kind && first > 0; first--) {
         if (sites_at(sites, calls->items[first - 1].site)->content.flags & SITE_SIGNAL) {
-            return snapshot->signal && strcmp(snapshot->signal, "SIGABRT") == 0 ? first : 0;
+            return text_equal(snapshot->signal, "SIGABRT") ? first : 0;
         }
     }
     return 0;

@@ -38,17 +38,6 @@ static void append_rest_of_key(struct buffer *key, const struct site_content *co
     buffer_append(key, numbers, sizeof(numbers));
 }
 
-static void keep_printable(struct sites *sites, const char **text)
-{
-    if (!*text || !**text) {
-        *text = NULL;
-        return;
-    }
-    sites->scratch.count = 0;
-    text_append_printable(&sites->scratch, bytes_of_string(*text));
-    *text = arena_text(&sites->arena, sites->scratch.items, sites->scratch.count);
-}
-
 /* Every Python package has an __init__.py, and most of Node's an index.js: their folder is kept. */
 static const char *short_file_name(const char *path)
 {
@@ -108,7 +97,7 @@ uint32_t sites_add(struct sites *sites, const struct site_content *content)
         &source->module,       &source->tier,     &source->wrapper,   &source->generic_arguments,
         &site.content.build_id};
     for (size_t index = 0; index < COUNT_OF(strings); index++) {
-        keep_printable(sites, strings[index]);
+        *strings[index] = text_copy_printable(&sites->arena, &sites->scratch, *strings[index]);
     }
     source->kind = source->kind ? source->kind : KIND_NATIVE;
     site.label = label_of(&sites->arena, &site.content);

@@ -94,7 +94,7 @@ struct snapshot {
     const char *source;       /* "live", "core", "minidump" or SOURCE_PERF */
     const char *command;      /* the process's name, with no arguments */
     const char *command_line; /* with --args */
-    const char *reason;       /* "crash" or "timeout", when btsnap ran the command */
+    const char *reason;       /* "crash", "timeout" or "terminated", if btsnap ran the command */
     const char *signal;       /* "SIGSEGV" */
     const char *input;        /* the file that it was first read from */
     const char *event;        /* what a recording sampled: "cycles" */

@@ -16,7 +16,7 @@ enum {
 static const struct color_family FIXED_FAMILIES[] = {
     {"program", 0xff9140, 0xffab4d},        {KIND_NATIVE, 0xff8662, 0xffc457},
     {"library", 0xfa7f78, 0xfd9d80},        {"runtime", 0xfbc455, 0xfcd87c},
-    {KIND_STUB, 0xb3bdd1, 0xc5cddd},        {"kernel", 0xcf9f7a, 0xdfb894},
+    {KIND_STUB, 0xb3bdd1, 0xc5cddd},        {KIND_KERNEL, 0xcf9f7a, 0xdfb894},
     {"missing frames", 0x9ca3b0, 0x9ca3b0},
 };
 

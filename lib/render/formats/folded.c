@@ -9,8 +9,7 @@ struct line {
 static const char *suffix_of(const struct site_content *content)
 {
     const char *tier = content->source.tier;
-    bool is_interpreted =
-        (content->flags & SITE_HOSTED) || (tier && strcmp(tier, "interpreted") == 0);
+    bool is_interpreted = (content->flags & SITE_HOSTED) || text_equal(tier, "interpreted");
     if (content->flags & SITE_INLINED) {
         return "_[i]";
     }

@@ -120,7 +120,7 @@ static void write_status(struct pen pen, const struct thread *thread)
     pen_name(pen, "  ", state);
     pen_name(pen, state ? " in " : "  in ", thread->syscall);
     /* Only where the system call says too little. */
-    if (state && strcmp(state, "disk-sleep") == 0) {
+    if (text_equal(state, "disk-sleep")) {
         pen_name(pen, " at ", thread->wchan);
     }
     pen_name(pen, state || thread->syscall ? ", " : "  ", thread->managed.state);
@@ -179,7 +179,7 @@ static struct text_member describe_thread(struct collector *collector, const str
     if (!render_select(collector->render, collector->snapshot, thread)) {
         return member;
     }
-    bool is_running = thread->state && strcmp(thread->state, "running") == 0;
+    bool is_running = text_equal(thread->state, "running");
     struct text_stack_options options = {.snapshot = collector->snapshot,
                                          .thread = thread,
                                          .is_waiting = !thread->crashed && !is_running &&

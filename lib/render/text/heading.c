@@ -30,7 +30,7 @@ static struct text_process describe_process(struct text_report *report, bool col
         .parent_pid = snapshot->parent_pid,
         .has_runtime = snapshot_has_managed_frames(snapshot) || snapshot->tasks.count > 0,
         .was_told_to_end = text_equal(snapshot->reason, "terminated"),
-        .timed_out = snapshot->reason && strcmp(snapshot->reason, "timeout") == 0,
+        .timed_out = text_equal(snapshot->reason, "timeout"),
     };
     process.command = text_report_printable(report, snapshot->command);
     process.command_line = text_report_printable(report, snapshot->command_line);

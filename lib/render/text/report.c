@@ -12,11 +12,7 @@ const char *text_report_keep(struct text_report *report)
 
 const char *text_report_printable(struct text_report *report, const char *name)
 {
-    if (!name || !*name) {
-        return NULL;
-    }
-    text_append_printable(&report->scratch, bytes_of_string(name));
-    return text_report_keep(report);
+    return text_copy_printable(&report->arena, &report->scratch, name);
 }
 
 static enum section_rank rank_of(const struct text_look *look, enum wait_rank rank)

@@ -71,7 +71,7 @@ struct text_member {
 /* A thread, over all the snapshots that had it. */
 struct text_history {
     uint32_t places, snapshot_count;
-    uint64_t time; /* of the last: a copy of that snapshot is no news */
+    uint64_t time; /* of the last snapshot, so that a copy of it is not counted again */
     bool has_moved;
     size_t counted_in; /* the number of the last report that listed it */
 };
@@ -81,7 +81,7 @@ struct text_section {
     enum section_rank rank;
     size_t order, waiters;
     uint64_t sort_keys[4];
-    size_t times;    /* that a member was seen so */
+    size_t times;    /* how often its members were seen with this look */
     uint64_t weight; /* of those snapshots */
     VECTOR(struct text_member) members;
 };
@@ -94,8 +94,7 @@ struct text_report {
 
     VECTOR(struct text_process) processes;
     struct map process_numbers;
-    /* For each snapshot of the capture: where in `pending` its tasks start, and then its threads.
-     */
+    /* Two indexes into `pending` for each snapshot of the capture: its first task and thread. */
     VECTOR(size_t) capture_starts;
     size_t snapshot_count, capture_count;
     uint64_t weight; /* of the latest snapshot */

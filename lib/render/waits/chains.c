@@ -120,7 +120,7 @@ static void group_waiters(struct wait_graph *graph)
         group->weight += 1 + node->waiters;
         group->has_leaf |= node->waiters == 0;
     }
-    /* A group with no leaf is told of in the lines of those that wait for it. */
+    /* A group with no leaf already appears in the chains of those that wait for it. */
     size_t kept = 0;
     for (size_t index = 0; index < groups.count; index++) {
         if (groups.items[index].has_leaf) {

@@ -122,7 +122,7 @@ static void add_state(struct wait_graph *graph, struct wait_node *node, const st
     }
     struct pen pen = {.out = &graph->scratch};
     bool sleeps = thread->syscall && (!thread->state || strcmp(thread->state, "sleeping") == 0);
-    bool on_disk = thread->state && strcmp(thread->state, "disk-sleep") == 0;
+    bool on_disk = text_equal(thread->state, "disk-sleep");
     pen.out->count = 0;
     if (sleeps || on_disk) {
         buffer_append_string(pen.out, on_disk ? "uninterruptibly" : "");

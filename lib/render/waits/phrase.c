@@ -33,7 +33,7 @@ const struct wait_verb *wait_phrase_verb(const struct wait_info *wait)
 
 const char *wait_phrase_noun(const char *kind)
 {
-    return kind && strcmp(kind, "asyncio") == 0 ? "asyncio task" : kind;
+    return text_equal(kind, "asyncio") ? "asyncio task" : kind;
 }
 
 void wait_phrase_write_identity(struct pen pen, const char *noun, int64_t id, const char *name)

@@ -29,7 +29,6 @@ static const uint8_t standard_attributes[] = {
     [DW_AT_frame_base] = 1 + AT_FRAME_BASE,
     [DW_AT_declaration] = 1 + AT_DECLARATION,
     [DW_AT_external] = 1 + AT_EXTERNAL,
-    [DW_AT_artificial] = 1 + AT_ARTIFICIAL,
     [DW_AT_signature] = 1 + AT_SIGNATURE,
     [DW_AT_byte_size] = 1 + AT_BYTE_SIZE,
     [DW_AT_encoding] = 1 + AT_ENCODING,

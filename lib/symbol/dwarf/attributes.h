@@ -38,7 +38,6 @@ enum attribute {
     AT_FRAME_BASE,
     AT_DECLARATION,
     AT_EXTERNAL,
-    AT_ARTIFICIAL,
     AT_SIGNATURE,
     AT_BYTE_SIZE,
     AT_ENCODING,

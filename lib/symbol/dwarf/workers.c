@@ -1,6 +1,7 @@
 #include "symbol/dwarf/workers.h"
 
 #include "base/file.h"
+#include "base/portable.h"
 #include "symbol/dwarf/session.h"
 
 #include <errno.h>
@@ -110,11 +111,11 @@ static bool start_worker(struct pool *pool)
 static bool read_exactly(int descriptor, void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t count = read(descriptor, (char *)data + done, size - done);
-        if (count == 0 || (count < 0 && errno != EINTR)) {
+        ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, (char *)data + done, size - done));
+        if (count <= 0) {
             return false;
         }
-        done += count > 0 ? (size_t)count : 0;
+        done += (size_t)count;
     }
     return true;
 }
@@ -139,8 +140,7 @@ static bool receive_result(const struct pool *pool, int descriptor)
 static void reap_worker(struct pool *pool, size_t index)
 {
     close(pool->pipes[index].fd);
-    while (waitpid(pool->pids[index], NULL, 0) < 0 && errno == EINTR) {
-    }
+    TEMP_FAILURE_RETRY(waitpid(pool->pids[index], NULL, 0));
     pool->running--;
     pool->pipes[index] = pool->pipes[pool->running];
     pool->pids[index] = pool->pids[pool->running];

@@ -1,5 +1,4 @@
-/* A thread's frames as DWARF expressions see them: with their registers, and how they were called.
- */
+/* A thread's frames as DWARF expressions see them: their registers, and their call sites. */
 #pragma once
 
 #include "symbol/variables/functions.h"

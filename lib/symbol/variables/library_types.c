@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-enum { BYTE_BITS = 8, SEARCH_LIMIT = 128, SEARCH_DEPTH_LIMIT = 8 };
+enum { SEARCH_LIMIT = 128, SEARCH_DEPTH_LIMIT = 8 };
 
 struct member_search {
     struct variable_reader *reader;

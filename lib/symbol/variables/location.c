@@ -3,7 +3,7 @@
 
 #include "symbol/variables/evaluator.h"
 
-enum { BYTE_BITS = 8, ASSEMBLED_SIZE_LIMIT = 4 * KIB };
+enum { ASSEMBLED_SIZE_LIMIT = 4 * KIB };
 
 struct native_value value_part(struct native_value whole, uint64_t offset, struct native_type *type)
 {
@@ -188,7 +188,7 @@ bool location_bound(struct variable_reader *reader, const struct variable_frame 
 {
     if (bound.form == DW_FORM_block) {
         return evaluate_number((struct evaluation_context){reader, frame, unit, 0},
-                               (struct bytes){bound.data, bound.number}, value) == AVAILABLE;
+                               attribute_block(bound), value) == AVAILABLE;
     }
     struct dwarf_entry entry;
     if (!entry_read(&entry, entry_follow(unit, bound))) {
@@ -210,5 +210,5 @@ bool location_call_target(struct variable_reader *reader, const struct variable_
     struct attribute_value target = entry.at[AT_CALL_TARGET];
     return target.form == DW_FORM_block &&
            evaluate_number((struct evaluation_context){reader, frame, call->ref.unit, 0},
-                           (struct bytes){target.data, target.number}, address) == AVAILABLE;
+                           attribute_block(target), address) == AVAILABLE;
 }

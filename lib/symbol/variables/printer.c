@@ -8,7 +8,6 @@ enum {
     DEPTH_LIMIT = 3,
     ELEMENT_LIMIT = 16,
     POINTER_LIMIT = 2, /* a reference to a smart pointer */
-    BYTE_BITS = 8,
 };
 
 bool printer_check(struct value_printer *printer, enum availability availability)

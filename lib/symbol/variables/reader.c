@@ -44,8 +44,7 @@ static bool read_constant_data(struct variable_reader *reader, uint64_t address,
     return false;
 }
 
-/* A delta renews only the stacks that changed: its other memory may be that of an earlier moment.
- */
+/* A delta renews only the stacks that changed: its other memory may be out of date. */
 static bool is_current(const struct variable_reader *reader, uint64_t address, size_t size)
 {
     const struct boundaries *erased = &reader->erased;

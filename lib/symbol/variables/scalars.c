@@ -11,7 +11,6 @@
 enum {
     STRING_LIMIT = 200,
     STRING_STEP = 32,
-    BYTE_BITS = 8,
     WORD_BITS = 64,
     SCALAR_SIZE_LIMIT = 16,
     NUMBER_TEXT_LIMIT = 64,

@@ -6,7 +6,6 @@
 
 #include "symbol/variables/frames.h"
 
-/* Replaces `all` by `physical` and the tail calls between them, outermost first, and sets `call`.
- */
+/* Fills `all` with `physical` and the tail calls between, outermost first, and sets `call`. */
 void tail_calls_restore(struct variable_reader *reader, const struct variable_frames *physical,
                         struct variable_frames *all);

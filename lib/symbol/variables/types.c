@@ -1,6 +1,6 @@
 #include "symbol/variables/types.h"
 
-enum { CHAIN_LIMIT = 64, DIMENSION_LIMIT = 16, MEMBER_LIMIT = 4096, BYTE_BITS = 8 };
+enum { CHAIN_LIMIT = 64, DIMENSION_LIMIT = 16, MEMBER_LIMIT = 4096 };
 
 static void classify_base_type(struct native_type *type, uint64_t encoding)
 {
@@ -189,8 +189,7 @@ static bool read_member_offset(const struct dwarf_entry *entry, uint64_t *offset
         *offset = location.number;
         return !location.form || attribute_is_constant(location);
     }
-    struct cursor code = cursor_over((struct bytes){location.data, location.number},
-                                     entry->ref.unit->session.encoding);
+    struct cursor code = cursor_over(attribute_block(location), entry->ref.unit->session.encoding);
     bool is_plain = cursor_u8(&code) == DW_OP_plus_uconst;
     *offset = cursor_uleb128(&code);
     return is_plain && !code.failed && cursor_left(&code) == 0;

@@ -4,6 +4,8 @@
 #include "symbol/variables/entry.h"
 #include "symbol/variables/reader.h"
 
+enum { BYTE_BITS = 8 };
+
 enum type_kind {
     TYPE_VOID,
     TYPE_UNSUPPORTED,
