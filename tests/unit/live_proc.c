@@ -5,7 +5,10 @@
 #include "capture/maps.h"
 #include "check.h"
 
+#include <grp.h>
+#include <signal.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 static void test_maps(void)
 {
@@ -123,6 +126,27 @@ static void test_refusals(void)
     CHECK(says((struct refusal){.owner = 33, .yama = YAMA_DESCENDANTS}, "another user (uid 33)"));
 }
 
+static void on_signal(UNUSED int number)
+{
+}
+
+static void test_many_groups(void)
+{
+    static gid_t groups[8000];
+    for (size_t index = 0; index < COUNT_OF(groups); index++) {
+        groups[index] = (gid_t)(50000 + index);
+    }
+    if (setgroups(COUNT_OF(groups), groups) != 0) {
+        fputs("skipped: joining groups needs root\n", stderr);
+        return;
+    }
+    signal(SIGURG, on_signal);
+    char status[PROC_TEXT_SIZE];
+    CHECK(proc_read_text(getpid(), "status", status));
+    CHECK(!(proc_ignored_signals(status) & proc_signal_bit(SIGURG)));
+    CHECK(proc_ignored_signals(status) & proc_signal_bit(SIGWINCH));
+}
+
 int main(void)
 {
     test_maps();
@@ -131,5 +155,6 @@ int main(void)
     test_unsupported_kernel();
     test_calls();
     test_refusals();
+    test_many_groups();
     return 0;
 }

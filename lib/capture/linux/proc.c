@@ -142,14 +142,35 @@ uint64_t proc_read_status_number(pid_t id, const char *key)
     return proc_read(id, "status", &text) ? proc_status_number(buffer_string(&text), key, 10) : 0;
 }
 
+/* A user may be in thousands of groups, which `status` lists ahead of the signals. */
+static size_t drop_groups(char *text)
+{
+    static const char label[] = "\nGroups:";
+    char *groups = strstr(text, label);
+    if (groups) {
+        groups += strlen(label);
+        const char *rest = groups + strcspn(groups, "\n");
+        memmove(groups, rest, strlen(rest) + 1);
+    }
+    return strlen(text);
+}
+
 bool proc_read_text(pid_t id, const char *name, char text[PROC_TEXT_SIZE])
 {
     char path[PROC_PATH_SIZE];
     snprintf(path, sizeof(path), "/proc/%d/%s", id, name);
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    /* The kernel makes each of these files in one piece. */
-    ssize_t size = file < 0 ? -1 : read(file, text, PROC_TEXT_SIZE - 1);
-    text[size > 0 ? size : 0] = '\0';
+    size_t size = 0;
+    text[0] = '\0';
+    /* The kernel makes each of these files in one piece, so a short read is the last. */
+    for (ssize_t got; file >= 0 && (got = read(file, text + size, PROC_TEXT_SIZE - 1 - size)) > 0;
+         size = drop_groups(text)) {
+        size += (size_t)got;
+        text[size] = '\0';
+        if (size < PROC_TEXT_SIZE - 1) {
+            break;
+        }
+    }
     return size > 0;
 }
 

@@ -4,9 +4,7 @@
 #include "capture/linux/stop/rest.h"
 #include "capture/linux/stop/tracer.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
@@ -117,9 +115,8 @@ static void guard_one(const struct process *process, struct live_thread *thread,
 /* The stop must cost it nothing, so a wait's timeout has to be carried over. */
 static bool prepare_stop(const struct process *process, struct live_thread *thread)
 {
-    char text[PROC_TEXT_SIZE];
     struct proc_call shown;
-    if (!proc_read_text(thread->tid, "syscall", text) || !proc_parse_call(text, &shown)) {
+    if (!proc_read_call(thread->tid, &shown)) {
         return false;
     }
     struct system_call call = system_call_of(&shown, process->arch);
@@ -237,8 +234,7 @@ static bool has_woken_thread(pid_t tid)
         return false;
     }
     alert_end = monotonic_nanoseconds() + ALERT_TIME;
-    snprintf(text, sizeof(text), "/proc/%d/task", tid);
-    AUTO_CLOSE int directory = open(text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int directory = proc_open_tasks(tid);
     return directory >= 0 && !proc_visit(directory, cannot_take, &signals);
 }
 

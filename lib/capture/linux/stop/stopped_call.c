@@ -77,10 +77,8 @@ static bool recover_first_argument(pid_t tid, const struct arch *arch,
         !register_set_write(tid, note, &number, sizeof(number))) {
         return false;
     }
-    char text[PROC_TEXT_SIZE];
     struct proc_call shown = {0};
-    bool is_shown = proc_read_text(tid, "syscall", text) && proc_parse_call(text, &shown) &&
-                    shown.number == number && shown.sp == sp;
+    bool is_shown = proc_read_call(tid, &shown) && shown.number == number && shown.sp == sp;
     register_set_write(tid, note, &before, sizeof(before));
     call->arguments[0] = shown.arguments[0];
     return is_shown && shown.arguments[0] != slot_value(arch, block, 0) &&

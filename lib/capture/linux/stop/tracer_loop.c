@@ -6,8 +6,6 @@
 #include "capture/linux/stop/tracer_state.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -79,9 +77,7 @@ static void reap_dead_threads(UNUSED int number)
         return;
     }
     int interrupted_error = errno;
-    char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%d/task", self.shared->job.pid);
-    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int directory = proc_open_tasks(self.shared->job.pid);
     proc_visit(directory, reap_unless_main, NULL);
     self.shared->attach_count += 2;
     errno = interrupted_error;
