@@ -49,6 +49,13 @@ bool target_has_fact_at(const struct target *target, const char *topic, uint64_t
 /* Integers in facts are little-endian: read them with a LITTLE_ENDIAN_64 cursor. */
 void fact_append_u64(struct buffer *value, uint64_t number);
 
+/* For a fact that is one integer. Zero if there is no such fact. */
+static inline uint64_t fact_read_u64(struct bytes fact)
+{
+    struct cursor cursor = cursor_over(fact, LITTLE_ENDIAN_64);
+    return cursor_u64(&cursor);
+}
+
 /* For fact finders. NULL if the file is not to be had. */
 struct object *target_open_module(struct target *target, const struct module *module);
 struct object *target_open_debug(struct target *target, const struct module *module);

@@ -124,10 +124,8 @@ bool cpython_frame_objects_describe(struct cpython *python, uint64_t state,
     uint64_t caller = 0;
     if (!inner.outermost_runs && spare > 0) {
         struct caller_search search = {python, placement->stack, spare, stopped_in_loop};
-        struct cursor fact = cursor_over(
-            target_changing_fact_at(python->target, "cpython.thrower", state, find_caller, &search),
-            LITTLE_ENDIAN_64);
-        caller = cursor_u64(&fact);
+        caller = fact_read_u64(target_changing_fact_at(python->target, "cpython.thrower", state,
+                                                       find_caller, &search));
     }
     struct frame_counts outer = count_frames(python->heap, caller);
     spare -= min_u64(spare, outer.running);

@@ -57,8 +57,7 @@ static uint64_t search_value_stack(struct cpython_heap heap, uint64_t frame, uin
         peek_unsigned(heap.memory, code + layout->code.stack_size, sizeof(int32_t))};
     for (uint64_t i = 0; i < min_u64(stack.count, VALUE_STACK_LIMIT); i++) {
         uint64_t object = cpython_item(heap, stack, i);
-        if (cpython_type_is_named(heap, cpython_type_of(heap, object),
-                                  "builtin_function_or_method")) {
+        if (cpython_is(heap, object, "builtin_function_or_method")) {
             object = cpython_word(heap, object + layout->inner.builtin_self);
         }
         if (object && cpython_word(heap, object + layout->rlock.lock) == semaphore) {
@@ -94,10 +93,8 @@ static void describe_rlock(struct cpython *python, const struct cpython_state *s
                            const struct thread *thread, struct managed_thread *managed)
 {
     struct rlock_search search = {python, state->address, thread->syscall_arguments[FUTEX_ADDRESS]};
-    struct cursor fact = cursor_over(target_changing_fact_at(python->target, "cpython.rlock",
-                                                             state->address, find_rlock, &search),
-                                     LITTLE_ENDIAN_64);
-    uint64_t lock = cursor_u64(&fact);
+    uint64_t lock = fact_read_u64(target_changing_fact_at(python->target, "cpython.rlock",
+                                                          state->address, find_rlock, &search));
     if (!lock) {
         return;
     }

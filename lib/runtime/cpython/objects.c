@@ -17,6 +17,17 @@ bool cpython_type_is_named(struct cpython_heap heap, uint64_t type, const char *
     return text && memory_equals(heap.memory, text, name, strlen(name) + 1);
 }
 
+bool cpython_is(struct cpython_heap heap, uint64_t object, const char *type_name)
+{
+    return cpython_type_is_named(heap, cpython_type_of(heap, object), type_name);
+}
+
+uint64_t cpython_unwrap_cell(struct cpython_heap heap, uint64_t object)
+{
+    return cpython_is(heap, object, "cell") ? cpython_word(heap, object + heap.layout->inner.cell)
+                                            : object;
+}
+
 bool cpython_type_derives_from(struct cpython_heap heap, uint64_t type, const char *name)
 {
     for (unsigned depth = 0; type && depth < BASE_LIMIT; depth++) {

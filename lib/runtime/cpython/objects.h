@@ -54,6 +54,10 @@ static inline uint64_t cpython_slot_object(uint64_t slot)
 /* tp_name: that of a type written in C includes its module, as in "_thread.RLock". */
 const char *cpython_type_name(struct cpython_heap heap, uint64_t type, struct arena *arena);
 bool cpython_type_is_named(struct cpython_heap heap, uint64_t type, const char *name);
+/* Whether the object's own type has that name. */
+bool cpython_is(struct cpython_heap heap, uint64_t object, const char *type_name);
+/* What a cell holds. Any other object is returned as it is. */
+uint64_t cpython_unwrap_cell(struct cpython_heap heap, uint64_t object);
 /* Whether it, or a type that it takes its layout from, has that name. */
 bool cpython_type_derives_from(struct cpython_heap heap, uint64_t type, const char *name);
 

@@ -138,10 +138,8 @@ static void find_tid(UNUSED struct target *target, UNUSED const struct module *m
 int64_t cpython_tid_of_ident(struct cpython *python, uint64_t ident)
 {
     struct ident_search search = {python, ident};
-    struct cursor fact = cursor_over(
-        target_changing_fact_at(python->target, "cpython.ident", ident, find_tid, &search),
-        LITTLE_ENDIAN_64);
-    return (int64_t)cursor_u64(&fact);
+    return (int64_t)fact_read_u64(
+        target_changing_fact_at(python->target, "cpython.ident", ident, find_tid, &search));
 }
 
 int64_t cpython_tid_of_state(struct cpython *python, uint64_t state)

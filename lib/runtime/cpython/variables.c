@@ -66,9 +66,7 @@ static uint64_t object_in(struct cpython_heap heap, const struct variable_names 
                                       CPYTHON_VARIABLE_IN_CELL
                                 : index >= names->parts[0].count;
     /* A frame makes its cells with its first instructions. */
-    return in_cell && cpython_type_is_named(heap, cpython_type_of(heap, object), "cell")
-               ? cpython_word(heap, object + heap.layout->inner.cell)
-               : object;
+    return in_cell ? cpython_unwrap_cell(heap, object) : object;
 }
 
 /* Up to 3.10 an argument that is kept in a cell has two slots of one name, and the first is empty.

@@ -53,13 +53,13 @@ enum { FUNCTION_ENTRY_SIZE = 12 };
 struct dotnet_position {
     uint64_t address;
     struct memory *memory; /* that has the code and its tables */
-    bool is_stub;          /* then there is nothing more */
+    bool is_stub;          /* a stub has no function entry and no method */
     struct function_entry function;
     uint64_t method_start;
     uint64_t method;            /* the MethodDesc, or zero */
     uint64_t debug_info;        /* of JIT code */
-    struct dotnet_image *image; /* of ReadyToRun code, and */
-    uint32_t method_index;      /* the number of the method's first function entry there */
+    struct dotnet_image *image; /* of ReadyToRun code */
+    uint32_t method_index;      /* of the method's first function entry in that image */
 
     struct arena *arena;
     const struct dotnet_rule *rule;
@@ -148,7 +148,7 @@ void dotnet_describe_wait(struct dotnet *dotnet, const struct thread *thread, ui
                           struct description *description);
 
 /* threads.c */
-/* What the runtime took from that place on the stack that is being walked, or zero. */
+/* The return address that the runtime replaced at `place` in the walked stack, or zero. */
 uint64_t dotnet_true_return_address(struct dotnet *dotnet, uint64_t place);
 void dotnet_list_threads(struct dotnet *dotnet);
 void dotnet_observe(void *state, const struct thread *thread, struct memory *stack);

@@ -67,8 +67,7 @@ static bool take_version(struct bytes data, struct buffer *value)
     return true;
 }
 
-/* The buffer is small and used again, since faulting in a large one takes longer than the search.
- */
+/* Reuses a small buffer, since faulting in a large one takes longer than the search. */
 static bool search_version(struct memory *memory, struct extent data, struct buffer *value)
 {
     uint8_t part[4 * MEMORY_PAGE_SIZE];

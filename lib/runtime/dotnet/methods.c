@@ -7,14 +7,14 @@
 enum { METHOD_LOW_ROW = 0, METHOD_CHUNK_INDEX = 2 };
 enum { CHUNK_TYPE = 0, CHUNK_HIGH_ROW = 18, CHUNK_SIZE = 24, ROW_BITS = 12, ROW_MASK = 0xfff };
 
-/* A position may not outlast the next refresh, but its strings must. */
+/* A refresh may free a position while frames still point to its strings. */
 static const char *keep(struct dotnet *dotnet, const char *text)
 {
     struct interner *names = &dotnet->names;
     return text ? interner_string(names, interner_add(names, bytes_of_string(text))) : NULL;
 }
 
-/* It has no metadata. */
+/* A method that was emitted at run time has a name, but no metadata. */
 static void describe_dynamic(struct dotnet *dotnet, struct dotnet_position *position,
                              struct arena *scratch)
 {

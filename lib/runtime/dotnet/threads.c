@@ -55,10 +55,8 @@ static void search_thread(UNUSED struct target *target, UNUSED const struct modu
 static uint64_t find_thread(struct dotnet *dotnet, const struct thread *thread)
 {
     struct thread_query query = {dotnet, (uint64_t)thread_own_id(thread)};
-    struct cursor value = cursor_over(
-        target_changing_fact_at(dotnet->target, "dotnet.thread", query.id, search_thread, &query),
-        LITTLE_ENDIAN_64);
-    return cursor_u64(&value);
+    return fact_read_u64(
+        target_changing_fact_at(dotnet->target, "dotnet.thread", query.id, search_thread, &query));
 }
 
 /* Its first `limit` characters. A collection may have moved it, so its type is checked. */
@@ -75,7 +73,7 @@ static const char *read_string(struct memory *memory, uint64_t object, size_t li
     return text.count > 0 ? arena_text(arena, text.items, text.count) : NULL;
 }
 
-/* The Thread has a return address that the runtime replaced, and after it where that was. */
+/* A Thread stores the return address that the runtime replaced, then its place on the stack. */
 static uint64_t read_hijack(const struct dotnet *dotnet, uint64_t address, uint64_t *place)
 {
     uint64_t saved = address + dotnet->layout.thread.return_address;

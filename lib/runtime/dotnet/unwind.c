@@ -55,8 +55,7 @@ static int64_t read_operand(struct scanner *codes, unsigned code, unsigned info)
     return has_one ? (int64_t)scanner_unsigned(codes, 2) * POINTER_SIZE : 0;
 }
 
-/* The codes list the prolog's instructions from the last to the first. Undoes those that have run.
- */
+/* Undoes the prolog's instructions that have run. The codes list them from last to first. */
 static struct dotnet_rule read_rule(const struct dotnet_position *position)
 {
     struct dotnet_rule rule = {.return_address.base = NUMBER_RSP};
@@ -186,17 +185,25 @@ static bool is_return_address(struct dotnet *dotnet, struct step *step, uint64_t
            step->arch->follows_call(caller ? caller->memory : step->memory, address) != VERDICT_NO;
 }
 
-/* A stub has no unwind data. It makes no frame, but may push a word or two for the next one. */
-static enum step_result step_stub(struct dotnet *dotnet, struct step *step, uint64_t sp)
+/*
+ * A stub has no unwind data. It makes no frame, but may push a word or two for the next one.
+ * Returns how far above `sp` its return address lies, or -1.
+ */
+static int64_t find_stub_return(struct dotnet *dotnet, struct step *step, uint64_t sp)
 {
     for (int64_t offset = 0; offset <= STUB_PUSH_LIMIT * POINTER_SIZE; offset += POINTER_SIZE) {
         if (is_return_address(dotnet, step, peek_word(step->memory, sp + (uint64_t)offset))) {
-            return apply_rule(
-                &(struct dotnet_rule){.is_valid = true, .return_address = {NUMBER_RSP, offset}},
-                step);
+            return offset;
         }
     }
-    return step_fail(step, END_NO_UNWIND_INFO);
+    return -1;
+}
+
+static enum step_result step_stub(struct dotnet *dotnet, struct step *step, uint64_t sp)
+{
+    int64_t offset = find_stub_return(dotnet, step, sp);
+    struct dotnet_rule rule = {.is_valid = true, .return_address = {NUMBER_RSP, offset}};
+    return offset >= 0 ? apply_rule(&rule, step) : step_fail(step, END_NO_UNWIND_INFO);
 }
 
 /* Some stubs, such as those that look up a generic's arguments, are not in the map of code. */
@@ -205,13 +212,9 @@ static bool is_unlisted_stub(struct dotnet *dotnet, struct step *step, const str
     if (!step->interrupted || !mappings_is_code(step->mappings, frame->pc)) {
         return false;
     }
-    for (uint64_t pushed = 0; pushed <= STUB_PUSH_LIMIT; pushed++) {
-        uint64_t word = peek_word(step->memory, frame->sp + pushed * POINTER_SIZE);
-        if (is_return_address(dotnet, step, word)) {
-            return dotnet_position_at(dotnet, word - 1) != NULL;
-        }
-    }
-    return false;
+    int64_t offset = find_stub_return(dotnet, step, frame->sp);
+    return offset >= 0 &&
+           dotnet_position_at(dotnet, peek_word(step->memory, frame->sp + (uint64_t)offset) - 1);
 }
 
 /* To turn a fault into an exception, the runtime makes it look like a call from where it was. */

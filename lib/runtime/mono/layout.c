@@ -275,9 +275,7 @@ static uint64_t find_static(struct target *target, const struct module *module, 
     if (target_is_capturing(target) && (address = scan_statics(target, module, test)) == 0) {
         return 0;
     }
-    struct cursor fact =
-        cursor_over(target_fact(target, module, key, keep_address, &address), LITTLE_ENDIAN_64);
-    return cursor_u64(&fact);
+    return fact_read_u64(target_fact(target, module, key, keep_address, &address));
 }
 
 uint64_t mono_build_unwind_cache(struct target *target, const struct mono_build *build)

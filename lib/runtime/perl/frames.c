@@ -16,7 +16,7 @@ struct perl_walk {
     struct runs *runs;
     struct perl_position position; /* within the next frame */
     size_t contexts, frames;
-    bool ended_run; /* the context before this one did */
+    bool ended_run; /* the previous context was a sub that C called */
 };
 
 static bool add_frame(struct perl_walk *walk, const char *name, size_t run)
@@ -155,7 +155,7 @@ static void drop_repeated_calls(const struct perl *perl, uint64_t interpreter, s
     runs->hosts.count = kept;
 }
 
-/* It has no context. A thread, an END block and a BEGIN block start without it. */
+/* The main program has no context, and is not the root of a thread, or of a BEGIN or END block. */
 static bool runs_main_program(const struct perl *perl, const struct runs *runs)
 {
     size_t outermost = *VECTOR_LAST(&runs->hosts);

@@ -35,7 +35,7 @@ static bool runs_on(const struct perl_search *search, struct memory *memory, uin
            has_stack(search->perl, memory, interpreter);
 }
 
-/* Each thread has its own. Every function is passed it, so the loop's callers have saved it. */
+/* Each thread has an interpreter. Every function is passed it, so it is saved on the stack. */
 static void find_interpreter(struct target *target, UNUSED const struct module *module,
                              void *context, struct buffer *value)
 {
@@ -60,11 +60,8 @@ static bool interpreter_of(struct perl_search search, const struct thread *threa
         *interpreter = 0;
         return runs_on(&search, target->memory, 0);
     }
-    struct cursor fact =
-        cursor_over(target_changing_fact_at(target, "perl.interpreter", (uint64_t)thread->tid,
-                                            find_interpreter, &search),
-                    LITTLE_ENDIAN_64);
-    *interpreter = cursor_u64(&fact);
+    *interpreter = fact_read_u64(target_changing_fact_at(
+        target, "perl.interpreter", (uint64_t)thread->tid, find_interpreter, &search));
     return *interpreter != 0;
 }
 

@@ -19,8 +19,7 @@ struct perl {
     struct target *target;
     const struct module *module;
     struct perl_layout layout;
-    /* Without threads, the one interpreter is taken to lie at zero, and its offsets are addresses.
-     */
+    /* Without threads, the interpreter counts as being at zero, and its offsets are addresses. */
     bool has_threads;
     uint64_t first_interpreter; /* the address of PL_curinterp */
     struct interpreter_loop loop;

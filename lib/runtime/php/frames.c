@@ -21,7 +21,8 @@ struct php_walk {
     bool left_fiber;   /* the frames from here on are those that started or resumed it */
 };
 
-const char *php_string(const struct php *php, uint64_t string, struct arena *arena)
+/* NULL for anything but a zend_string. */
+static const char *php_string(const struct php *php, uint64_t string, struct arena *arena)
 {
     const struct php_layout *layout = &php->layout;
     struct probe probe = {.memory = php->target->memory};

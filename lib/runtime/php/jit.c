@@ -6,7 +6,7 @@
 #include "runtime/php/php.h"
 #include "unwind/cfi_lookup.h"
 
-enum { RULE_SAMPLES = 4, OPCODE_CALL = 0xe8, CALL_SIZE = 5, WORD = 8, PAGE = 4 * KIB };
+enum { RULE_SAMPLES = 4, OPCODE_CALL = 0xe8, CALL_SIZE = 5, WORD = 8 };
 /* A trace's exit saves all registers below the frame, and other stubs save a few. */
 enum { EXTRA_STACK_LIMIT = 512 };
 
@@ -30,8 +30,9 @@ static bool is_in_opcache(const struct php *php, uint64_t address)
         return false;
     }
     const struct mapping *mapping = mappings_find(&snapshot->mappings, address);
-    uint64_t start =
-        mapping && (mapping->flags & MAPPING_EXECUTE) ? mapping->start : address - address % PAGE;
+    uint64_t start = mapping && (mapping->flags & MAPPING_EXECUTE)
+                         ? mapping->start
+                         : align_down(address, MEMORY_PAGE_SIZE);
     return target_fact_at(php->target, php->module, "php.jit", start, find_sharing, &start).size >
            0;
 }

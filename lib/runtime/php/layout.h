@@ -1,5 +1,4 @@
-/* Where each release of PHP keeps what the reader needs, in a 64-bit build without thread safety.
- */
+/* Where each release of PHP keeps what the reader needs, in a 64-bit build without ZTS. */
 #pragma once
 
 #include "runtime/layout.h"

@@ -26,9 +26,7 @@ struct php {
     struct arena arena;
 };
 
-/* frames.c. NULL for anything but a zend_string. */
-const char *php_string(const struct php *php, uint64_t string, struct arena *arena);
-/* False if frames are missing. */
+/* frames.c. False if frames are missing. */
 bool php_frames_describe(const struct php *php, const struct thread *thread, struct runs *runs);
 
 /* jit.c */

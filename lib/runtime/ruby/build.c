@@ -91,12 +91,12 @@ static bool holds_symbol_names(struct ruby_heap heap, uint64_t address, uint64_t
            text_equal(ruby_id_name(heap, '+', &arena), "+");
 }
 
-/* Past the cache, which would fetch and keep each page. */
+/* Reads the segment uncached, since the cache would keep every page of it. */
 static uint64_t search_symbols(const struct ruby *ruby, struct object_segment segment)
 {
     uint8_t data[CHUNK_SIZE + SYMBOLS_NAMES];
     uint64_t end = segment.address + min_u64(segment.size, DATA_SIZE_LIMIT);
-    for (uint64_t start = segment.address & ~(uint64_t)(RUBY_WORD - 1); start < end;
+    for (uint64_t start = align_down(segment.address, RUBY_WORD); start < end;
          start += CHUNK_SIZE) {
         size_t size = min_u64(end - start, sizeof(data));
         size = memory_read(ruby->target->source, start, data, size) ? size : 0;
@@ -136,8 +136,7 @@ static uint64_t find_callee(struct ruby *ruby, struct extent caller, function_te
     for (size_t at = 0; at + 1 + DISTANCE_SIZE <= code.size; at++) {
         uint64_t callee = relative_target(&code, at + 1);
         if ((code.bytes[at] == OPCODE_CALL || code.bytes[at] == OPCODE_JUMP) &&
-            callee > module->start && callee < module->end &&
-            callee - caller.address >= caller.size) {
+            callee > module->start && callee < module->end && !extent_holds(caller, callee)) {
             struct extent function = interpreter_function_at(ruby->target, module, callee);
             if (function.address == callee && passes(ruby, function)) {
                 return callee;
@@ -214,7 +213,7 @@ static void find_roots(struct target *target, const struct module *module, void 
     }
 }
 
-/* An older stream lacks these digits, and has frames only if it had the latest layout. */
+/* The third number of the version. An older stream lacks it, and gets the latest layout. */
 static unsigned read_patch(struct memory *memory, uint64_t address)
 {
     char digits[sizeof("99")] = {0};

@@ -4,7 +4,10 @@
     LAYOUT_BUILT_IN(offsetof(struct ruby_layout, member), name, __VA_ARGS__)
 #define NONE LAYOUT_ABSENT
 
-/* From the headers of 3.1.2 and 3.2.2, and from the running 3.3.6, 3.4.8, 4.0.5 and 4.0.6. */
+/*
+ * From the headers of 3.1.2 and 3.2.2, and from the running 3.3.6, 3.4.8, 4.0.5 and 4.0.6.
+ * Versions here have two digits for each later part: 40006 is 4.0.6.
+ */
 static const struct layout_field fields[] = {
     /* include/ruby/internal/special_consts.h, id.h, include/ruby/internal/fl_type.h */
     ROW(nil, "RUBY_Qnil", {30100, 8}, {30200, 4}),

@@ -3,11 +3,10 @@
 
 #include "runtime/layout.h"
 
-/* A version is 100 times the major number, plus the minor one. */
 enum { RUBY_WORD = 8 };
 
 struct ruby_layout {
-    unsigned version;
+    unsigned version; /* 100 times the major number, plus the minor one */
     uint64_t nil, last_operator, singleton_flag;
     struct {
         uint64_t ractors, main_ractor, main_thread, shapes;

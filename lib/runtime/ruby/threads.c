@@ -101,11 +101,8 @@ static void find_thread(UNUSED struct target *target, UNUSED const struct module
 uint64_t ruby_thread_find(struct ruby *ruby, const struct thread *thread)
 {
     struct ruby_search search = {.ruby = ruby, .thread = thread};
-    struct cursor fact =
-        cursor_over(target_changing_fact_at(ruby->target, "ruby.thread", (uint64_t)thread->tid,
-                                            find_thread, &search),
-                    LITTLE_ENDIAN_64);
-    return cursor_u64(&fact);
+    return fact_read_u64(target_changing_fact_at(ruby->target, "ruby.thread", (uint64_t)thread->tid,
+                                                 find_thread, &search));
 }
 
 static int64_t tid_of(const struct ruby *ruby, uint64_t address)
@@ -164,7 +161,7 @@ static void describe_gvl(struct ruby *ruby, uint64_t address, const struct threa
     }
 }
 
-/* The thread of the fiber that has locked it, or zero. `context` is that of any fiber. */
+/* The thread whose fiber holds the mutex, or zero. `context` is that of any fiber. */
 static uint64_t mutex_owner(struct ruby_heap heap, uint64_t mutex, uint64_t context)
 {
     const struct ruby_layout *layout = heap.layout;

@@ -63,12 +63,10 @@ uint64_t v8_original_address(struct v8 *v8, uint64_t address)
     }
     uint64_t **distance = (uint64_t **)map_slot(&v8->copy_distances, mapping->start);
     if (!*distance) {
-        struct cursor fact =
-            cursor_over(target_fact_at(v8->target, v8->module, "v8.builtins", mapping->start,
-                                       find_distance, without_const(mapping)),
-                        LITTLE_ENDIAN_64);
         *distance = ARENA_NEW(&v8->arena, uint64_t, 1);
-        **distance = cursor_u64(&fact);
+        **distance =
+            fact_read_u64(target_fact_at(v8->target, v8->module, "v8.builtins", mapping->start,
+                                         find_distance, without_const(mapping)));
     }
     return address + **distance;
 }
@@ -118,14 +116,14 @@ static bool stream_holds(const struct v8 *v8, uint64_t stream, uint64_t address,
 static bool is_codeless(const struct v8 *v8, uint64_t address)
 {
     for (size_t i = 0; i < v8->codeless.count; i++) {
-        if (address - v8->codeless.items[i].address < v8->codeless.items[i].size) {
+        if (extent_holds(v8->codeless.items[i], address)) {
             return true;
         }
     }
     return false;
 }
 
-/* Spares most words a look at what they point to. */
+/* A cheap test that rejects most words without reading what they point to. */
 static bool looks_like_map(uint64_t word)
 {
     enum { ADDRESS_BITS = 47 };
@@ -201,10 +199,9 @@ bool v8_find_code(struct v8 *v8, uint64_t address, struct v8_code *code)
         return false;
     }
     struct code_search search = {v8, address};
-    struct cursor stream =
-        cursor_over(target_changing_fact_at(v8->target, "v8.code", address, find_stream, &search),
-                    LITTLE_ENDIAN_64);
-    return stream_holds(v8, cursor_u64(&stream), address, code);
+    uint64_t stream = fact_read_u64(
+        target_changing_fact_at(v8->target, "v8.code", address, find_stream, &search));
+    return stream_holds(v8, stream, address, code);
 }
 
 uint64_t v8_deoptimization_data(const struct v8 *v8, const struct v8_code *code)

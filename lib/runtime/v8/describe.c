@@ -204,9 +204,9 @@ static void describe_frame(struct describer *describer)
     }
 }
 
-void v8_describe(struct v8 *v8, const struct thread *thread, struct description *description)
+void v8_describe(void *state, const struct thread *thread, struct description *description)
 {
-    struct describer describer = {.v8 = v8, .description = description, .is_innermost = true};
+    struct describer describer = {.v8 = state, .description = description, .is_innermost = true};
     const struct stack *stack = &thread->stack;
     for (; describer.index < stack->count; describer.index++) {
         const struct frame *frame = describer.frame = &stack->frames[describer.index];

@@ -1,4 +1,4 @@
-/* What V8's frames owe to the processor. Their slots are the same on each. */
+/* How V8's frames differ between architectures. Their slots are the same on each. */
 #pragma once
 
 #include "snapshot/snapshot.h"

@@ -5,7 +5,7 @@
 
 enum { FIRST_READ_SIZE = 256, TABLE_SIZE_LIMIT = 4 * MIB, INLINING_SIZE = 16 };
 
-/* It holds each member plus one. Its lowest bit marks a position in V8's own sources. */
+/* Both fields are stored plus one. The lowest bit marks a position in V8's own sources. */
 struct v8_position v8_position_of(uint64_t packed)
 {
     enum { OFFSET_MASK = (1 << 30) - 1, INLINING_SHIFT = 31 };
@@ -82,13 +82,13 @@ static bool follow_inlinings(struct v8 *v8, uint64_t data, uint64_t shared, uint
     struct extent inlinings =
         v8_byte_array_at(v8, v8_item_address(v8, data, v8->layout.deoptimization.inlinings));
     for (calls->count = 0; calls->count < V8_INLINING_LIMIT;) {
-        int32_t inlining = v8_position_of(position).inlining;
+        struct v8_position unpacked = v8_position_of(position);
         struct v8_call *call = &calls->items[calls->count++];
-        *call = (struct v8_call){shared, v8_position_of(position).offset, OFFSET_UNKNOWN};
-        if (inlining < 0) {
+        *call = (struct v8_call){shared, unpacked.offset, OFFSET_UNKNOWN};
+        if (unpacked.inlining < 0) {
             return true;
         }
-        uint64_t entry = (uint64_t)inlining * INLINING_SIZE;
+        uint64_t entry = (uint64_t)unpacked.inlining * INLINING_SIZE;
         struct probe probe = {v8->memory, entry + INLINING_SIZE > inlinings.size};
         position = probe_word(&probe, inlinings.address + entry);
         int32_t literal = probe_i32(&probe, inlinings.address + entry + V8_WORD);

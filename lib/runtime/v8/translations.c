@@ -19,7 +19,9 @@ enum {
 
 struct opcodes {
     unsigned version;
-    /* A digit for each. From V8 11, the last copies a run; so does any higher one, by its excess.
+    /*
+     * A digit for each opcode. From V8 11, the last opcode copies a run of operations. A higher one
+     * does too, and encodes the run's length.
      */
     const char *operand_counts;
     unsigned begin, begin_kinds;             /* those that start a translation */

@@ -52,20 +52,10 @@ static void finish(void *state)
     v8_finish_lines(state);
 }
 
-static enum step_result step_frame(void *state, struct step *step, struct frame *frame)
-{
-    return v8_step(state, step, frame);
-}
-
 static bool is_code(void *state, uint64_t address)
 {
     struct v8_code code;
     return v8_find_code(state, address, &code);
-}
-
-static void describe(void *state, const struct thread *thread, struct description *description)
-{
-    v8_describe(state, thread, description);
 }
 
 const struct runtime runtime_v8 = {
@@ -77,6 +67,6 @@ const struct runtime runtime_v8 = {
     .release = release,
     .refresh = refresh,
     .finish = finish,
-    .unwind = {.step = step_frame, .is_code = is_code},
-    .describe = describe,
+    .unwind = {.step = v8_step, .is_code = is_code},
+    .describe = v8_describe,
 };

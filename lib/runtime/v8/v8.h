@@ -79,5 +79,5 @@ enum { V8_FRAME_KIND_MASK = 7 };
 
 #define KIND_JS "js"
 
-enum step_result v8_step(struct v8 *v8, struct step *step, struct frame *frame);
-void v8_describe(struct v8 *v8, const struct thread *thread, struct description *description);
+enum step_result v8_step(void *state, struct step *step, struct frame *frame);
+void v8_describe(void *state, const struct thread *thread, struct description *description);

@@ -154,8 +154,7 @@ static enum step_result leave_linked_frame(struct v8_walk *walk)
                : STEP_FAILED;
 }
 
-/* Code with a frame has its own last call in the link register, and must not be taken for a callee.
- */
+/* Code with a frame has its own last call in the link register, which is not its caller. */
 static bool link_returns_to_linked_frame(struct v8_walk *walk)
 {
     struct step *step = walk->step;
@@ -257,7 +256,7 @@ static enum step_result step_frameless(struct v8_walk *walk, const struct frame 
     }
     if (!walk->has_code) {
         bool is_wasm = walk->linked.type == walk->v8->layout.frame_type.wasm;
-        /* A frame of a stub has words that are not yet written, and only a stub is at stake. */
+        /* A stub's frame may hold stale words, and a miss loses only a stub: try just one. */
         return search_return_address(walk, walk->linked.shared && !is_wasm ? PUSHED_WORD_LIMIT : 1);
     }
     bool may_own = walk->code.tier == V8_OTHER_CODE
@@ -356,8 +355,9 @@ static bool only_looks_like_builtin(const struct v8_walk *walk)
            !v8_is_builtin(v8, caller - 1);
 }
 
-enum step_result v8_step(struct v8 *v8, struct step *step, struct frame *frame)
+enum step_result v8_step(void *state, struct step *step, struct frame *frame)
 {
+    struct v8 *v8 = state;
     uint64_t address = frame_lookup_address(frame);
     bool is_builtin = v8_is_builtin(v8, address);
     if (!is_builtin && snapshot_find_module(v8->target->snapshot, address)) {

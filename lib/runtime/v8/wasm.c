@@ -202,12 +202,11 @@ static uint64_t locate(struct v8 *v8, uint64_t fp, uint64_t address, struct wasm
     uint64_t native_module =
         probe_word(&probe, probe_word(&probe, destructor + layout->wasm.shared_pointer));
     frame->search = (struct wasm_search){v8, native_module, address};
-    struct cursor found =
-        cursor_over(native_module ? target_changing_fact_at(v8->target, "v8.wasm", address,
-                                                            find_code, &frame->search)
-                                  : (struct bytes){0},
-                    LITTLE_ENDIAN_64);
-    uint64_t code = cursor_u64(&found);
+    if (!native_module) {
+        return 0;
+    }
+    uint64_t code = fact_read_u64(
+        target_changing_fact_at(v8->target, "v8.wasm", address, find_code, &frame->search));
     return code_holds(v8->memory, &frame->search, code) ? code : 0;
 }
 

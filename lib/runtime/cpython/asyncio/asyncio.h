@@ -40,8 +40,7 @@ struct asyncio {
     struct cpython *python;
     struct task_reader *reader;
     struct cpython_heap heap; /* over `memory` */
-    /* The reader's, so what is read is checked for change; its window is the object that is held.
-     */
+    /* Reads through the task reader, which checks for change. Its window is `held`. */
     struct memory memory;
     uint8_t held[CPYTHON_HEADER_LIMIT];
     uint64_t recent_pages[ASYNCIO_RECENT_PAGES]; /* by number; cleared for each batch */
@@ -70,7 +69,7 @@ const struct asyncio_type *asyncio_type_of(struct asyncio *asyncio, struct cpyth
                                            uint64_t object);
 /* Whether it is a future or a task that has not ended. */
 bool asyncio_is_pending(struct asyncio *asyncio, struct cpython_heap heap, uint64_t object);
-/* Counts an attempt to read the task. True once several have failed, so that less must do. */
+/* Counts an attempt to read the task. True once several have failed: then read less of it. */
 bool asyncio_keeps_changing(struct asyncio *asyncio, uint64_t task);
 /* The slots that a suspended frame has in use: its variables, then its stack of values. */
 struct cpython_array asyncio_slots(struct cpython_heap heap, struct cpython_position position);

@@ -27,7 +27,9 @@ static bool may_go_on(struct await_search *search)
     return search->futures_left > 0;
 }
 
-/* The many futures of a busy task never all keep still. Then they are read once, and prove nothing.
+/*
+ * When a task awaits many futures, some may change during every attempt. They are then read once,
+ * unchecked, and the wait is marked as unproved.
  */
 static void expect_many(struct await_search *search)
 {
@@ -56,7 +58,7 @@ static void add_members(struct await_search *search, uint64_t set)
 {
     expect_many(search);
     struct cpython_heap heap = search->heap;
-    if (!cpython_type_is_named(heap, cpython_type_of(heap, set), "set")) {
+    if (!cpython_is(heap, set, "set")) {
         return;
     }
     struct cpython_array slots = cpython_set_slots(heap, set);
@@ -75,7 +77,7 @@ static uint64_t shielded_by(struct await_search *search, uint64_t future)
     struct cpython_heap heap = search->heap;
     const struct cpython_layout *layout = heap.layout;
     uint64_t callback = cpython_word(heap, future + layout->task.first_callback);
-    if (!cpython_type_is_named(heap, cpython_type_of(heap, callback), "function") ||
+    if (!cpython_is(heap, callback, "function") ||
         !cpython_string_equals(heap, cpython_word(heap, callback + layout->function.name),
                                "shield.<locals>._outer_done_callback")) {
         return 0;
@@ -122,14 +124,12 @@ static uint64_t argument_of(struct cpython_heap heap, uint64_t frame, uint64_t i
 {
     uint64_t object = cpython_slot_object(
         cpython_word(heap, frame + heap.layout->frame.variables + index * CPYTHON_WORD));
-    return cpython_type_is_named(heap, cpython_type_of(heap, object), "cell")
-               ? cpython_word(heap, object + heap.layout->inner.cell)
-               : object;
+    return cpython_unwrap_cell(heap, object);
 }
 
 static bool is_none(struct cpython_heap heap, uint64_t object)
 {
-    return cpython_type_is_named(heap, cpython_type_of(heap, object), "NoneType");
+    return cpython_is(heap, object, "NoneType");
 }
 
 /* _wait(fs, timeout, return_when, loop) */
@@ -210,7 +210,7 @@ static const struct waiting_function *waiting_function_of(const struct cpython_p
 /* Whether it is a context manager that cancels its task at a deadline, or a method of one. */
 static bool is_time_limit(struct cpython_heap heap, uint64_t object)
 {
-    if (cpython_type_is_named(heap, cpython_type_of(heap, object), "method")) {
+    if (cpython_is(heap, object, "method")) {
         object = cpython_word(heap, object + heap.layout->inner.method_self);
     }
     uint64_t type = cpython_type_of(heap, object);

@@ -77,7 +77,7 @@ static bool copy_members(struct asyncio *asyncio, struct cpython_array slots)
 static void list_set(struct asyncio *asyncio, uint64_t set)
 {
     struct cpython_heap heap = asyncio->heap;
-    if (!cpython_type_is_named(heap, cpython_type_of(heap, set), "set")) {
+    if (!cpython_is(heap, set, "set")) {
         return;
     }
     size_t first = asyncio->handles.count;
@@ -152,8 +152,7 @@ static unsigned walk_list(struct asyncio *asyncio, uint64_t head)
     return REPAIR_LIMIT + 1;
 }
 
-/* A new task may have taken the place in memory from which a walk went on, so another one follows.
- */
+/* A walk that needed a repair is repeated: it may have resumed at a node that was reused. */
 static void list_linked(struct asyncio *asyncio, uint64_t head)
 {
     if (!cpython_word(asyncio->heap, head + NODE_NEXT)) {

@@ -6,7 +6,7 @@ enum { STATE_PENDING = 0, FULL_ATTEMPTS = 3 };
 /* The 16 KiB of a pool in Objects/obmalloc.c. */
 enum { POOL_PAGES = 4 };
 
-/* Python allocates objects of one size side by side, so two pages in a row promise more. */
+/* Objects of one size lie side by side, so after two pages in a row, fetch the whole pool. */
 static void read_ahead(struct asyncio *asyncio, uint64_t page)
 {
     uint64_t *recent = asyncio->recent_pages;

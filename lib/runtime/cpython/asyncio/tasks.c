@@ -143,6 +143,13 @@ static void add_link(struct asyncio *asyncio, const struct asyncio_link *link,
     }
 }
 
+static void add_links(struct asyncio *asyncio, struct task_draft *draft)
+{
+    for (size_t i = asyncio->chain.count; i-- > 0;) {
+        add_link(asyncio, &asyncio->chain.items[i], draft);
+    }
+}
+
 static void add_chain(struct asyncio *asyncio, struct task_draft *draft)
 {
     asyncio->key.count = 0;
@@ -154,9 +161,7 @@ static void add_chain(struct asyncio *asyncio, struct task_draft *draft)
     }
     if (draft->description.options.variables ||
         !task_reader_reuse_stack(asyncio->reader, buffer_bytes(&asyncio->key))) {
-        for (size_t i = asyncio->chain.count; i-- > 0;) {
-            add_link(asyncio, &asyncio->chain.items[i], draft);
-        }
+        add_links(asyncio, draft);
     }
 }
 
@@ -205,9 +210,7 @@ static enum task_status read_running(struct asyncio *asyncio, struct task_draft 
     if (!add_running_frames(asyncio, state->address, frame, draft)) {
         return TASK_BUSY;
     }
-    for (size_t i = asyncio->chain.count; i-- > 0;) {
-        add_link(asyncio, &asyncio->chain.items[i], draft);
-    }
+    add_links(asyncio, draft);
     return TASK_READ;
 }
 
