@@ -153,6 +153,27 @@ stop_in() {
     assert grep -q 'parked  *js interpreted' in-place
 }
 
+script_is_waiting() {
+    btstack "$PID" -f json >names.json &&
+        jq -e 'any(.threads[].frames[]; .kind == "js" and .function == "wait")' names.json >/dev/null
+}
+
+@test "v8: a script's name that was joined from many pieces is whole, or says that it was cut" {
+    use_node 24
+    start_target "$NODE" -e '
+        let call = () => { console.log("ready"); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); };
+        for (const count of [50, 200, 3000]) {
+            let filename = "";
+            for (let i = 0; i < count; i++) filename += "/" + i % 10;
+            call = require("vm").runInThisContext("call => function of" + count + "() { call(); }", { filename })(call);
+        }
+        call();'
+    wait_until script_is_waiting
+    run -0 jq '[.threads[].frames[] | select(.kind == "js" and (.function | test("^of[0-9]"))) | .file] ==
+        ("/0/1/2/3/4/5/6/7/8/9" | [. * 5, . * 20, (. * 300)[:4096] + "..."])' names.json
+    assert_output true
+}
+
 @test "v8: the built-in sizes of bytecodes are each release's own" {
     local release library
     for release in 18 20 22 24 26; do

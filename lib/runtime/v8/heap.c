@@ -7,7 +7,7 @@ enum { HEAP_OBJECT_TAG = 1, TAG_MASK = 3, SMI_SHIFT = 32 };
 enum { SEQUENTIAL = 0, CONS = 1, EXTERNAL = 2, SLICED = 3, THIN = 5, REPRESENTATION_MASK = 7 };
 enum { ONE_BYTE = 1 << 3, UNCACHED_EXTERNAL = 1 << 4 };
 
-enum { STRING_DEPTH_LIMIT = 16, STRING_PIECE_LIMIT = 64 };
+enum { STRING_DEPTH_LIMIT = 16, STRING_NODE_LIMIT = 2 * INTERPRETER_NAME_LIMIT };
 
 /* The collector leaves an object's new address, untagged, in place of its map. */
 static bool is_forwarding_address(uint64_t map)
@@ -146,31 +146,41 @@ static bool append_characters(const struct v8 *v8, struct interpreter_string fla
     return true;
 }
 
-static bool append_string(const struct v8 *v8, struct v8_object string, unsigned *pieces_left,
-                          struct buffer *text)
+/* A cons string is a tree, and one that a loop built with `+=` is as deep as it has pieces. */
+static bool append_string(const struct v8 *v8, struct v8_object string, struct buffer *text)
 {
-    struct interpreter_string flat;
-    if (*pieces_left == 0 || text->count >= INTERPRETER_NAME_LIMIT) {
-        return text->count > 0;
-    }
-    --*pieces_left;
-    if (v8_flat_string(v8, string, &flat)) {
-        return append_characters(v8, flat, text);
-    }
     const struct v8_layout *layout = &v8->layout;
-    return string.type < layout->type.first_non_string &&
-           (string.type & REPRESENTATION_MASK) == CONS &&
-           append_string(v8, v8_object_at(v8, string.address + layout->string.first), pieces_left,
-                         text) &&
-           append_string(v8, v8_object_at(v8, string.address + layout->string.second), pieces_left,
-                         text);
+    VECTOR(uint64_t) second_halves = {0};
+    bool is_readable = true;
+    bool is_whole = false;
+    for (unsigned count = 0; count < STRING_NODE_LIMIT && text->count < INTERPRETER_NAME_LIMIT;
+         count++) {
+        struct interpreter_string flat;
+        if (v8_flat_string(v8, string, &flat)) {
+            is_readable = append_characters(v8, flat, text);
+            if (!is_readable || second_halves.count == 0) {
+                is_whole = flat.count <= INTERPRETER_NAME_LIMIT;
+                break;
+            }
+            string = v8_object_at(v8, second_halves.items[--second_halves.count]);
+        } else if (string.type < layout->type.first_non_string &&
+                   (string.type & REPRESENTATION_MASK) == CONS) {
+            VECTOR_PUSH(&second_halves, string.address + layout->string.second);
+            string = v8_object_at(v8, string.address + layout->string.first);
+        } else {
+            is_readable = false;
+            break;
+        }
+    }
+    VECTOR_DEINIT(&second_halves);
+    buffer_append_string(text, is_whole ? "" : "...");
+    return is_readable;
 }
 
 const char *v8_string(const struct v8 *v8, struct v8_object string, struct arena *arena)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    unsigned pieces_left = STRING_PIECE_LIMIT;
-    return append_string(v8, string, &pieces_left, &text) && text.count > 0
+    return append_string(v8, string, &text) && text.count > 0
                ? arena_text(arena, text.items, text.count)
                : NULL;
 }

@@ -30,7 +30,7 @@ struct cursor v8_read_bytes(const struct v8 *v8, struct extent extent, uint64_t 
 
 /* Where a string that is in one piece has its characters. False for any other. */
 bool v8_flat_string(const struct v8 *v8, struct v8_object string, struct interpreter_string *flat);
-/* As UTF-8, cut if it is very long. NULL if it is empty, or no string. */
+/* As UTF-8. A very long one is cut, and ends with "...". NULL if it is empty, or no string. */
 const char *v8_string(const struct v8 *v8, struct v8_object string, struct arena *arena);
 
 /* The SharedFunctionInfo of the function that the word at `address` points to. */
