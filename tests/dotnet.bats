@@ -131,6 +131,16 @@ worker_sleeps() {
             any(.frames[]; .function == "System.Threading.Thread.Sleep")' live.json >/dev/null
 }
 
+@test "the host's frames are not marked as the application's code" {
+    use_dotnet 10
+    start_scene threads 1
+    wait_until worker_sleeps
+    btstack "$PID" >stacks.txt
+    run -0 grep '^\* #' stacks.txt
+    assert_line --partial 'Sample.'
+    refute_line --regexp 'libhost|dotnet\+0x'
+}
+
 @test "a library is found though createdump joins its first page to another file's" {
     use_dotnet 10
     start_scene threads 1

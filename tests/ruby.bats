@@ -129,3 +129,11 @@ shows_functions() {
     patch_symbol libruby.so ruby_version 3.3
     assert_refused ruby 'is not where Ruby 3.3 has it' "${command[@]}"
 }
+
+@test "ruby: the launcher's main is not marked as the application's code" {
+    use_interpreter ruby 4.0
+    start_target "$INTERPRETER" --disable-gems -e '$stdout.syswrite "ready\n"; sleep'
+    wait_until all_asleep "$PID"
+    btstack "$PID" >stacks.txt
+    assert_equal "$(awk '$1 == "*" { print $3 }' stacks.txt)" '<main>'
+}

@@ -8,7 +8,9 @@ static const char platform_libraries[] =
     "libc. libc- ld-linux ld-musl ld64.so ld.so libm. libpthread libdl. librt. libgcc_s libstdc++ "
     "libc++ libunwind libasan libubsan libtsan libclang_rt libstd- libffi libpython libjvm. "
     "libjava. libjli. libnio. libnet. libmono libcoreclr libsystem_ libdyld libobjc dyld [vdso] "
-    "linux-vdso linux-gate libruby libphp libperl libuv. ";
+    "linux-vdso linux-gate libruby libphp libperl libuv. libhostfxr. libhostpolicy. ";
+/* Executables that only start a runtime's library. A version may follow the name. */
+static const char launchers[] = "dotnet perl ruby ";
 /* Runtimes that are installed in a folder of their own bring these along. */
 static const char bundled_libraries[] =
     "libssl. libcrypto. libz. libzstd. libbrotli libbz2. liblzma. libsqlite3. libicu libcares. "
@@ -109,6 +111,14 @@ static bool is_managed_platform(const struct managed_site *source)
            (matches(platform_folders, MATCH_ANYWHERE, source->file) && !is_in_package(source));
 }
 
+static bool is_launcher(const char *path)
+{
+    const char *name = text_base_name(path);
+    size_t length = strcspn(name, "0123456789");
+    return name[length + strspn(name + length, "0123456789.")] == '\0' &&
+           is_listed(launchers, MATCH_WHOLE, (struct bytes){(const uint8_t *)name, length});
+}
+
 static bool is_native_platform(const struct site_content *site)
 {
     const struct managed_site *source = &site->source;
@@ -122,6 +132,7 @@ static bool is_native_platform(const struct site_content *site)
         return true;
     }
     return (site->flags & SITE_RUNTIME) ||
+           (source->module && (site->flags & SITE_PROGRAM) && is_launcher(source->module)) ||
            (matches(platform_folders, MATCH_ANYWHERE, source->file) &&
             !strstr(source->file, "-packages/")) ||
            matches(platform_functions, MATCH_WHOLE, source->function) ||
