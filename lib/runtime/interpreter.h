@@ -14,8 +14,8 @@
 /* The code of the C function that runs frames. */
 struct interpreter_loop {
     struct extent body;
-    struct extent
-        cold; /* the rare paths, which GCC moves away; a stripped file has no name for it */
+    /* The rare paths, which GCC moves away. A stripped file has no name for them. */
+    struct extent cold;
 };
 
 /* At capture only: the function around `address` by the unwind tables, or nothing. */

@@ -10,7 +10,10 @@ enum {
     /* A smaller batch is read sooner, so a moving collector is less likely to spoil it again. */
     RETRY_BATCH_SIZE = 16,
     ATTEMPTS = 32,
-    /* Each attempt that gains nothing doubles the wait: 32 ms in all, three of Go's time slices. */
+    /*
+     * Each attempt that gains nothing halves that size and doubles the wait: 32 ms in all, three of
+     * Go's time slices.
+     */
     WAITS = 10,
     FIRST_WAIT = NANOSECONDS_PER_MILLISECOND / 32,
     CYCLE_CANDIDATE_LIMIT = 16 * 1024,
@@ -173,6 +176,30 @@ static bool are_unchanged(struct task_reader_state *state, size_t first, size_t 
     return true;
 }
 
+static void announce_ranges_again(struct task_reader_state *state)
+{
+    page_cache_clear(&state->second);
+    for (size_t i = 0; i < state->ranges.count; i++) {
+        page_cache_announce(&state->second, state->ranges.items[i].address, 1);
+    }
+}
+
+void task_reader_begin_check(struct task_reader *reader)
+{
+    struct task_reader_state *state = reader->state;
+    page_cache_clear(&state->first);
+    state->ranges.count = 0;
+    state->in_batch = state->in_task = true;
+}
+
+bool task_reader_end_check(struct task_reader *reader)
+{
+    struct task_reader_state *state = reader->state;
+    state->in_batch = state->in_task = false;
+    announce_ranges_again(state);
+    return are_unchanged(state, 0, state->ranges.count);
+}
+
 /*
  * Fills in `readings`, with TASK_BUSY for what changed. Every first read comes before every second
  * one, so there was an instant at which all the others were as they were read.
@@ -182,7 +209,6 @@ static void read_batch(struct task_reader *reader, const uint64_t *handles, size
 {
     struct task_reader_state *state = reader->state;
     page_cache_clear(&state->first);
-    page_cache_clear(&state->second);
     state->ranges.count = state->readings.count = 0;
     state->in_batch = true;
     if (visitor->announce) {
@@ -192,13 +218,13 @@ static void read_batch(struct task_reader *reader, const uint64_t *handles, size
         read_one(reader, handles[i], visitor);
     }
     state->in_batch = false;
-    for (size_t i = 0; i < state->ranges.count; i++) {
-        page_cache_announce(&state->second, state->ranges.items[i].address, 1);
-    }
+    announce_ranges_again(state);
     for (size_t i = 0; i < count; i++) {
         struct reading *reading = &state->readings.items[i];
         if (!are_unchanged(state, i > 0 ? reading[-1].ranges_end : 0, reading->ranges_end)) {
             reading->status = TASK_BUSY;
+        } else if (reading->status == TASK_READ && visitor->confirm) {
+            visitor->confirm(visitor->state, reading->handle);
         }
     }
 }
@@ -311,8 +337,8 @@ void task_reader_read(struct task_reader *reader, const uint64_t *handles, size_
         bool is_last = !reader->target_runs || attempt == ATTEMPTS || waits == WAITS;
         struct handle_list *left = &busy[attempt % 2];
         left->count = 0;
-        read_all(reader, handles, count, attempt <= 2 ? BATCH_SIZE : RETRY_BATCH_SIZE, visitor,
-                 is_last ? NULL : left);
+        size_t batch_size = attempt <= 2 ? BATCH_SIZE : max_u64(RETRY_BATCH_SIZE >> waits, 1);
+        read_all(reader, handles, count, batch_size, visitor, is_last ? NULL : left);
         if (left->count == count) {
             sleep_nanoseconds((uint64_t)FIRST_WAIT << waits++);
         }

@@ -40,6 +40,8 @@ struct task_visitor {
     /* May be called several times for one handle, and on memory that changes under it. */
     enum task_status (*read)(void *state, struct task_reader *reader, uint64_t handle,
                              struct task_draft *draft);
+    /* Optional. Comes after a batch, for each TASK_READ that the second fetch has borne out. */
+    void (*confirm)(void *state, uint64_t handle);
 };
 
 struct task_reader {
@@ -59,6 +61,12 @@ void task_reader_read(struct task_reader *reader, const uint64_t *handles, size_
                       const struct task_visitor *visitor);
 /* Outside a visitor: later reads see the target as it is then. */
 void task_reader_refresh(struct task_reader *reader);
+/*
+ * Outside a visitor: checks other reads as those of a task are checked. The end says whether all
+ * that was read since the beginning is still the same. Do not refresh in between.
+ */
+void task_reader_begin_check(struct task_reader *reader);
+bool task_reader_end_check(struct task_reader *reader);
 /* The next read of any announced range fetches them all. Bound `size` first. */
 void task_reader_announce(struct task_reader *reader, uint64_t address, uint64_t size);
 

@@ -349,7 +349,7 @@ void go_list_goroutines(void *state, struct task_reader *reader)
     struct listing listing = {.go = go,
                               .reason_table = handles.count > 0 ? find_reason_table(go) : 0};
     task_reader_read(reader, handles.items, handles.count,
-                     &(struct task_visitor){&listing, announce, read_goroutine});
+                     &(struct task_visitor){&listing, announce, .read = read_goroutine});
     map_deinit(&listing.channel_types);
     VECTOR_DEINIT(&handles);
     go->constants = NULL;

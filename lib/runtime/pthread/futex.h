@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "runtime/peek.h"
 
 /*
  * The fact "futex.sharers:ADDRESS", on a futex in shared memory. For each word near it that is the
@@ -50,6 +51,11 @@ static inline bool futex_waits_for_change(struct futex_wait wait)
     return wait.command == COMMAND_WAIT || wait.command == COMMAND_WAIT_BITSET;
 }
 
+static inline bool futex_is_unchanged(struct memory *memory, struct futex_wait wait)
+{
+    return peek_unsigned(memory, wait.address, sizeof(uint32_t)) == wait.expected;
+}
+
 enum { FUTEX_OWNER_CANDIDATES = 3 };
 
 /* The owner if the futex is that of a mutex, or either of a read-write lock. Zero for no id. */
@@ -59,7 +65,7 @@ static inline void futex_read_owner_candidates(struct memory *memory, uint64_t a
     const uint64_t offsets[] = {MUTEX_OWNER, rwlock_writer_offset(memory) - RWLOCK_PHASE_FUTEX,
                                 rwlock_writer_offset(memory) - RWLOCK_WRITERS_FUTEX};
     for (size_t index = 0; index < FUTEX_OWNER_CANDIDATES; index++) {
-        uint32_t id = probe_u32(&(struct probe){.memory = memory}, address + offsets[index]);
+        uint32_t id = (uint32_t)peek_unsigned(memory, address + offsets[index], sizeof(id));
         ids[index] = id <= THREAD_ID_LIMIT ? id : 0;
     }
 }

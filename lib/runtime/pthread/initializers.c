@@ -76,12 +76,6 @@ static int64_t find_owner(const struct futex_waiter *waiter, uint64_t own_pc,
     return *(const int64_t *)*slot;
 }
 
-static bool is_unchanged(const struct futex_waiter *waiter)
-{
-    struct probe probe = {.memory = waiter->target->memory};
-    return probe_u32(&probe, waiter->futex.address) == waiter->futex.expected;
-}
-
 struct wait_info pthread_describe_once(const struct futex_waiter *waiter)
 {
     struct futex_wait futex = waiter->futex;
@@ -92,7 +86,8 @@ struct wait_info pthread_describe_once(const struct futex_waiter *waiter)
     /* The function that waits is not exported, so in a shared glibc it has no name. */
     struct library_frames frames = pthread_library_frames(waiter);
     bool is_named = library_frames_find(&frames, "pthread_once");
-    if (!(is_named || (frames.is_c_library && !frames.names[0])) || !is_unchanged(waiter)) {
+    if (!(is_named || (frames.is_c_library && !frames.names[0])) ||
+        !futex_is_unchanged(waiter->target->memory, waiter->futex)) {
         return (struct wait_info){0};
     }
     /* The owner's frame holds the control word's address, to reset it if the thread is cancelled.
@@ -118,7 +113,7 @@ struct wait_info pthread_describe_static(const struct futex_waiter *waiter)
     enum { GUARD_DEPTH_LIMIT = 3 };
     const struct stack *stack = &waiter->thread->stack;
     if (waiter->futex.command != COMMAND_WAIT || waiter->futex.expected != GUARD_AWAITED ||
-        !is_unchanged(waiter)) {
+        !futex_is_unchanged(waiter->target->memory, waiter->futex)) {
         return (struct wait_info){0};
     }
     for (size_t i = 0; i < GUARD_DEPTH_LIMIT && i + 1 < stack->count; i++) {

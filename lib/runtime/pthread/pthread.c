@@ -85,9 +85,7 @@ static struct wait_info describe_join(const struct futex_waiter *waiter)
 {
     struct futex_wait futex = waiter->futex;
     if (futex.is_private || !futex_waits_for_change(futex) || futex.expected == 0 ||
-        futex.expected > THREAD_ID_LIMIT ||
-        probe_u32(&(struct probe){.memory = waiter->target->memory}, futex.address) !=
-            futex.expected) {
+        futex.expected > THREAD_ID_LIMIT || !futex_is_unchanged(waiter->target->memory, futex)) {
         return (struct wait_info){0};
     }
     const struct thread *other =

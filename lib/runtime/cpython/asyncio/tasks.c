@@ -325,7 +325,7 @@ void asyncio_list_tasks(void *state, struct task_reader *reader)
     if (asyncio.handles.count > 0) {
         sort_handles(&asyncio);
         note_running_coroutines(&asyncio);
-        struct task_visitor visitor = {&asyncio, announce_tasks, read_task};
+        struct task_visitor visitor = {&asyncio, announce_tasks, .read = read_task};
         task_reader_read(reader, asyncio.handles.items, asyncio.handles.count, &visitor);
     }
 }

@@ -31,12 +31,8 @@ static uint64_t initializer_of(const struct hotspot *vm, uint64_t class)
         return 0;
     }
     uint64_t pool = hotspot_word(vm, class + layout->class.pool);
-    return hotspot_word(vm, pool + layout->pool.holder) == class ? hotspot_word(
-                                                                       vm,
-                                                                       class +
-                                                                           layout
-                                                                               ->class.initializer)
-                                                                 : 0;
+    bool is_class = hotspot_word(vm, pool + layout->pool.holder) == class;
+    return is_class ? hotspot_word(vm, class + layout->class.initializer) : 0;
 }
 
 /* The field is one that the VM adds, and has a different name in each release. */

@@ -96,11 +96,8 @@ void hotspot_describe_methods(struct method_describer *describer, const struct j
 void hotspot_identify_methods(struct method_describer *describer, const struct java_frame *frame,
                               struct buffer *key)
 {
-    struct java_scope own = {frame->method, .index = (int32_t)frame->index};
-    struct scopes scopes = {&own, 1, true};
-    if (frame->type == JAVA_FRAME_COMPILED) {
-        scopes = *hotspot_scopes(describer->vm, frame->blob, frame->pc);
-    }
+    struct java_scope own;
+    struct scopes scopes = hotspot_scopes_of_frame(describer->vm, frame, &own);
     uint64_t place = frame->blob ? frame->pc : frame->method->code + frame->index;
     buffer_append(key, &place, sizeof(place));
     for (size_t i = 0; i < scopes.count; i++) {

@@ -139,6 +139,14 @@ struct java_frame hotspot_frame_caller(const struct hotspot *vm, const struct ja
                                    : (struct java_frame){0};
 }
 
+struct scopes hotspot_scopes_of_frame(struct hotspot *vm, const struct java_frame *frame,
+                                      struct java_scope *own)
+{
+    *own = (struct java_scope){frame->method, .index = (int32_t)frame->index};
+    return frame->type == JAVA_FRAME_COMPILED ? *hotspot_scopes(vm, frame->blob, frame->pc)
+                                              : (struct scopes){own, 1, true};
+}
+
 bool hotspot_frame_may_call(struct hotspot *vm, const struct java_frame *caller,
                             const struct java_frame *callee)
 {
@@ -146,13 +154,9 @@ bool hotspot_frame_may_call(struct hotspot *vm, const struct java_frame *caller,
         vm->globals.jvmci) {
         return true;
     }
-    if (caller->type != JAVA_FRAME_COMPILED) {
-        return hotspot_may_call(
-            vm, &(struct java_scope){caller->method, .index = (int32_t)caller->index},
-            callee->method);
-    }
-    const struct scopes *scopes = hotspot_scopes(vm, caller->blob, caller->pc);
-    return !scopes->exact || hotspot_may_call(vm, &scopes->items[0], callee->method);
+    struct java_scope own;
+    struct scopes scopes = hotspot_scopes_of_frame(vm, caller, &own);
+    return !scopes.exact || hotspot_may_call(vm, &scopes.items[0], callee->method);
 }
 
 bool hotspot_frame_has_callers(const struct java_stack *stack, struct java_frame frame)

@@ -93,3 +93,8 @@ bool hotspot_frame_may_call(struct hotspot *vm, const struct java_frame *caller,
                             const struct java_frame *callee);
 /* Whether the next few callers of an identified frame are valid too, and each calls the last. */
 bool hotspot_frame_has_callers(const struct java_stack *stack, struct java_frame frame);
+
+/* The methods that run in the frame, innermost first. `own` is room for one that is not compiled.
+ */
+struct scopes hotspot_scopes_of_frame(struct hotspot *vm, const struct java_frame *frame,
+                                      struct java_scope *own);

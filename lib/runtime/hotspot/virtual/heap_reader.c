@@ -48,12 +48,18 @@ bool heap_reader_keeps_addresses(const struct heap_reader *heap)
 
 bool heap_reader_try(struct heap_reader *heap, struct heap_attempt *attempt)
 {
+    /* A concurrent collector moves objects, and reuses their room, within one epoch. */
+    bool checks_bytes = !heap_reader_keeps_addresses(heap);
+    bool is_unchanged = !checks_bytes || attempt->count == 0 || task_reader_end_check(heap->tasks);
     task_reader_refresh(heap->tasks);
     if (attempt->count++ == ATTEMPTS ||
-        (attempt->epoch && heap_reader_epoch(heap) == attempt->epoch)) {
+        (is_unchanged && attempt->epoch && heap_reader_epoch(heap) == attempt->epoch)) {
         return false;
     }
     heap_reader_refresh(heap);
+    if (checks_bytes) {
+        task_reader_begin_check(heap->tasks);
+    }
     attempt->epoch = heap_reader_epoch(heap);
     return true;
 }

@@ -34,7 +34,9 @@ struct heap_attempt {
     unsigned count;
 };
 
-/* The condition of a loop that repeats its reads, a few times, until no collection comes between.
+/*
+ * The condition of a loop that repeats its reads, a few times, until no collection comes between.
+ * Nothing else may end that loop.
  */
 bool heap_reader_try(struct heap_reader *heap, struct heap_attempt *attempt);
 

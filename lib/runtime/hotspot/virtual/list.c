@@ -36,6 +36,7 @@ static void announce_members(void *state, UNUSED struct task_reader *tasks, cons
                              size_t count)
 {
     struct virtual_listing *listing = state;
+    map_clear(&listing->unconfirmed);
     heap_reader_refresh(&listing->heap);
     uint64_t epoch = heap_reader_epoch(&listing->heap);
     VECTOR_RESERVE(&listing->addresses, count);
@@ -46,26 +47,60 @@ static void announce_members(void *state, UNUSED struct task_reader *tasks, cons
 static void note_scopes(struct virtual_listing *listing, struct java_object thread, uint64_t id,
                         size_t member)
 {
+    /* With the hash, since a reading that a collection spoils may have another thread's id. */
+    uint64_t key = id ^ (uint64_t)listing->sets.members.items[member].place.hash << 32;
     if (hotspot_get_reference(&listing->heap.vm, thread, FIELD_THREAD_SCOPES) &&
-        !map_get(&listing->scope_owners, id)) {
-        *map_slot(&listing->scope_owners, id) = listing;
+        !map_get(&listing->scope_owners, key)) {
+        *map_slot(&listing->scope_owners, key) = listing;
         VECTOR_PUSH(&listing->with_scopes, member);
     }
 }
 
+/*
+ * What one reading says of locks. It counts only once it is confirmed: after a compaction, an old
+ * address often leads to the object's neighbour, which may be another thread's lock.
+ */
+struct lock_findings {
+    uint64_t id;
+    struct virtual_waiter waiter;
+    bool waits;
+    const uint64_t *held_keys;
+    size_t held_count;
+};
+
 static void read_wait_and_frames(struct virtual_listing *listing, struct java_object thread,
                                  uint64_t status, size_t member, struct task_draft *draft)
 {
-    struct java_wait wait = virtual_reader_wait(&listing->reader, thread, status);
+    struct virtual_reader *reader = &listing->reader;
+    struct lock_findings found = {draft->task.id, .waiter.member = member};
+    struct java_wait wait = virtual_reader_wait(reader, thread, status);
     if (wait.info.kind && status != STATUS_ALIVE) {
-        struct virtual_waiter waiter = {member, lock_owners_find(&listing->owners, &wait)};
-        if (waiter.pending_key || wait.info.owner || wait.info.owner_task) {
-            *map_slot(&listing->waiters, draft->task.id) =
-                arena_copy(&listing->scratch, &waiter, sizeof(waiter));
-        }
+        found.waiter.pending_key = lock_owners_find(&listing->owners, &wait);
+        found.waits = found.waiter.pending_key || wait.info.owner || wait.info.owner_task;
         draft->description.thread->wait = wait.info;
     }
-    virtual_reader_frames(&listing->reader, thread, &wait, draft);
+    virtual_reader_frames(reader, thread, &wait, draft);
+    found.held_count = reader->held_keys.count;
+    if (found.held_count > 0) {
+        found.held_keys = arena_copy(&listing->scratch, reader->held_keys.items,
+                                     found.held_count * sizeof(uint64_t));
+    }
+    if (found.waits || found.held_count > 0) {
+        *map_slot(&listing->unconfirmed, member) =
+            arena_copy(&listing->scratch, &found, sizeof(found));
+    }
+}
+
+static void confirm_member(void *state, uint64_t member)
+{
+    struct virtual_listing *listing = state;
+    struct lock_findings *found = map_get(&listing->unconfirmed, member);
+    if (found && found->waits) {
+        *map_slot(&listing->waiters, found->id) = &found->waiter;
+    }
+    for (size_t i = 0; found && i < found->held_count; i++) {
+        lock_owners_add_holder(&listing->owners, found->held_keys[i], found->id);
+    }
 }
 
 static enum task_status read_thread(struct virtual_listing *listing, struct task_reader *tasks,
@@ -136,8 +171,9 @@ static void read_members_from(struct virtual_listing *listing, size_t first)
     for (size_t i = 0; i < count; i++) {
         pairs[i] = pairs[2 * i + 1];
     }
-    task_reader_read(listing->heap.tasks, pairs, count,
-                     &(struct task_visitor){listing, announce_members, read_member});
+    task_reader_read(
+        listing->heap.tasks, pairs, count,
+        &(struct task_visitor){listing, announce_members, read_member, confirm_member});
 }
 
 /* A thread's scopes have threads, which may have scopes. */
@@ -165,8 +201,7 @@ static void append_id(UNUSED struct target *target, UNUSED const struct module *
     fact_append_u64(fact, *(const uint64_t *)id);
 }
 
-/* Now that every thread's frames have been read, the monitors that did not know theirs have owners.
- */
+/* A monitor may not record its owner, who is known only once all frames have been read. */
 static void fill_in_owners(struct virtual_listing *listing)
 {
     struct hotspot *vm = &listing->heap.vm;
@@ -251,6 +286,7 @@ void hotspot_list_virtual_threads(const struct hotspot *vm, struct task_reader *
     thread_sets_deinit(&listing.sets);
     heap_reader_deinit(&listing.heap);
     arena_deinit(&listing.scratch);
+    map_deinit(&listing.unconfirmed);
     map_deinit(&listing.waiters);
     map_deinit(&listing.scope_owners);
     VECTOR_DEINIT(&listing.with_scopes);

@@ -19,8 +19,9 @@ struct virtual_listing {
     size_t first_task; /* in the snapshot's list */
 
     struct arena scratch;
+    struct map unconfirmed;     /* the lock findings of this batch, by member */
     struct map waiters;         /* by id */
-    struct map scope_owners;    /* the ids of those that have been put in `with_scopes` */
+    struct map scope_owners;    /* those that have been put in `with_scopes` */
     VECTOR(size_t) with_scopes; /* members whose scopes have yet to be listed */
     VECTOR(uint64_t) addresses; /* scratch */
 };

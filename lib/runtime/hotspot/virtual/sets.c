@@ -131,6 +131,17 @@ struct table_progress {
     bool is_resizing;
 };
 
+/* A concurrent collector may have moved it within the epoch, and its old place may now be zeros. */
+static bool has_table_moved(struct thread_sets *sets, const struct table_progress *progress,
+                            struct java_array bins, uint64_t epoch)
+{
+    if (heap_reader_keeps_addresses(sets->heap)) {
+        return false;
+    }
+    struct java_array now = bins_of(sets, progress->set, progress->table, epoch);
+    return now.items != bins.items || now.length != bins.length;
+}
+
 enum bins_step { STEP_ADVANCED, STEP_AGAIN, STEP_OTHER_TABLE };
 
 /* Adds the members in the next bins, if no collection comes between or `is_last` says to anyway. */
@@ -150,7 +161,8 @@ static enum bins_step list_next_bins(struct thread_sets *sets, struct table_prog
                                   ? hash_table_read(heap, bins, progress->done, end, &sets->keys)
                                   : BINS_READ;
     task_reader_refresh(heap->tasks);
-    if (epoch == 0 || heap_reader_epoch(heap) != epoch || result == BINS_DAMAGED) {
+    if (epoch == 0 || heap_reader_epoch(heap) != epoch || result == BINS_DAMAGED ||
+        has_table_moved(sets, progress, bins, epoch)) {
         if (!is_last) {
             progress->halvings += progress->halvings < HALVING_LIMIT;
             return STEP_AGAIN;

@@ -58,6 +58,7 @@ bool virtual_reader_init(struct virtual_reader *reader, struct heap_reader *heap
 void virtual_reader_deinit(struct virtual_reader *reader)
 {
     buffer_deinit(&reader->key);
+    VECTOR_DEINIT(&reader->held_keys);
 }
 
 static uint64_t announce_object(struct virtual_reader *reader, uint64_t address)
@@ -129,7 +130,6 @@ struct stack_walk {
     struct virtual_reader *reader;
     struct method_describer methods;
     const struct java_method *outermost;
-    uint64_t id;
     bool is_timed;
 };
 
@@ -143,8 +143,10 @@ static void identify_frame(void *context, const struct java_frame *frame)
     for (size_t at = start + sizeof(uint64_t); at < key->count; at += sizeof(struct java_object)) {
         struct java_object held;
         memcpy(&held, key->items + at, sizeof(held));
-        struct lock_owners *owners = walk->reader->owners;
-        lock_owners_add_holder(owners, lock_owners_key(owners, held.address), walk->id);
+        uint64_t held_key = lock_owners_key(walk->reader->owners, held.address);
+        if (held_key) {
+            VECTOR_PUSH(&walk->reader->held_keys, held_key);
+        }
     }
 }
 
@@ -197,10 +199,8 @@ static void look_for_timeout(void *context, const struct java_frame *frame)
 {
     struct stack_walk *walk = context;
     struct hotspot *vm = &walk->reader->heap->vm;
-    struct java_scope own = {.method = frame->method};
-    struct scopes scopes = frame->type == JAVA_FRAME_COMPILED
-                               ? *hotspot_scopes(vm, frame->blob, frame->pc)
-                               : (struct scopes){&own, 1, true};
+    struct java_scope own;
+    struct scopes scopes = hotspot_scopes_of_frame(vm, frame, &own);
     for (size_t i = 0; i < scopes.count; i++) {
         struct java_method *method = scopes.items[i].method;
         walk->is_timed |= hotspot_method_name(vm, walk->reader->owners->arena, method) &&
@@ -232,10 +232,9 @@ void virtual_reader_frames(struct virtual_reader *reader, struct java_object thr
     struct stack_walk start = {
         .reader = reader,
         .methods = {vm, &draft->description, .awaited = wait->monitor ? wait->object.address : 0},
-        .id = draft->task.id,
     };
     struct stack_walk walk = start;
-    reader->key.count = 0;
+    reader->key.count = reader->held_keys.count = 0;
     bool whole = walk_continuation(&walk, continuation, identify_frame, 0);
     buffer_append(&reader->key, &whole, sizeof(whole));
     if (!draft->description.options.variables &&

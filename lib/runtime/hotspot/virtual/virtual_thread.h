@@ -13,8 +13,9 @@ struct virtual_reader {
     struct lock_owners *owners;
     /* The STATUS_ bits for each value of VirtualThread.state; zero where it is on a carrier. */
     uint16_t statuses[VIRTUAL_STATE_LIMIT];
-    bool tells_timed;  /* JDK 21.0.2 has one state for both kinds of parking */
-    struct buffer key; /* scratch */
+    bool tells_timed;           /* JDK 21.0.2 has one state for both kinds of parking */
+    struct buffer key;          /* scratch */
+    VECTOR(uint64_t) held_keys; /* lock_owners_key of each monitor in the latest frames */
 };
 
 /* `class` is VirtualThread. False if its states are not known. */
@@ -29,6 +30,6 @@ uint64_t virtual_reader_status(struct virtual_reader *reader, struct java_object
 /* With no owner. */
 struct java_wait virtual_reader_wait(struct virtual_reader *reader, struct java_object thread,
                                      uint64_t status);
-/* Adds the frames to a draft that has its id, and notes the monitors that they hold. */
+/* Adds the frames to the draft, and sets `held_keys`. */
 void virtual_reader_frames(struct virtual_reader *reader, struct java_object thread,
                            const struct java_wait *wait, struct task_draft *draft);
