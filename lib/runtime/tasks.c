@@ -1,6 +1,7 @@
 #include "runtime/tasks.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "runtime/task_stacks.h"
 
 enum {
@@ -402,7 +403,7 @@ void runtime_set_list_tasks(struct runtime_set *set, struct describe_options opt
                                  .constants = &state.constants.memory,
                                  .source = source,
                                  .target = set->target,
-                                 .target_runs = strcmp(snapshot->source, "live") == 0,
+                                 .target_runs = text_equal(snapshot->source, "live"),
                                  .state = &state};
     for (size_t i = 0; i < set->instances.count; i++) {
         const struct runtime_instance *instance = &set->instances.items[i];

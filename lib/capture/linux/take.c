@@ -205,6 +205,7 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
     unsigned module_changes = 0;
     unsigned refusals = 0;
     unsigned collections = 0;
+    bool met_other_run = false;
     for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
         enum live_result result = open_subject(run, subject, error);
         if (result != LIVE_DONE) {
@@ -233,10 +234,11 @@ enum live_result take_snapshot(struct run *run, struct subject *subject, struct 
             subject->process = NULL;
             break;
         case ATTEMPT_REFUSED:
-            if (++refusals >= (refusal_is_by_other_run(process->refused) ? ATTEMPTS_FOR_OTHER_RUN
-                                                                         : ATTEMPTS_FOR_REFUSAL)) {
+            met_other_run = met_other_run || refusal_is_by_other_run(process->refused);
+            if (++refusals >= (met_other_run ? ATTEMPTS_FOR_OTHER_RUN : ATTEMPTS_FOR_REFUSAL)) {
                 return process_failure(process, process->refused, error);
             }
+            process->has_lasting_tracer |= refusals >= ATTEMPTS_FOR_REFUSAL;
             /* Another tracer may be as brief as this one. */
             sleep_nanoseconds((uint64_t)NANOSECONDS_PER_MILLISECOND << refusals);
             break;

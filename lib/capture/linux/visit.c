@@ -142,7 +142,8 @@ void visit_interrupt(struct process *process, struct live_thread *thread)
         return;
     }
     int cause = errno;
-    if (thread->call.blocked && refusal_is_by_other_run(thread->tid)) {
+    if (process->has_lasting_tracer && thread->call.blocked &&
+        refusal_is_by_other_run(thread->tid)) {
         thread->stuck = thread->has_other_tracer = true;
         thread->phase = THREAD_BLOCKED;
     } else if (cause != ESRCH && live_thread_read_stat(thread) && thread->stat.virtual_size > 0) {

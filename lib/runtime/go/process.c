@@ -1,5 +1,6 @@
 #include "runtime/go/process.h"
 
+#include "base/text.h"
 #include "runtime/go/threads.h"
 #include "target/elf_image.h"
 
@@ -21,7 +22,7 @@ static bool lacks_reserve(const struct snapshot *snapshot)
 {
     /* A core may leave it out, and sampling may start before the runtime does. */
     if (snapshot->arch->encoding.word_size != sizeof(uint64_t) || snapshot->period != 0 ||
-        strcmp(snapshot->source, "live") != 0) {
+        !text_equal(snapshot->source, "live")) {
         return false;
     }
     for (size_t i = 0; i < snapshot->mappings.count; i++) {

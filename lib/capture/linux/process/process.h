@@ -34,6 +34,7 @@ struct process {
     struct capture capture;
     struct proc_stat stat;
     bool own_pid_namespace;
+    bool has_lasting_tracer; /* of another run: its sleeping threads are read without a stop */
     bool signature_mask_read;
     uint64_t signature_mask;
 
