@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Ruby frames, against what the interpreter itself reports.
 # shellcheck disable=SC2016 # the interpreter expands these
+# shellcheck disable=SC2030,SC2031
 
 load helpers/common
 load helpers/interpreters
@@ -59,6 +60,28 @@ check_stacks() {
         "$INTERPRETER" --yjit "$PROGRAMS/ruby/stacks.rb"
     assert_expected
     check_stacks --zjit
+}
+
+# Plain text, for which a sleeping process is not stopped, equals that of a full snapshot.
+is_same_without_stop() {
+    wait_until all_asleep "$PID"
+    btstack "$PID" | tail -n +2 >unstopped
+    btstack "$PID" --save saved.bt | tail -n +2 | diff - unstopped &&
+        grep -q "Mutex.* held by thread $PID" unstopped
+}
+
+@test "ruby: a forked process has its frames and its lock's owner when it is read without a stop" {
+    for version in debian 3.2 3.4; do
+        use_interpreter ruby "$version"
+        start_target "$INTERPRETER" --disable-gems -e '
+            def parked(lock) = lock.synchronize { Thread.new { lock.lock }; puts "ready #$$"; $stdout.flush; sleep }
+            Process.wait(fork { parked(Mutex.new) })'
+        PID=$(awk '{ print $2 }' target.out)
+        STARTED+=("$PID")
+        # The waiter wakes now and then to look for a deadlock.
+        wait_until is_same_without_stop
+        grep -q 'Object#parked' unstopped
+    done
 }
 
 @test "ruby: a thread that waits for the GVL names the one that holds it" {

@@ -62,6 +62,7 @@ static void describe(void *state, const struct thread *thread, struct descriptio
 const struct runtime runtime_ruby = {
     .name = "ruby",
     .has_managed_frames = true,
+    .needs_only_stacks = true,
     .needs_pause = runtime_always_needs_pause,
     .detect = detect,
     .release = release,

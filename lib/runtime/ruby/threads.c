@@ -85,6 +85,23 @@ static uint64_t look_up(const struct ruby *ruby, const struct thread *thread)
                                                                                          : 0;
 }
 
+/*
+ * Up to 3.2 a thread keeps its old id across a fork: see rb_thread_atfork in thread.c of Ruby 3.1.
+ * It is then the first in the main ractor's list, and the main thread of the process.
+ */
+static uint64_t look_up_forked(const struct ruby *ruby, const struct thread *thread)
+{
+    const struct snapshot *snapshot = ruby->target->snapshot;
+    struct memory *memory = ruby->target->unrecorded;
+    if (thread->thread_pointer || thread->tid != snapshot->pid) {
+        return 0;
+    }
+    uint64_t main_ractor = peek_word(memory, ruby->heap.vm + ruby->layout.vm.main_ractor);
+    uint64_t first = peek_word(memory, main_ractor + ruby->layout.ractor.threads);
+    int64_t old_id = (int64_t)thread_id(&ruby->layout, memory, first, false);
+    return old_id && !snapshot_find_thread_by_own_id(snapshot, old_id) ? first : 0;
+}
+
 static void find_thread(UNUSED struct target *target, UNUSED const struct module *module,
                         void *context, struct buffer *value)
 {
@@ -93,6 +110,7 @@ static void find_thread(UNUSED struct target *target, UNUSED const struct module
         list_threads(search->ruby);
     }
     uint64_t address = look_up(search->ruby, search->thread);
+    address = address ? address : look_up_forked(search->ruby, search->thread);
     if (address) {
         fact_append_u64(value, address);
     }
@@ -105,7 +123,7 @@ uint64_t ruby_thread_find(struct ruby *ruby, const struct thread *thread)
                                                  find_thread, &search));
 }
 
-static int64_t tid_of(const struct ruby *ruby, uint64_t address)
+static int64_t tid_of(struct ruby *ruby, uint64_t address)
 {
     const struct snapshot *snapshot = ruby->target->snapshot;
     struct memory *memory = ruby->heap.memory;
@@ -116,7 +134,11 @@ static int64_t tid_of(const struct ruby *ruby, uint64_t address)
         thread = snapshot->threads.items[i].thread_pointer == pointer ? &snapshot->threads.items[i]
                                                                       : NULL;
     }
-    return thread ? thread->tid : 0;
+    if (!thread) {
+        thread = snapshot_find_thread(snapshot, snapshot->pid);
+        return thread && ruby_thread_find(ruby, thread) == address ? thread->tid : 0;
+    }
+    return thread->tid;
 }
 
 /* One byte if the thread is in its ractor's queue for the GVL. */
