@@ -161,10 +161,6 @@ void capture_prepare(struct capture *capture)
     capture->unwinder = unwinder_new(&capture->target);
     unwinder_prepare(capture->unwinder);
     runtime_set_init(&capture->runtimes, &capture->target, capture->unwinder);
-    /* A JIT's tables are scattered over many pages. */
-    if (runtime_set_unwinds(&capture->runtimes)) {
-        recorder_expect_many_pages(&capture->recorder);
-    }
 }
 
 void capture_refresh(struct capture *capture)

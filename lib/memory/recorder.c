@@ -10,6 +10,9 @@ struct recorder_page {
     uint8_t data[MEMORY_PAGE_SIZE];
 };
 
+/* A walk that has read this much is in a runtime's tables, and will read hundreds of pages. */
+enum { MANY_PAGES_SIZE = 128 * KIB };
+
 static struct recorder_page *fetch_page(struct recorder *recorder, uint64_t address)
 {
     address = align_down(address, MEMORY_PAGE_SIZE);
@@ -20,6 +23,9 @@ static struct recorder_page *fetch_page(struct recorder *recorder, uint64_t addr
     }
     void **slot = map_slot(&recorder->pages, address);
     if (!*slot) {
+        if (recorder->page_arena.used >= MANY_PAGES_SIZE) {
+            arena_reserve_huge_page(&recorder->page_arena);
+        }
         struct recorder_page *page = arena_allocate(&recorder->page_arena, sizeof(*page));
         memset(page, 0, offsetof(struct recorder_page, data));
         page->address = address;
@@ -204,11 +210,6 @@ void recorder_deinit(struct recorder *recorder)
     ranges_deinit(&recorder->held);
     arena_deinit(&recorder->held_arena);
     VECTOR_DEINIT(&recorder->pending);
-}
-
-void recorder_expect_many_pages(struct recorder *recorder)
-{
-    arena_reserve_huge_page(&recorder->page_arena);
 }
 
 void recorder_add_block(struct recorder *recorder, uint64_t address, struct bytes bytes)

@@ -34,9 +34,6 @@ struct recorder {
 void recorder_init(struct recorder *recorder, struct memory *source);
 void recorder_deinit(struct recorder *recorder);
 
-/* Makes room for some hundreds of pages at once, which is faster than doing so for each. */
-void recorder_expect_many_pages(struct recorder *recorder);
-
 /*
  * Records bytes that the caller copied, and serves reads from them. They are borrowed, and must be
  * writable, until recorder_next.
