@@ -11,7 +11,7 @@ struct recorder_page {
 };
 
 /* A walk that has read this much is in a runtime's tables, and will read hundreds of pages. */
-enum { MANY_PAGES_SIZE = 128 * KIB };
+enum { MANY_PAGES_SIZE = 384 * KIB };
 
 static struct recorder_page *fetch_page(struct recorder *recorder, uint64_t address)
 {
