@@ -128,6 +128,10 @@ void visit_interrupt(struct process *process, struct live_thread *thread)
         return;
     }
     guard_others(process, thread);
+    if (process->refused) {
+        thread->phase = THREAD_SKIPPED;
+        return;
+    }
     enum user_stop outcome =
         stop_loses_argument(process->arch) && !thread->call.blocked && !process->crash
             ? user_stop_request(thread)

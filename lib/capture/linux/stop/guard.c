@@ -1,9 +1,11 @@
 #include "capture/linux/stop/guard.h"
 
+#include "capture/linux/process/refusal.h"
 #include "capture/linux/stop/repair.h"
 #include "capture/linux/stop/rest.h"
 #include "capture/linux/stop/tracer.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
@@ -133,7 +135,7 @@ static bool prepare_stop(const struct process *process, struct live_thread *thre
 }
 
 /* It need not stop at once: from here on it can neither take a signal nor return unseen. */
-static void tell_to_stop(const struct process *process, struct live_thread *thread)
+static void tell_to_stop(struct process *process, struct live_thread *thread)
 {
     bool is_idle =
         thread->record.carried || (thread->phase == THREAD_SKIPPED && !thread->is_active);
@@ -143,8 +145,13 @@ static void tell_to_stop(const struct process *process, struct live_thread *thre
         tracee_poll(thread->tid, &stop) == TRACEE_STOPPED) {
         return;
     }
-    if (prepare_stop(process, thread) && tracer_interrupt(thread->tid)) {
+    bool may_stop = prepare_stop(process, thread);
+    if (may_stop && tracer_interrupt(thread->tid)) {
         repair_expect_stop(thread->tid);
+    } else if (may_stop && !process->has_lasting_tracer && refusal_is_by_other_run(thread->tid)) {
+        /* That run may let it go at any moment, and leave it unguarded. */
+        process->refused = thread->tid;
+        process->refusal_error = EPERM;
     } else {
         tracer_attach(thread->tid, 0); /* it may wake, and make another call */
     }

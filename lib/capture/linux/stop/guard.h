@@ -16,7 +16,7 @@
 void guard_prepare(struct process *process);
 /* Whether a stop of this blocked thread is best avoided, as the others would need attaching. */
 bool guard_is_likely_needed(const struct process *process, const struct live_thread *thread);
-/* On the tracer, before `thread` is stopped. */
+/* On the tracer, before `thread` is stopped. Sets `refused` if it must not be yet. */
 void guard_others(struct process *process, struct live_thread *thread);
 /* The same before it is released, as it may have started a child. */
 void guard_before_release(struct process *process, struct live_thread *thread);
