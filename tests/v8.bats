@@ -200,13 +200,16 @@ script_is_waiting() {
     assert_equal "$(jq 'any(.threads[].frames[]; .function // "" | test("parked"))' <<<"$output")" true
 }
 
-# samples_pass RELEASE COUNT: 99.5% are complete, and none is impossible.
-samples_pass() {
-    btstack "$PID" -t "$PID" -n "$2" -r 1000 --save samples.bt -f json -o samples.json &&
-        "$NODE" "$SOURCES/check_samples.js" "$BTKIT_TOOLS/typescript" <samples.json >counts.json &&
-        echo "# $1 $(<counts.json)" >&3 &&
-        jq -e --argjson count "$2" '.samples == $count and .calls > .samples and .impossible == 0 and
-            .complete >= .samples * 0.995' counts.json
+# take_samples RELEASE COUNT: none is impossible.
+take_samples() {
+    btstack "$PID" -t "$PID" -n "$2" -r 1000 --save samples.bt -f json -o samples.json
+    "$NODE" "$SOURCES/check_samples.js" "$BTKIT_TOOLS/typescript" <samples.json >counts.json
+    echo "# $1 $(<counts.json)" >&3
+    jq -e --argjson count "$2" '.samples == $count and .calls > .samples and .impossible == 0' counts.json
+}
+
+are_complete() {
+    jq -e '.complete >= .samples * 0.995' counts.json
 }
 
 @test "v8: samples of the TypeScript compiler are complete, and each is possible" {
@@ -219,13 +222,15 @@ samples_pass() {
         start_target "$NODE" "$SOURCES/compile_forever.js" "$compiler" --noEmit --allowJs --checkJs --lib es5 input.js
         in_compiler() { btstack "$PID" -t "$PID" -f folded 2>/dev/null | grep -q executeCommandLine; }
         wait_until in_compiler
-        if [[ -n ${V8_SAMPLES-} ]]; then
-            samples_pass "$release" "$V8_SAMPLES"
-        else
-            # A thread that loses the processor gives one stack again and again, so one unlucky
-            # instant can decide a short run. A fault in the reader fails all three.
-            samples_pass "$release" 1000 || samples_pass "$release" 1000 || samples_pass "$release" 1000
-        fi
+        take_samples "$release" "${V8_SAMPLES:-1000}"
+        # A thread that loses the processor gives one stack again and again, so one unlucky
+        # instant can leave too many of a short run incomplete.
+        for _ in 1 2; do
+            if [[ -z ${V8_SAMPLES-} ]] && ! are_complete; then
+                take_samples "$release" 1000
+            fi
+        done
+        are_complete
         stop_target "$PID"
         to_json <samples.bt | cmp - samples.json
     done
