@@ -35,20 +35,6 @@ static bool has_stayed_idle(struct process *process)
     return has_not_run(process);
 }
 
-/* A runtime's heap changes as soon as a thread wakes, so read it before has_stayed_idle checks. */
-static void walk_those_that_cannot_wait(struct process *process)
-{
-    FOR_EACH_THREAD (thread, process) {
-        if (visit_must_walk_now(process, thread)) {
-            visit_walk(process, thread);
-        } else {
-            capture_observe(&process->capture, &thread->record, thread->copy_address,
-                            (struct bytes){thread->copy, thread->copy_size});
-            thread->phase = THREAD_COPIED;
-        }
-    }
-}
-
 bool idle_copy_threads(struct process *process)
 {
     const struct snapshot_options *options = process->capture.run->options;
@@ -60,7 +46,10 @@ bool idle_copy_threads(struct process *process)
     }
     capture_refresh(&process->capture);
     process_read_stacks(process, process->threads.items, process->threads.count);
-    walk_those_that_cannot_wait(process);
+    /* A runtime's heap changes once a thread wakes, so read it before has_stayed_idle checks. */
+    FOR_EACH_THREAD (thread, process) {
+        visit_copied(process, thread);
+    }
     if (!has_stayed_idle(process) || !process_knows_all_threads(process)) {
         FOR_EACH_THREAD (thread, process) {
             thread->phase = thread->phase == THREAD_GONE ? THREAD_GONE : THREAD_UNSEEN;

@@ -240,6 +240,17 @@ bool visit_must_walk_now(const struct process *process, const struct live_thread
             capture_needs_pause(&process->capture, &thread->record));
 }
 
+void visit_copied(struct process *process, struct live_thread *thread)
+{
+    thread->phase = THREAD_COPIED;
+    if (visit_must_walk_now(process, thread)) {
+        visit_walk(process, thread);
+    } else {
+        capture_observe(&process->capture, &thread->record, thread->copy_address,
+                        (struct bytes){thread->copy, thread->copy_size});
+    }
+}
+
 void visit_stopped(struct process *process, struct live_thread *const *threads, size_t count)
 {
     for (size_t index = 0; index < count; index++) {
@@ -248,14 +259,7 @@ void visit_stopped(struct process *process, struct live_thread *const *threads, 
     process_read_stacks(process, threads, count);
     module_check_copies(process, threads, count);
     for (size_t index = 0; index < count; index++) {
-        struct live_thread *thread = threads[index];
-        thread->phase = THREAD_COPIED;
-        if (visit_must_walk_now(process, thread)) {
-            visit_walk(process, thread);
-        } else {
-            capture_observe(&process->capture, &thread->record, thread->copy_address,
-                            (struct bytes){thread->copy, thread->copy_size});
-        }
+        visit_copied(process, threads[index]);
     }
 }
 

@@ -40,3 +40,5 @@ void visit_walk(struct process *process, struct live_thread *thread);
 
 /* Everything, for one thread, with no regard to the others. */
 void visit_alone(struct process *process, struct live_thread *thread);
+/* Once its stack is copied, and before it runs again: walks it now if that cannot wait. */
+void visit_copied(struct process *process, struct live_thread *thread);

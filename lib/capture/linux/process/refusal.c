@@ -85,10 +85,8 @@ bool refusal_describe(const struct refusal *refusal, struct error *error)
 
 bool refusal_is_by_other_run(pid_t tid)
 {
-    char status[PROC_TEXT_SIZE];
     struct proc_stat tracer;
-    return proc_read_text(tid, "status", status) &&
-           proc_read_stat((pid_t)proc_status_number(status, "TracerPid", 10), &tracer) &&
+    return proc_read_stat((pid_t)proc_read_status_number(tid, "TracerPid"), &tracer) &&
            strcmp(tracer.name, TRACER_NAME) == 0;
 }
 
